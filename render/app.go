@@ -1,0 +1,99 @@
+package render
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+// An App is one unit of deployment: a directory of manifests, a Kustomize
+// overlay or a Helm release.
+type App struct {
+	Name    string // unique in the repository
+	Path    string // the directory it renders from, or the file that declares it
+	Cluster string // "" if nothing names one
+	Err     error  // why it did not render
+
+	Workloads []Workload
+	// Objects is everything that the app renders, with namespaces filled in.
+	// Callers must not change them.
+	Objects []*unstructured.Unstructured
+}
+
+// A Workload is a rendered object that runs pods.
+type Workload struct {
+	ID          size.WorkloadID
+	Annotations map[string]string // of the workload itself, not of its pod template
+	Replicas    *int32            // nil if the object does not say
+	Pod         corev1.PodSpec
+	// Containers has init containers first, and ends with one named
+	// [size.PodLevel] if the pod has resources of its own.
+	Containers []Container
+	// Hold says why no container of this workload can be edited, if so.
+	Hold *Note
+}
+
+// A Container is the current size of one container, and where Git sets it.
+type Container struct {
+	Name      string
+	Resources size.Resources
+	// Sources lacks the fields that are not set, or not set by this repository.
+	Sources map[size.Field]Source
+}
+
+// A Source is the line that sets a value.
+type Source struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// A Note explains a hold, or something about an edit that a reviewer should know.
+type Note struct {
+	Code string
+	Text string
+}
+
+// A Ref names one container of one app.
+type Ref struct {
+	App       string
+	Workload  size.WorkloadID
+	Container string
+}
+
+// A Want asks for a container to have these resources. Fields that equal the
+// current ones are left alone; a field cannot be removed.
+type Want struct {
+	Ref
+	Resources size.Resources
+	// Pinned forbids any change to the container, even a raise through a key
+	// that it shares with another.
+	Pinned bool
+}
+
+// An Outcome says what an edit does to one container.
+type Outcome struct {
+	Ref
+	// Resources is what the container renders with after the edit. It differs
+	// from the wanted values if the container is held or shares a key.
+	Resources size.Resources
+	Held      bool
+	Notes     []Note
+}
+
+// A File is the old and new content of one edited file.
+type File struct {
+	Path     string // slash-separated, from the repository's root, with no symlink in it
+	Old, New []byte
+}
+
+// A Change is a proved set of edits. Nothing has been written.
+type Change struct {
+	Files []File // sorted by path
+	// Outcomes has one entry for each Want that asks for a change, and one for
+	// each other container that changes because it shares a key.
+	Outcomes []Outcome
+	// Unchanged names the other apps that read an edited file and were proved
+	// to render as before.
+	Unchanged []string
+}
