@@ -1,0 +1,93 @@
+// Package recommend turns usage, current values and a policy into a decision
+// with reasons. It is pure: it does no I/O and reads no clock.
+package recommend
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+// Input is all that [Decide] knows about one workload.
+type Input struct {
+	ID size.WorkloadID
+	// Pod holds the current values: the template in Git, or a running pod's spec.
+	Pod corev1.PodSpec
+	// Usage is nil if there is none.
+	Usage       *Usage
+	Constraints Constraints
+	// Policy is asked once for each container. Nil means [DefaultPolicy].
+	Policy func(container string) Policy
+	// Live decides for running pods: Gate applies in place of PRGate, and a
+	// container is held unless both its Mode and its Live allow the change.
+	Live bool
+	// Template is the workload's pod template, when Pod is a running pod's spec.
+	// It bounds how far a live memory limit is raised. Nil means Pod.
+	Template *corev1.PodSpec
+	// Now is the end of the window. Later usage is ignored. Zero means the end of Usage.
+	Now time.Time
+	// MinHistory is the covered time needed to lower a value. Zero means seven days.
+	MinHistory time.Duration
+}
+
+// An Action is what a decision asks for.
+type Action string
+
+// The actions.
+const (
+	// Change means that Proposed differs from Current.
+	Change Action = "change"
+	// Keep means that the current values are inside the gate's band.
+	Keep Action = "keep"
+	// Hold means that snug cannot act; the reasons say why.
+	Hold Action = "hold"
+)
+
+// A Decision is the outcome for one container.
+type Decision struct {
+	Container string
+	// Proposed is complete, and equals Current unless Action is Change.
+	Current, Proposed size.Resources
+	// Recommended is the number before the gate and the holds. It equals Current where there is no usage.
+	Recommended size.Resources
+	Action      Action
+	// Urgent marks a raise that passes any gate.
+	Urgent  bool
+	Reasons []Reason
+	// Summary is nil if there is no usage.
+	Summary *Summary
+	// Steps is the arithmetic, in order.
+	Steps []Step
+}
+
+// A Reason explains part of a decision. [Reasons] lists the codes.
+type Reason struct {
+	Code string `json:"code"`
+	Text string `json:"text"`
+}
+
+// A Step is one stage on the way from usage to a value.
+type Step struct {
+	Field size.Field `json:"field"`
+	// Name is a stage such as "estimate", "buffer" or "round", or a guard's reason code.
+	Name string `json:"name"`
+	// Amount is the value after the step, in millicores or bytes.
+	Amount int64 `json:"amount"`
+}
+
+// A Summary is the evidence for a decision. Usage is per pod, not summed over replicas.
+type Summary struct {
+	CPUP95Cores     float64 `json:"cpuP95Cores"`
+	MemoryPeakBytes int64   `json:"memoryPeakBytes"`
+	// Pods is the number of pods in the latest step that had any.
+	Pods int `json:"pods"`
+	// MeanPods is the mean number of pods since the first sample, which weights savings.
+	MeanPods      float64 `json:"meanPods"`
+	CoverageHours float64 `json:"coverageHours"`
+	OOMKills      int     `json:"oomKills"`
+	// OOMUnknown says that the metrics cannot show kills, so OOMKills means nothing.
+	OOMUnknown      bool    `json:"oomUnknown,omitempty"`
+	StartupCPUCores float64 `json:"startupCpuCores,omitempty"`
+}

@@ -1,0 +1,95 @@
+package recommend
+
+import "github.com/snug-k8s/snug/size"
+
+// A Policy says how one container is sized. Start from [DefaultPolicy].
+type Policy struct {
+	Mode Mode
+	Live Live
+	// Gate decides for running pods, PRGate for values in Git.
+	Gate, PRGate Gate
+	HPA          HPAPolicy
+	CPU, Memory  ResourcePolicy
+}
+
+// A ResourcePolicy says how CPU or memory is sized.
+type ResourcePolicy struct {
+	// Buffer is added to the estimate: 0.15 adds 15%.
+	Buffer float64
+	// Min and Max bound the request, in millicores or bytes. A Max of 0 is no bound.
+	Min, Max int64
+	Limit    LimitPolicy
+}
+
+// DefaultPolicy returns the policy of a container that nobody configured.
+func DefaultPolicy() Policy {
+	return Policy{
+		Mode: ModeManifest, Live: LiveOff, Gate: GateDurable, PRGate: GateDurable, HPA: HPAHold,
+		// Below these minimums the container runtime's own overhead dominates.
+		CPU:    ResourcePolicy{Buffer: 0.15, Min: 10, Limit: LimitKeep},
+		Memory: ResourcePolicy{Buffer: 0.20, Min: 64 * size.Mi, Limit: LimitKeep},
+	}
+}
+
+func (p Policy) of(res size.Resource) ResourcePolicy {
+	if res == size.CPU {
+		return p.CPU
+	}
+	return p.Memory
+}
+
+// A Mode says where a workload's values may be changed.
+type Mode string
+
+// The modes. Both live modes also change Git.
+const (
+	ModeOff               Mode = "off"
+	ModeManifest          Mode = "manifest"
+	ModeInPlace           Mode = "in-place"
+	ModeInPlaceOrRecreate Mode = "in-place-or-recreate"
+)
+
+// IsLive reports whether the mode allows running pods to be resized.
+func (m Mode) IsLive() bool { return m == ModeInPlace || m == ModeInPlaceOrRecreate }
+
+// Live is a container's own consent to being resized while it runs.
+type Live string
+
+// The degrees of consent.
+const (
+	LiveOff   Live = "false"
+	LiveRaise Live = "raise"
+	LiveOn    Live = "true"
+)
+
+// A Gate decides whether a change is worth making.
+type Gate string
+
+// The gates, from the quietest to the quickest.
+const (
+	GateDurable    Gate = "durable"
+	GateResponsive Gate = "responsive"
+	GateAggressive Gate = "aggressive"
+)
+
+// An HPAPolicy says what to do with a resource that an autoscaler scales on.
+type HPAPolicy string
+
+// The choices under an autoscaler.
+const (
+	HPAHold     HPAPolicy = "hold"
+	HPARetarget HPAPolicy = "retarget"
+)
+
+// A LimitPolicy says what may happen to a limit.
+type LimitPolicy string
+
+// The limit policies.
+const (
+	// LimitKeep only raises a memory limit that was hit or is in the way.
+	LimitKeep LimitPolicy = "keep"
+	// LimitManage sizes an existing limit both ways.
+	LimitManage LimitPolicy = "manage"
+	// LimitFixed never touches the limit.
+	LimitFixed LimitPolicy = "fixed"
+)
