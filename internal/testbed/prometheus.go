@@ -1,0 +1,176 @@
+package testbed
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/golang/snappy"
+	"github.com/prometheus/prometheus/prompb"
+
+	"github.com/snug-k8s/snug/internal/synth"
+)
+
+// prometheusConfig lets Add write samples of any age.
+const prometheusConfig = "storage: {tsdb: {out_of_order_time_window: 50y}}\n"
+
+// A Prometheus is a real server that scrapes nothing.
+type Prometheus struct {
+	URL string
+
+	dir    string
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// StartPrometheus starts a server that holds series, until the test ends.
+func StartPrometheus(t testing.TB, series ...synth.Series) *Prometheus {
+	t.Helper()
+	p, err := RunPrometheus(series...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.Stop)
+	return p
+}
+
+// RunPrometheus is StartPrometheus for TestMain, which must call Stop.
+func RunPrometheus(series ...synth.Series) (*Prometheus, error) {
+	binary, err := Binary("prometheus")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "snug-prometheus-")
+	if err != nil {
+		return nil, err
+	}
+	p := &Prometheus{dir: dir}
+	if err := p.start(binary, series); err != nil {
+		p.Stop()
+		return nil, fmt.Errorf("starting Prometheus: %w", err)
+	}
+	return p, nil
+}
+
+func (p *Prometheus) start(binary string, series []synth.Series) error {
+	if err := writeBlock(filepath.Join(p.dir, "data"), series); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, "prometheus.yml"), []byte(prometheusConfig), 0o644); err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(p.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	p.cmd = exec.Command(binary, "--web.listen-address=127.0.0.1:0", "--storage.tsdb.retention.time=50y", "--web.enable-remote-write-receiver")
+	p.cmd.Dir, p.cmd.Stderr = p.dir, log
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	p.exited = make(chan struct{})
+	go func() {
+		_ = p.cmd.Wait() // It only ever ends by being killed, or with its reason in the log.
+		close(p.exited)
+	}()
+	return p.awaitReady(log.Name())
+}
+
+// awaitReady takes the port from the log: picking one beforehand would race
+// with other tests.
+func (p *Prometheus) awaitReady(logFile string) error {
+	listening := regexp.MustCompile(`"Listening on" .*address=(127\.0\.0\.1:\d+)\s`)
+	timeout := time.After(2 * time.Minute) // generous, for a busy CI runner
+	for {
+		var failure error
+		select {
+		case <-p.exited:
+			failure = errors.New("it exited")
+		case <-timeout:
+			failure = errors.New("it did not become ready")
+		case <-time.After(20 * time.Millisecond):
+		}
+		log, err := os.ReadFile(logFile)
+		if err = errors.Join(failure, err); err != nil {
+			return fmt.Errorf("%w\n%s", err, log)
+		}
+		if m := listening.FindSubmatch(log); m != nil && bytes.Contains(log, []byte("Server is ready")) {
+			p.URL = "http://" + string(m[1])
+			return nil
+		}
+	}
+}
+
+// Stop ends the server and removes its data. It may be called twice.
+func (p *Prometheus) Stop() {
+	if p.exited != nil {
+		_ = p.cmd.Process.Kill() // It may have ended already.
+		<-p.exited
+	}
+	_ = os.RemoveAll(p.dir)
+}
+
+// Add writes more samples, of any past time, to the running server. It suits
+// hours of history; days load much faster at the start.
+func (p *Prometheus) Add(t testing.TB, series ...synth.Series) {
+	t.Helper()
+	var request prompb.WriteRequest
+	for _, s := range series {
+		written := prompb.TimeSeries{Labels: s.SortedLabels()}
+		for at, v := range s.Samples {
+			written.Samples = append(written.Samples, prompb.Sample{Timestamp: at, Value: v})
+		}
+		request.Timeseries = append(request.Timeseries, written)
+	}
+	data, err := request.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	resp, err := http.Post(p.URL+"/api/v1/write", "application/x-protobuf", bytes.NewReader(snappy.Encode(nil, data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusNoContent {
+		body, _ := io.ReadAll(resp.Body)
+		t.Fatalf("writing to Prometheus: %s: %s", resp.Status, body)
+	}
+}
+
+// Behind returns the URL of a proxy that passes each request to front, with
+// the handler that reaches the server.
+func (p *Prometheus) Behind(t testing.TB, front func(w http.ResponseWriter, r *http.Request, server http.Handler)) string {
+	t.Helper()
+	target, err := url.Parse(p.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httputil.NewSingleHostReverseProxy(target)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { front(w, r, server) }))
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}
+
+// BehindToken returns a URL at which the server asks for a bearer token.
+func (p *Prometheus) BehindToken(t testing.TB, token string) string {
+	t.Helper()
+	return p.Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Header.Get("Authorization") != "Bearer "+token {
+			http.Error(w, "Unauthorized", http.StatusUnauthorized)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+}
