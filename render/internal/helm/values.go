@@ -1,0 +1,85 @@
+package helm
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/memo"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+var parsedValues memo.Cache[map[string]any]
+
+// parseValues returns a map that the caller owns.
+func parseValues(name string, data []byte) (map[string]any, error) {
+	values, err := parsedValues.Get(data, func(data []byte) (map[string]any, error) {
+		if err := manifest.CheckAliases(data); err != nil {
+			return nil, err
+		}
+		return loader.LoadValues(bytes.NewReader(manifest.Text(data)))
+	})
+	if err == nil {
+		return runtime.DeepCopyJSON(values), nil
+	}
+	if located := manifest.Check(name, data); located != nil {
+		return nil, located
+	}
+	return nil, fmt.Errorf("%s: %w; values must be a map of keys", name, err)
+}
+
+// merge folds a release's layers into the values that it gives the chart.
+func (t *tree) merge(layers []spec.Values) (map[string]any, error) {
+	values := map[string]any{}
+	for _, layer := range layers {
+		if layer.Set != nil {
+			t.notice([]byte(layer.Set.Value))
+			if err := set(values, *layer.Set); err != nil {
+				// The parser's message may quote the value, which may be a secret.
+				return nil, fmt.Errorf("parameter %q cannot be set; check its name, and escape commas in its value", layer.Set.Name)
+			}
+			continue
+		}
+		next, err := t.layer(layer)
+		if err != nil {
+			return nil, err
+		}
+		values = loader.MergeMaps(values, next)
+	}
+	return values, nil
+}
+
+func (t *tree) layer(layer spec.Values) (map[string]any, error) {
+	if layer.File == "" {
+		t.notice([]byte(layer.Inline))
+		return parseValues("inline values", []byte(layer.Inline))
+	}
+	data, err := t.read(layer.File)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && layer.Optional:
+		return map[string]any{}, nil
+	case missing:
+		return nil, fmt.Errorf("%w; create the values file, or take it off the app's list", err)
+	case err != nil:
+		return nil, err
+	}
+	return parseValues(layer.File, data)
+}
+
+func set(values map[string]any, s spec.Set) error {
+	assignment := s.Name + "=" + s.Value
+	switch s.Kind {
+	case spec.SetString:
+		return strvals.ParseIntoString(assignment, values)
+	case spec.SetLiteral:
+		return strvals.ParseLiteralInto(assignment, values)
+	default:
+		return strvals.ParseInto(assignment, values)
+	}
+}

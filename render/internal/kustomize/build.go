@@ -1,0 +1,143 @@
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/repofs"
+)
+
+const (
+	// mount is where Kustomize sees the repository. At "/", one ".." too many would go unnoticed.
+	mount = "/.repository"
+	// maxInput stops bases that multiply; it is ten times the largest operator bundles.
+	maxInput = 64 << 20
+)
+
+var errDirectory = errors.New("is a directory")
+
+// A build is the file system of one run of Kustomize. It vets each file as
+// Kustomize asks for it.
+type build struct {
+	ctx   context.Context
+	fsys  *repofs.FS
+	file  string // the outermost kustomization
+	alone bool   // no other build is running
+
+	// Kustomize drops or rewords the errors of its file system, so they are kept here.
+	refusal error
+	missing error
+
+	last    string // the file read last
+	size    int
+	restore func() // undoes the muting of warnings
+}
+
+func mounted(name string) string { return filepath.FromSlash(path.Join(mount, name)) }
+
+func unmounted(name string) string {
+	if relative, err := filepath.Rel(filepath.FromSlash(mount), name); err == nil {
+		name = relative
+	}
+	return filepath.ToSlash(name)
+}
+
+func isKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+}
+
+func (b *build) ReadFile(name string) ([]byte, error) {
+	if b.refusal != nil {
+		return nil, b.refusal
+	}
+	file := unmounted(name)
+	if !isKustomization(file) {
+		b.unmute()
+	}
+	if b.IsDir(name) {
+		return nil, errDirectory
+	}
+	data, err := b.fsys.ReadFile(file)
+	if err != nil {
+		return nil, b.failed(err)
+	}
+	b.last = file
+	if b.refusal = b.vet(file, data); b.refusal != nil {
+		return nil, b.refusal
+	}
+	return slices.Clone(data), nil
+}
+
+func (b *build) vet(file string, data []byte) error {
+	if err := b.ctx.Err(); err != nil {
+		return err
+	}
+	if b.size += len(data); b.size > maxInput {
+		return fmt.Errorf("%s: the build reads more than 64 MiB; split the app", b.file)
+	}
+	if err := manifest.CheckAliases(data); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	if isKustomization(file) {
+		return b.vetKustomization(file, data)
+	}
+	return nil
+}
+
+func (b *build) failed(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		b.missing = err
+	} else if b.refusal == nil {
+		b.refusal = fmt.Errorf("%s: %w", b.file, err)
+	}
+	return err
+}
+
+func (b *build) unmute() {
+	if b.restore != nil {
+		b.restore()
+		b.restore = nil
+	}
+}
+
+func (b *build) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	resolved, err := b.fsys.Resolve(unmounted(name))
+	if err != nil {
+		return "", "", b.failed(err)
+	}
+	if b.IsDir(name) {
+		return filesys.ConfirmedDir(mounted(resolved)), "", nil
+	}
+	return filesys.ConfirmedDir(mounted(path.Dir(resolved))), path.Base(resolved), nil
+}
+
+func (b *build) IsDir(name string) bool {
+	info, err := b.fsys.Stat(unmounted(name))
+	return err == nil && info.IsDir()
+}
+
+func (b *build) Exists(name string) bool {
+	_, err := b.fsys.Stat(unmounted(name))
+	return err == nil
+}
+
+// A build neither writes nor lists, so it has no use for the rest of [filesys.FileSystem].
+
+func (*build) Create(string) (filesys.File, error)  { return nil, errors.ErrUnsupported }
+func (*build) Open(string) (filesys.File, error)    { return nil, errors.ErrUnsupported }
+func (*build) Mkdir(string) error                   { return errors.ErrUnsupported }
+func (*build) MkdirAll(string) error                { return errors.ErrUnsupported }
+func (*build) RemoveAll(string) error               { return errors.ErrUnsupported }
+func (*build) WriteFile(string, []byte) error       { return errors.ErrUnsupported }
+func (*build) ReadDir(string) ([]string, error)     { return nil, errors.ErrUnsupported }
+func (*build) Glob(string) ([]string, error)        { return nil, errors.ErrUnsupported }
+func (*build) Walk(string, filepath.WalkFunc) error { return errors.ErrUnsupported }

@@ -1,0 +1,123 @@
+// Package kustomize builds a kustomization in a repository as `kustomize build`
+// does, with no plugin, no program and no network. As in Flux, a kustomization
+// may name files outside its own directory; it cannot leave the repository.
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/quiet"
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// schemaUse guards Kustomize's process-wide OpenAPI schema. Builds share the
+// built-in one; a build that brings its own runs alone, and cleans up.
+var schemaUse sync.RWMutex
+
+var errOwnSchema = errors.New("the build brings its own OpenAPI schema")
+
+// File returns the path of the kustomization file in dir.
+func File(fsys *repofs.FS, dir string) (string, bool) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		file := path.Join(dir, name)
+		if info, err := fsys.Stat(file); err == nil && !info.IsDir() {
+			return file, true
+		}
+	}
+	return "", false
+}
+
+// Render returns the objects of the kustomization at src.Path.
+func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
+	quiet.Log()
+	if _, err := fsys.Stat(src.Path); err != nil {
+		return nil, err
+	}
+	file, ok := File(fsys, src.Path)
+	if !ok {
+		return nil, fmt.Errorf("%s has no kustomization.yaml; add one, or correct the app's path", src.Path)
+	}
+	objects, err := buildShared(&build{ctx: ctx, fsys: fsys, file: file})
+	if errors.Is(err, errOwnSchema) {
+		return buildAlone(&build{ctx: ctx, fsys: fsys, file: file, alone: true})
+	}
+	return objects, err
+}
+
+func buildShared(b *build) ([]*unstructured.Unstructured, error) {
+	schemaUse.RLock()
+	defer schemaUse.RUnlock()
+	// Loaded on demand, the schema would be written while other builds read it.
+	openapi.Schema()
+	return b.run()
+}
+
+func buildAlone(b *build) ([]*unstructured.Unstructured, error) {
+	schemaUse.Lock()
+	defer schemaUse.Unlock()
+	openapi.ResetOpenAPI()
+	defer openapi.ResetOpenAPI()
+	return b.run()
+}
+
+func (b *build) run() ([]*unstructured.Unstructured, error) {
+	defer b.unmute()
+	options := krusty.MakeDefaultOptions()
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	options.Reorder = krusty.ReorderOptionUnspecified
+	result, err := krusty.MakeKustomizer(options).Run(b, mounted(path.Dir(b.file)))
+	if b.refusal != nil {
+		return nil, b.refusal
+	}
+	if err != nil {
+		return nil, b.explain(err)
+	}
+	var objects []*unstructured.Unstructured
+	for _, resource := range result.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w; correct that object", b.file, resource.CurId(), err)
+		}
+		found, err := manifest.Parse(b.file, data)
+		if fault, ok := errors.AsType[*manifest.Error](err); ok {
+			return nil, fmt.Errorf("%s: %s: %s", b.file, resource.CurId(), fault.Text)
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// explain finds the file behind an error, which Kustomize wraps once for each level.
+func (b *build) explain(err error) error {
+	text := strings.Join(strings.Fields(err.Error()), " ")
+	if b.missing != nil && strings.Contains(text, b.missing.Error()) {
+		return fmt.Errorf("%s: %w; correct the path in the kustomization that names it", b.file, b.missing)
+	}
+	if strings.Contains(text, "yaml: ") && b.last != "" {
+		if data, err := b.fsys.ReadFile(b.last); err == nil {
+			if located := manifest.Check(b.last, data); located != nil {
+				return located
+			}
+		}
+	}
+	text = directoryAsFile.ReplaceAllString(text, "")
+	text = strings.NewReplacer(mount+"/", "", mount, ".").Replace(text)
+	return fmt.Errorf("%s: %s; `kustomize build %s` should say the same", b.file, text, path.Dir(b.file))
+}
+
+// directoryAsFile matches the noise from Kustomize trying each base as a file first.
+var directoryAsFile = regexp.MustCompile(`accumulating resources: (accumulation err='accumulating resources from '[^']*': ` + errDirectory.Error() + `': )?`)

@@ -1,0 +1,123 @@
+// Package manifest reads Kubernetes objects from YAML and JSON, as kubectl does.
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/memo"
+)
+
+// An Error is a fault at one line of a file.
+type Error struct {
+	File string
+	Line int
+	Text string // what is wrong, and the remedy
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Text) }
+
+// decoded spares most of the parsing: between two renders few documents change.
+var decoded memo.Cache[any]
+
+// Parse returns the objects in a file, with lists flattened. The caller owns
+// them. Name is only for errors, which are of type [*Error].
+func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, doc := range split(Text(data)) {
+		value, err := decoded.Get(doc.text, decode)
+		if err != nil {
+			return nil, doc.locate(name, err)
+		}
+		if objects, err = appendObjects(objects, runtime.DeepCopyJSONValue(value)); err != nil {
+			return nil, &Error{name, doc.contentLine(), err.Error()}
+		}
+	}
+	return objects, nil
+}
+
+// Check returns an [*Error] if data, which need not hold objects, is broken YAML
+// or beyond the limits.
+func Check(name string, data []byte) error {
+	for _, doc := range split(Text(data)) {
+		if _, err := decoded.Get(doc.text, decode); err != nil {
+			return doc.locate(name, err)
+		}
+	}
+	return nil
+}
+
+func decode(text []byte) (any, error) {
+	if !json.Valid(text) {
+		if err := CheckAliases(text); err != nil {
+			return nil, err
+		}
+		var err error
+		if text, err = yaml.YAMLToJSON(text); err != nil {
+			return nil, err
+		}
+	}
+	var value any
+	if err := kjson.Unmarshal(text, &value); err != nil {
+		return nil, err
+	}
+	if deeperThan(value, maxDepth) {
+		return nil, errNesting
+	}
+	return value, nil
+}
+
+func appendObjects(objects []*unstructured.Unstructured, value any) ([]*unstructured.Unstructured, error) {
+	switch value := value.(type) {
+	case nil:
+		return objects, nil
+	case []any:
+		for _, item := range value {
+			var err error
+			if objects, err = appendObjects(objects, item); err != nil {
+				return nil, err
+			}
+		}
+		return objects, nil
+	case map[string]any:
+		object := &unstructured.Unstructured{Object: value}
+		items, hasItems := value["items"]
+		switch kind := object.GetKind(); {
+		case len(value) == 0:
+			return objects, nil
+		case kind == "List" || hasItems && strings.HasSuffix(kind, "List"):
+			return appendObjects(objects, items)
+		case kind == "" || object.GetAPIVersion() == "":
+			return nil, errors.New("this document lacks apiVersion or kind; add them, or move it to a file of its own")
+		}
+		return append(objects, object), nil
+	}
+	return nil, errors.New("this document is not a Kubernetes object; remove it, or make it a comment")
+}
+
+var yamlPosition = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// locate turns an error of the parser, which saw only d, into one about the file.
+func (d document) locate(name string, err error) error {
+	if errors.Is(err, errAliases) || errors.Is(err, errNesting) {
+		return &Error{name, d.contentLine(), err.Error()}
+	}
+	line, text := d.contentLine(), err.Error()
+	if match := yamlPosition.FindStringSubmatch(text); match != nil {
+		text = text[len(match[0]):]
+		if n, err := strconv.Atoi(match[1]); err == nil {
+			line = d.line + min(n, bytes.Count(d.text, []byte("\n"))) - 1
+		}
+	}
+	return &Error{name, line, "invalid YAML: " + text + "; check the indentation, quotes and brackets near this line"}
+}

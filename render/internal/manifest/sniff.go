@@ -1,0 +1,60 @@
+package manifest
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+)
+
+var (
+	blockKey = regexp.MustCompile(`^["']?(apiVersion|kind|metadata|spec)["']?[ \t]*:`)
+	flowKey  = regexp.MustCompile(`\b(apiVersion|kind|metadata|spec)["']?\s*:`)
+)
+
+// IsManifest reports whether a file is meant to hold Kubernetes objects, going
+// by its top-level keys. The file may still be broken.
+func IsManifest(data []byte) bool {
+	return slices.ContainsFunc(split(Text(data)), func(d document) bool {
+		has := d.topKeys()
+		return has["apiVersion"] && has["kind"] || (has["apiVersion"] || has["kind"]) && has["metadata"] && has["spec"]
+	})
+}
+
+func (d document) topKeys() map[string]bool {
+	text := d.text[d.firstContent():]
+	content := bytes.TrimLeft(text, " \t")
+	if content[0] == '{' || content[0] == '[' {
+		return flowKeys(content)
+	}
+	indent := text[:len(text)-len(content)]
+	has := map[string]bool{}
+	for line := range bytes.Lines(text) {
+		if match := blockKey.FindSubmatch(bytes.TrimPrefix(line, indent)); match != nil {
+			has[string(match[1])] = true
+		}
+	}
+	return has
+}
+
+// flowKeys takes keys at any depth if the text is too broken to tell depths apart.
+func flowKeys(text []byte) map[string]bool {
+	has := map[string]bool{}
+	for _, match := range flowKey.FindAllSubmatch(text, -1) {
+		has[string(match[1])] = true
+	}
+	if len(has) < 2 {
+		return nil
+	}
+	value, err := decoded.Get(text, decode)
+	if err != nil {
+		return has
+	}
+	if list, ok := value.([]any); ok && len(list) > 0 {
+		value = list[0]
+	}
+	object, _ := value.(map[string]any)
+	for key := range has {
+		has[key] = object[key] != nil
+	}
+	return has
+}

@@ -1,0 +1,167 @@
+// Package repofs is a caching, read-only view of an untrusted repository. No
+// path or symbolic link leads out of it, and .git does not exist in it.
+package repofs
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// MaxFileSize is well above the largest bundles of CRDs, which have about 5 MiB.
+const MaxFileSize = 16 << 20
+
+// Reasons to refuse a path, inside an [fs.PathError].
+var (
+	ErrOutside   = errors.New("leads outside the repository; keep the file inside it, and make links relative")
+	ErrLoop      = errors.New("is a loop of symbolic links; remove one of them")
+	ErrTooLarge  = errors.New("is larger than 16 MiB; split it, or move it out of the app")
+	ErrIrregular = errors.New("is not a regular file; name a file instead")
+)
+
+// An FS is one view of a repository. Paths are slash-separated and start at the
+// root, which is ".". It is safe for concurrent use. Returned bytes are shared
+// and must not be changed.
+type FS struct {
+	disk     *disk
+	overlay  map[string][]byte
+	trackers []*sync.Map // sets of real paths; the last is this view's own
+}
+
+// New returns a view of fsys, which must not change while the view is in use.
+func New(fsys fs.FS) *FS {
+	return &FS{disk: &disk{fsys: fsys}}
+}
+
+// Overlay returns a view in which files, given by real path, replace or add to
+// those of f. Its reads count as reads of f.
+func (f *FS) Overlay(files map[string][]byte) *FS {
+	view := *f
+	view.overlay = make(map[string][]byte, len(f.overlay)+len(files))
+	maps.Copy(view.overlay, f.overlay)
+	maps.Copy(view.overlay, files)
+	return &view
+}
+
+// Track returns a view that starts an empty record of [FS.Reads]. Its reads
+// also count as reads of f.
+func (f *FS) Track() *FS {
+	view := *f
+	view.trackers = append(slices.Clip(f.trackers), new(sync.Map))
+	return &view
+}
+
+// Reads returns the sorted real paths of the files read since [FS.Track].
+func (f *FS) Reads() []string {
+	if len(f.trackers) == 0 {
+		return nil
+	}
+	var reads []string
+	for name := range f.trackers[len(f.trackers)-1].Range {
+		reads = append(reads, name.(string))
+	}
+	slices.Sort(reads)
+	return reads
+}
+
+// ReadFile returns the content of a regular file.
+func (f *FS) ReadFile(name string) ([]byte, error) {
+	resolved, err := f.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	data, ok := f.overlay[resolved]
+	if !ok {
+		if data, err = f.disk.readFile(resolved); err != nil {
+			return nil, pathError(name, err)
+		}
+	}
+	for _, reads := range f.trackers {
+		reads.Store(resolved, nil)
+	}
+	return data, nil
+}
+
+// Stat describes the file or directory that name leads to.
+func (f *FS) Stat(name string) (fs.FileInfo, error) {
+	resolved, err := f.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.lstat(resolved)
+	if err != nil {
+		return nil, pathError(name, err)
+	}
+	return info, nil
+}
+
+// ReadDir lists a directory, sorted by name. As with [fs.ReadDir], a symbolic
+// link is listed as a link; [FS.Stat] says what it leads to.
+func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
+	dir, err := f.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := f.disk.readDir(dir)
+	if err != nil && !f.overlaysDir(dir) {
+		return nil, pathError(name, err)
+	}
+	entries = slices.Clone(entries)
+	for file := range f.overlay {
+		rest, below := strings.CutPrefix(file, dir+"/")
+		if !below && dir != "." {
+			continue
+		}
+		child, _, _ := strings.Cut(rest, "/")
+		at, listed := slices.BinarySearchFunc(entries, child, func(e fs.DirEntry, name string) int {
+			return strings.Compare(e.Name(), name)
+		})
+		if listed {
+			continue
+		}
+		if info, err := f.lstat(path.Join(dir, child)); err == nil {
+			entries = slices.Insert(entries, at, fs.FileInfoToDirEntry(info))
+		}
+	}
+	return entries, nil
+}
+
+// lstat describes a path whose directory is real.
+func (f *FS) lstat(name string) (fs.FileInfo, error) {
+	if isGit(path.Base(name)) {
+		return nil, fs.ErrNotExist
+	}
+	if data, ok := f.overlay[name]; ok {
+		return overlayInfo{name: path.Base(name), size: int64(len(data)), mode: 0o644}, nil
+	}
+	info, err := f.disk.lstat(name)
+	if err != nil && f.overlaysDir(name) {
+		return overlayInfo{name: path.Base(name), mode: fs.ModeDir | 0o755}, nil
+	}
+	return info, err
+}
+
+func (f *FS) overlaysDir(dir string) bool {
+	prefix := dir + "/"
+	for file := range f.overlay {
+		if strings.HasPrefix(file, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// isGit ignores case because some file systems do.
+func isGit(name string) bool { return strings.EqualFold(name, ".git") }
+
+// pathError names the path as the repository knows it, not as the machine does.
+func pathError(name string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return &fs.PathError{Op: "read", Path: name, Err: err}
+}

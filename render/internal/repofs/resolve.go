@@ -1,0 +1,47 @@
+package repofs
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+)
+
+// maxLinks is Linux's own limit on the links followed for one path.
+const maxLinks = 40
+
+// Resolve returns the real path of an existing file or directory: clean, and
+// with no symbolic link in it.
+func (f *FS) Resolve(name string) (string, error) {
+	if path.IsAbs(name) {
+		return "", pathError(name, ErrOutside)
+	}
+	resolved, rest, links := ".", name, 0
+	for rest != "" {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		if part == ".." && resolved == "." {
+			return "", pathError(name, ErrOutside)
+		}
+		next := path.Join(resolved, part)
+		info, err := f.lstat(next)
+		if err != nil {
+			return "", pathError(name, err)
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			if rest != "" && !info.IsDir() {
+				return "", pathError(name, fs.ErrNotExist)
+			}
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", pathError(name, ErrLoop)
+		}
+		target, err := f.disk.readLink(next)
+		if err != nil {
+			return "", pathError(name, err)
+		}
+		rest = target + "/" + rest
+	}
+	return resolved, nil
+}
