@@ -1,0 +1,256 @@
+package yamledit
+
+import (
+	"slices"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+)
+
+// splice replaces text[from:to]. Its lines end in "\n" whatever the file uses.
+// New lines are inserted at the end of the line before, so a missing final newline stays missing.
+type splice struct {
+	from, to int
+	text     string
+}
+
+func (w *writer) put(from, to int, text string) {
+	if from != to || text != "" {
+		w.splices = append(w.splices, splice{from, to, text})
+	}
+}
+
+// join applies the splices; those at one offset keep their order, inner nodes first.
+func (w *writer) join() (string, bool) {
+	slices.SortStableFunc(w.splices, func(a, b splice) int { return a.from - b.from })
+	newline := "\n"
+	if strings.HasPrefix(w.src.text[w.src.lineEnd(0):], "\r\n") {
+		newline = "\r\n"
+	}
+	var b strings.Builder
+	at := 0
+	for _, s := range w.splices {
+		if s.from < at || s.to < s.from || s.to > len(w.src.text) {
+			return "", false
+		}
+		b.WriteString(w.src.text[at:s.from])
+		b.WriteString(strings.ReplaceAll(s.text, "\n", newline))
+		at = s.to
+	}
+	return b.String() + w.src.text[at:], true
+}
+
+// emitterAt gives an emitter for lines inserted at the given end of a line.
+func (w *writer) emitterAt(at int) emitter {
+	return emitter{layout: w.layout, unterminated: at == len(w.src.text)}
+}
+
+// lastLineEnd gives the end of the line before at, if at starts a line.
+func (w *writer) lastLineEnd(at int) int {
+	return len(strings.TrimSuffix(strings.TrimSuffix(w.src.text[:at], "\n"), "\r"))
+}
+
+func (w *writer) addDocument(separator bool, t *tree) {
+	w.insertRoot(len(w.src.text), separator, t)
+}
+
+// insertRoot writes a document's content before at, which starts a line or ends the text.
+func (w *writer) insertRoot(at int, separator bool, t *tree) {
+	empty := at == w.src.lines[0]
+	at = w.lastLineEnd(at)
+	e := w.emitterAt(at)
+	e.unterminated = e.unterminated && !empty
+	text := e.root(t)
+	if separator {
+		text = "\n---" + text
+	}
+	if empty {
+		text = text[1:] + "\n"
+	}
+	w.put(at, at, text)
+}
+
+// replace writes t in place of s, keeping its anchor and a comment after it.
+func (w *writer) replace(s *syntax, t *tree) {
+	src, from, to := w.src, s.content(), s.end()
+	if s.parent == nil && s.isOmitted() && from == s.start {
+		w.insertRoot(from, false, t)
+		return
+	}
+	if s.parent.isFlow() || s.isBracketed() && len(s.kids) > 0 && t.isCollection() {
+		w.replaceFlow(s, t)
+		return
+	}
+	lineEnd := src.lineEnd(to)
+	head, body := w.shape(s, t, w.emitterAt(lineEnd))
+	switch {
+	case s.Style&yaml.TaggedStyle != 0:
+		if from = s.start; s.Anchor != "" {
+			head = strings.TrimSpace("&" + s.Anchor + " " + head)
+		}
+	case len(s.kids) > 0 && s.parent != nil && src.startsLine(from):
+		from = s.lead()
+		head = " " + head
+	case s.isOmitted():
+		head = " " + head
+	}
+	if strings.TrimSpace(head) == "" {
+		for head = ""; src.peek(from-1) == ' '; {
+			from--
+		}
+	}
+	if s.isBlockScalar() { // keep a comment after the header
+		head += src.text[s.content()+len(s.header()) : src.lineEnd(s.content())]
+	}
+	w.put(from, to, head)
+	w.put(lineEnd, lineEnd, body)
+}
+
+// lead gives the end of what introduces a nested block collection: its anchor, colon or dash.
+func (s *syntax) lead() int {
+	if end := s.propertiesEnd(); end > s.start {
+		return end
+	}
+	if i := slices.Index(s.parent.kids, s); s.parent.Kind == yaml.MappingNode {
+		return s.src.skip(s.parent.kids[max(i-1, 0)].end()) + 1
+	}
+	return len(strings.TrimRight(s.src.text[:s.start], " \t\r\n"))
+}
+
+// shape gives the text for t at the place of s: what stands on that line, and the lines below.
+func (w *writer) shape(s *syntax, t *tree, e emitter) (head, body string) {
+	if s.parent != nil && s.parent.Kind == yaml.MappingNode {
+		return e.value(t, s.parent.indentation())
+	}
+	if s.parent != nil {
+		return e.item(t, s.parent.indentation(), w.src.column(s.start), s.Anchor == "" && !s.isOmitted() && !w.src.startsLine(s.start))
+	}
+	if body = e.root(t); !w.src.startsLine(s.content()) {
+		return "", body
+	}
+	return cutLine(strings.ReplaceAll(body, "\n", "\n"+w.src.margin(s.start)))
+}
+
+// cutLine splits lines that each start with "\n" into the first, without its margin, and the rest.
+func cutLine(lines string) (first, rest string) {
+	lines = strings.TrimLeft(lines, "\n ")
+	if i := strings.IndexByte(lines, '\n'); i >= 0 {
+		return lines[:i], lines[i:]
+	}
+	return lines, ""
+}
+
+// indentation gives the column of a block collection's keys or dashes.
+func (s *syntax) indentation() int {
+	if s.Kind == yaml.MappingNode {
+		return s.src.column(s.kids[0].start)
+	}
+	return s.src.column(s.content())
+}
+
+// extend adds entries to the end of a map or list that has some already.
+func (w *writer) extend(s *syntax, entries []entry) {
+	if len(entries) == 0 {
+		return
+	}
+	if s.isFlow() {
+		w.extendFlow(s, entries)
+		return
+	}
+	src, column := w.src, s.indentation()
+	at := src.lineEnd(s.end())
+	// Comments indented further belong to the last entry; the others to what follows.
+	for next := src.nextLine(at); next < len(src.text); next = src.nextLine(next) {
+		margin := len(src.margin(next))
+		if c := src.peek(next + margin); c == '#' && margin > column {
+			at = src.lineEnd(next)
+		} else if !isSpace(c) {
+			break
+		}
+	}
+	w.closeBlock(s, at)
+	w.put(at, at, w.emitterAt(at).block(&tree{kind: s.tree.kind, entries: entries}, column))
+}
+
+// closeBlock keeps a block scalar that ends a file without a newline from gaining one.
+func (w *writer) closeBlock(s *syntax, at int) {
+	for len(s.kids) > 0 {
+		s = s.kids[len(s.kids)-1]
+	}
+	if at != len(w.src.text) || !s.isBlockScalar() || s.end() != at || strings.ContainsAny(s.header(), "+-") {
+		return
+	}
+	after := s.content() + 1
+	if !slices.ContainsFunc(w.splices, func(o splice) bool { return o.from <= after && after <= o.to }) {
+		w.put(after, after, "-")
+	}
+}
+
+// remove deletes the entry at i of a map that has others.
+func (w *writer) remove(s *syntax, i int) {
+	src, from, to := w.src, s.kids[i].start, s.kids[i+1].end()
+	switch {
+	case s.isFlow() && i+2 < len(s.kids):
+		to = s.kids[i+2].start
+	case s.isFlow():
+		from = s.kids[max(i-1, 0)].end()
+	case i+2 == len(s.kids):
+		from, to = w.lastLineEnd(src.lineStart(from)), src.lineEnd(to)
+	default:
+		to = src.nextLine(to)
+		to += min(len(src.margin(to)), s.indentation())
+	}
+	w.put(from, to, "")
+}
+
+// replaceEntry writes entries in place of the one at i.
+func (w *writer) replaceEntry(s *syntax, i int, entries []entry) {
+	from, to := s.kids[i].start, s.kids[i+1].end()
+	switch {
+	case len(entries) == 0 && len(s.kids) == 2:
+		w.replace(s, &tree{kind: MapKind})
+	case len(entries) == 0:
+		w.remove(s, i)
+	case s.isFlow():
+		f := w.flowStyle(s)
+		w.put(from, to, f.entries(MapKind, entries, w.src.margin(from)))
+	default:
+		at := w.src.lineEnd(to)
+		head, body := cutLine(w.emitterAt(at).block(&tree{kind: MapKind, entries: entries}, s.indentation()))
+		w.put(from, to, head)
+		w.put(at, at, body)
+	}
+}
+
+// spliceInside carries the splices made to a string's content over to the text
+// that spells the string. It declines where the string has to be written anew.
+func (w *writer) spliceInside(s *syntax, inner *embedded) bool {
+	if inner.src.holder != s || strings.TrimSpace(s.Value) == "" || s.tree.quote == bare {
+		return false
+	}
+	isLiteral := s.Style&yaml.LiteralStyle != 0
+	for _, c := range inner.splices {
+		changed := c.text + s.Value[c.from:c.to]
+		if !isLiteral && s.tree.quote != double && strings.Contains(changed, "\n") || !printable(changed) {
+			return false
+		}
+	}
+	margin := ""
+	if isLiteral {
+		first := len(s.Value) - len(strings.TrimLeft(s.Value, "\n"))
+		margin = spaces(w.src.column(s.offsets[first]))
+	}
+	for _, c := range inner.splices {
+		text := c.text
+		switch s.tree.quote {
+		case single:
+			text = strings.ReplaceAll(text, "'", "''")
+		case double:
+			text = escape(text)
+		default:
+			text = indentLines(text, margin)
+		}
+		w.put(s.offsets[c.from], s.offsets[c.to], text)
+	}
+	return true
+}
