@@ -1,0 +1,123 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// ErrNoUsage means that the metrics know none of the selected workloads. That
+// points at the wrong server or labels, and is not a repository in good shape.
+var ErrNoUsage = errors.New("no usage for any workload")
+
+// Build decides from usage what each container of the repository at the root of
+// fsys should have, and proves the edits that give it that.
+func Build(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
+	if opts.Usage == nil {
+		return nil, errors.New("gitops.Build needs Options.Usage")
+	}
+	if opts.At.IsZero() {
+		opts.At = time.Now().Truncate(time.Second)
+	}
+	inv, err := load(ctx, fsys, opts)
+	if err != nil {
+		return nil, err
+	}
+	usage, err := inv.readUsage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, around := inv.newPlan(), inv.neighbours()
+	plan.At = opts.At.UTC()
+	for _, w := range inv.chosen {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		plan.Containers = append(plan.Containers, inv.decide(w, usage[w.identity()], inv.constraints(w, around))...)
+	}
+	if err := plan.prove(ctx); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// readUsage asks once for each cluster.
+func (inv *inventory) readUsage(ctx context.Context) (map[identity]*recommend.Usage, error) {
+	wanted := map[string][]size.WorkloadID{}
+	for _, w := range inv.chosen {
+		wanted[w.app.Cluster] = append(wanted[w.app.Cluster], w.ID)
+	}
+	usage := map[identity]*recommend.Usage{}
+	for _, cluster := range slices.Sorted(maps.Keys(wanted)) {
+		ids := slices.Compact(slices.SortedFunc(slices.Values(wanted[cluster]), size.WorkloadID.Compare))
+		found, err := inv.opts.Usage(ctx, cluster, ids, inv.opts.At)
+		if err != nil && cluster != "" {
+			return nil, fmt.Errorf("cluster %s: %w", cluster, err)
+		} else if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			if u := found[id]; u != nil && len(u.Containers) > 0 {
+				usage[identity{cluster, id}] = u
+			}
+		}
+	}
+	if len(usage) == 0 && len(inv.chosen) > 0 {
+		return nil, fmt.Errorf("%w (such as %s) in the %.0f days before %s: check that this Prometheus scrapes cAdvisor "+
+			"and kube-state-metrics in their cluster, and that the matchers and namespaces are right",
+			ErrNoUsage, inv.chosen[0].ID, recommend.Window.Hours()/24, inv.opts.At.UTC().Format(time.RFC3339))
+	}
+	return usage, nil
+}
+
+// decide returns the workload's entries, as they would be if every edit were possible.
+func (inv *inventory) decide(w *workload, usage *recommend.Usage, constraints recommend.Constraints) []Container {
+	decisions := recommend.Decide(recommend.Input{
+		ID: w.ID, Pod: w.Pod, Usage: usage, Constraints: constraints, Now: inv.opts.At,
+		Policy: func(container string) recommend.Policy {
+			if i := slices.IndexFunc(w.members, func(m *member) bool { return m.entry.Container == container }); i >= 0 {
+				return w.members[i].policy
+			}
+			return recommend.DefaultPolicy()
+		},
+	})
+	var entries []Container
+	for _, m := range w.members {
+		entry := m.entry
+		entry.Action, entry.History = recommend.Keep, usage
+		if i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == entry.Container }); i >= 0 {
+			entry.adopt(decisions[i])
+		}
+		// A workload that cannot be edited and needs no edit is not worth a hold.
+		if obstacles := inv.obstacles(m); len(obstacles) > 0 && (entry.Changes() || w.Hold == nil) {
+			entry.hold(obstacles...)
+		}
+		m.remember(entry)
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+func (c *Container) adopt(d recommend.Decision) {
+	c.Action, c.Urgent, c.Reasons, c.Recommended, c.Usage = d.Action, d.Urgent, d.Reasons, d.Recommended, d.Summary
+	if d.Action == recommend.Change {
+		c.Proposed = d.Proposed
+	}
+	if d.Summary != nil {
+		c.Replicas = math.Round(d.Summary.MeanPods*100) / 100
+	}
+}
+
+// remember keeps the container's evidence for a subset that changes it through a shared key.
+func (m *member) remember(c Container) {
+	m.entry.Recommended, m.entry.Usage, m.entry.Replicas, m.entry.History = c.Recommended, c.Usage, c.Replicas, c.History
+	m.guarded = m.guarded || c.has(guardingCodes...)
+}

@@ -1,0 +1,193 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// An inventory is a rendered repository, and the part of it that was asked for.
+// It does not change once a plan refers to it.
+type inventory struct {
+	repo   renderRepo
+	opts   Options
+	apps   []App       // the selected ones
+	chosen []*workload // the selected ones, in a plan's order
+	// members has every container of the repository, selected or not.
+	members map[render.Ref]*member
+	order   []*member
+	// renderers has the workloads, selected or not, that share one identity in a cluster.
+	renderers map[identity][]*workload
+}
+
+type identity struct {
+	cluster string
+	id      size.WorkloadID
+}
+
+type workload struct {
+	render.Workload
+	app      *render.App
+	selected bool
+	members  []*member
+}
+
+func (w *workload) identity() identity { return identity{w.app.Cluster, w.ID} }
+
+// A member is one container of the repository.
+type member struct {
+	workload *workload
+	// entry is what the whole plan knew of the container before any edit, with no change proposed.
+	entry     Container
+	policy    recommend.Policy
+	policyErr error
+	// guarded containers take no values but their own, even through a shared key.
+	guarded bool
+}
+
+// Scan renders the repository at the root of fsys, and lists each container's
+// current values and their sources. An app that does not render is listed with its error.
+func Scan(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
+	inv, err := load(ctx, fsys, opts)
+	if err != nil {
+		return nil, err
+	}
+	plan := inv.newPlan()
+	for _, w := range inv.chosen {
+		for _, m := range w.members {
+			entry := m.entry
+			entry.Reasons = inv.obstacles(m)
+			plan.Containers = append(plan.Containers, entry)
+		}
+	}
+	return plan, nil
+}
+
+func load(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
+	for _, glob := range []string{opts.App, opts.Namespace} {
+		if _, err := path.Match(glob, ""); err != nil {
+			return nil, fmt.Errorf("%q is not a glob: write it like shop-*", glob)
+		}
+	}
+	repo, err := renderLoad(ctx, fsys, opts.Render)
+	if err != nil {
+		return nil, err
+	}
+	inv := &inventory{repo: repo, opts: opts, members: map[render.Ref]*member{}, renderers: map[identity][]*workload{}}
+	apps := repo.Apps()
+	for i := range apps {
+		inv.addApp(&apps[i])
+	}
+	return inv, inv.checkSelection()
+}
+
+func (inv *inventory) addApp(app *render.App) {
+	selected := matches(inv.opts.App, app.Name) && under(inv.opts.Dir, app.Path)
+	if selected {
+		listed := App{Name: app.Name, Path: app.Path, Cluster: app.Cluster}
+		if app.Err != nil {
+			listed.Error = app.Err.Error()
+		}
+		inv.apps = append(inv.apps, listed)
+	}
+	byID := func(a, b render.Workload) int { return a.ID.Compare(b.ID) }
+	for _, rendered := range slices.SortedStableFunc(slices.Values(app.Workloads), byID) {
+		w := &workload{Workload: rendered, app: app, selected: selected && matches(inv.opts.Namespace, rendered.ID.Namespace)}
+		for _, c := range w.Containers {
+			m := inv.newMember(w, c)
+			w.members, inv.order, inv.members[m.entry.Ref()] = append(w.members, m), append(inv.order, m), m
+		}
+		inv.renderers[w.identity()] = append(inv.renderers[w.identity()], w)
+		if w.selected {
+			inv.chosen = append(inv.chosen, w)
+		}
+	}
+}
+
+func (inv *inventory) newMember(w *workload, c render.Container) *member {
+	m := &member{workload: w, policy: recommend.DefaultPolicy(), entry: Container{
+		App: w.app.Name, Cluster: w.app.Cluster, Namespace: w.ID.Namespace, Kind: w.ID.Kind, Name: w.ID.Name, Container: c.Name,
+		Current: c.Resources, Proposed: c.Resources, Sources: map[size.Field]render.Source{},
+	}}
+	maps.Copy(m.entry.Sources, c.Sources)
+	if inv.opts.Policy != nil && w.selected {
+		if m.policy, m.policyErr = inv.opts.Policy(w.ID, w.Annotations, c.Name); m.policyErr != nil {
+			m.policy = recommend.DefaultPolicy()
+		}
+	}
+	m.guarded = !w.selected || m.policyErr != nil || m.policy.Mode == recommend.ModeOff
+	return m
+}
+
+// checkSelection refuses a selection of nothing, which would pass for "all is well".
+func (inv *inventory) checkSelection() error {
+	var names, namespaces []string
+	for _, app := range inv.repo.Apps() {
+		names = append(names, fmt.Sprintf("%s (%s)", app.Name, app.Path))
+	}
+	for _, m := range inv.order {
+		namespaces = append(namespaces, m.entry.Namespace)
+	}
+	failed := slices.ContainsFunc(inv.apps, func(app App) bool { return app.Error != "" })
+	switch {
+	case len(names) == 0:
+		return errors.New("found no manifests, kustomization or Helm chart with a workload: give the directory of a GitOps repository, or list its apps in .snug.yaml")
+	case len(inv.apps) == 0 && inv.opts.App != "":
+		return fmt.Errorf("no app here matches %q: choose among %s", inv.opts.App, some(names))
+	case len(inv.apps) == 0:
+		return fmt.Errorf("no app is under %s: choose among %s", inv.opts.Dir, some(names))
+	case len(inv.chosen) == 0 && len(namespaces) > 0 && inv.opts.Namespace != "" && !failed:
+		slices.Sort(namespaces)
+		return fmt.Errorf("no selected workload is in a namespace that matches %q: the repository has %s", inv.opts.Namespace, some(slices.Compact(namespaces)))
+	}
+	return nil
+}
+
+func (inv *inventory) newPlan() *Plan {
+	return &Plan{SchemaVersion: SchemaVersion, Apps: inv.apps, Containers: []Container{}, inventory: inv}
+}
+
+// obstacles returns what holds a container whatever its usage is.
+func (inv *inventory) obstacles(m *member) []recommend.Reason {
+	var reasons []recommend.Reason
+	if m.policyErr != nil {
+		reasons = append(reasons, reasonf(CodeBadPolicy, "%v", m.policyErr))
+	}
+	if reason, ok := inv.ambiguity(m.workload); ok {
+		reasons = append(reasons, reason)
+	}
+	if m.workload.Hold != nil {
+		reasons = append(reasons, fromNotes(*m.workload.Hold)...)
+	}
+	return reasons
+}
+
+// matches reports whether a name fits a valid glob, in which * also matches a slash.
+func matches(glob, name string) bool {
+	flat := strings.NewReplacer("/", "\x00")
+	ok, _ := path.Match(flat.Replace(glob), flat.Replace(name))
+	return ok || glob == "" || glob == name
+}
+
+func under(dir, file string) bool {
+	dir = path.Clean(dir)
+	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const most = 8 // about two lines
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,147 @@
+// Package gitops joins what a repository renders with what its workloads use.
+// The result is a [Plan], which every command prints or carries out.
+//
+// [Scan] lists current values, [Build] decides from usage, and [Replay] takes
+// its values from a saved plan. None of them writes anything.
+package gitops
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// SchemaVersion is the version of a plan's JSON.
+const SchemaVersion = 1
+
+// A UsageFunc reads the usage of one cluster's workloads in the window before
+// end. Workloads without data are absent from the result.
+type UsageFunc func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error)
+
+// Options say what to plan for, and from what.
+type Options struct {
+	Render renderOptions
+	// Usage is needed by [Build] only.
+	Usage UsageFunc
+	// Policy gives a container's settings. If nil, the defaults apply.
+	Policy func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error)
+	// At is the end of the usage window. If zero, it is now.
+	At time.Time
+	// App and Namespace are globs, and Dir is a directory from the repository's
+	// root. What they leave out is not shown and does not change.
+	App, Namespace, Dir string
+	// Prices, if zero, are round figures in USD.
+	Prices Prices
+}
+
+// A Plan says what happens to each container of a repository.
+type Plan struct {
+	SchemaVersion int         `json:"schemaVersion"`
+	At            time.Time   `json:"at,omitzero"` // the end of the usage window
+	Apps          []App       `json:"apps"`
+	Containers    []Container `json:"containers"`
+	// Saving is the sum over the containers, at these Prices.
+	Saving Saving `json:"saving,omitzero"`
+	Prices Prices `json:"prices,omitzero"`
+	// Files are the paths that the plan edits.
+	Files []string `json:"files,omitempty"`
+
+	inventory *inventory
+	change    *render.Change
+}
+
+// An App is one unit of deployment.
+type App struct {
+	Name    string `json:"name"`
+	Path    string `json:"path"`
+	Cluster string `json:"cluster,omitempty"`
+	Error   string `json:"error"` // why it did not render
+}
+
+// A Container is one entry of a plan.
+type Container struct {
+	App       string `json:"app"`
+	Cluster   string `json:"cluster,omitempty"`
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Container string `json:"container"`
+
+	Current size.Resources `json:"current"`
+	// Proposed is what the container renders with after the plan's edits.
+	Proposed size.Resources `json:"proposed"`
+	// Recommended is what usage calls for, before the gate and any hold.
+	Recommended size.Resources               `json:"recommended,omitzero"`
+	Sources     map[size.Field]render.Source `json:"sources"`
+
+	Action  recommend.Action   `json:"action,omitempty"` // empty in a scan
+	Urgent  bool               `json:"urgent,omitempty"`
+	Reasons []recommend.Reason `json:"reasons,omitempty"`
+	Usage   *recommend.Summary `json:"usage,omitempty"`
+	// Replicas is the mean number of pods that ran, which weights the Saving.
+	Replicas float64 `json:"replicas,omitempty"`
+	Saving   Saving  `json:"saving,omitzero"`
+	// History is the usage of the container's workload, or nil.
+	History *recommend.Usage `json:"-"`
+
+	place string // file:line in a saved plan
+}
+
+// ID names the container's workload.
+func (c Container) ID() size.WorkloadID {
+	return size.WorkloadID{Namespace: c.Namespace, Kind: c.Kind, Name: c.Name}
+}
+
+// Ref names the container within the repository.
+func (c Container) Ref() render.Ref {
+	return render.Ref{App: c.App, Workload: c.ID(), Container: c.Container}
+}
+
+// Changes reports whether the plan gives the container new values.
+func (c Container) Changes() bool { return c.Proposed != c.Current }
+
+// MarshalJSON leaves proposed out of a scan's entries.
+func (c Container) MarshalJSON() ([]byte, error) {
+	type plain Container
+	if c.Action != "" || c.Changes() {
+		return json.Marshal(plain(c))
+	}
+	return json.Marshal(struct {
+		plain
+		Proposed *size.Resources `json:"proposed,omitempty"`
+	}{plain: plain(c)})
+}
+
+// Change returns the proved edits of the whole plan. It is never nil.
+func (p *Plan) Change() *render.Change {
+	if p.change == nil {
+		return &render.Change{}
+	}
+	return p.change
+}
+
+// Failed returns the apps that did not render.
+func (p *Plan) Failed() []App {
+	var failed []App
+	for _, app := range p.Apps {
+		if app.Error != "" {
+			failed = append(failed, app)
+		}
+	}
+	return failed
+}
+
+// Count returns how many containers have this action.
+func (p *Plan) Count(action recommend.Action) int {
+	n := 0
+	for _, c := range p.Containers {
+		if c.Action == action {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,153 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// guardingCodes mark a container for which even a raise does harm.
+var guardingCodes = []string{CodeAmbiguous, "hpa", "keda", "vpa"}
+
+// Subset returns a plan for the same repository that edits only these entries,
+// whose Proposed may differ from p's. It is proved on its own. It also lists
+// any other container that changes through a key it shares with one of them.
+func (p *Plan) Subset(ctx context.Context, entries []Container) (*Plan, error) {
+	if p.inventory == nil {
+		return nil, errors.New("a plan that was read from JSON has no repository: pass it to Replay first")
+	}
+	subset := p.inventory.newPlan()
+	subset.At = p.At
+	for _, entry := range entries {
+		m := p.inventory.members[entry.Ref()]
+		if m == nil {
+			return nil, fmt.Errorf("app %s renders no container %s in %s", entry.App, entry.Container, entry.ID())
+		}
+		entry.Current = m.entry.Current
+		if entry.Changes() {
+			entry.Reasons = withoutNotes(entry.Reasons)
+		}
+		subset.Containers = append(subset.Containers, entry)
+	}
+	if err := subset.prove(ctx); err != nil {
+		return nil, err
+	}
+	subset.Apps = slices.DeleteFunc(slices.Clone(p.Apps), func(app App) bool {
+		return !slices.ContainsFunc(subset.Containers, func(c Container) bool { return c.App == app.Name })
+	})
+	return subset, nil
+}
+
+// prove edits the repository in memory, and makes each entry say what really renders.
+func (p *Plan) prove(ctx context.Context) error {
+	p.change = &render.Change{}
+	for slices.ContainsFunc(p.Containers, Container.Changes) {
+		change, err := p.inventory.repo.Edit(ctx, p.wants())
+		if err != nil {
+			return err
+		}
+		if !p.holdOverruled(change) {
+			p.change = change
+			break
+		}
+	}
+	p.join()
+	p.total()
+	return nil
+}
+
+func (p *Plan) wants() []render.Want {
+	var wants []render.Want
+	changing := map[render.Ref]bool{}
+	for _, c := range p.Containers {
+		if c.Changes() {
+			wants, changing[c.Ref()] = append(wants, render.Want{Ref: c.Ref(), Resources: c.Proposed}), true
+		}
+	}
+	for _, m := range p.inventory.order {
+		if ref := m.entry.Ref(); m.guarded && !changing[ref] {
+			wants = append(wants, render.Want{Ref: ref, Resources: m.entry.Current, Pinned: true})
+		}
+	}
+	return wants
+}
+
+// holdOverruled holds each guarded container in which a shared key would move a
+// value that was to stay, such as the CPU request that its autoscaler scales on.
+func (p *Plan) holdOverruled(change *render.Change) (found bool) {
+	index := p.index()
+	for _, o := range change.Outcomes {
+		i, listed := index[o.Ref]
+		if !listed || !p.Containers[i].Changes() || !p.inventory.members[o.Ref].guarded {
+			continue
+		}
+		c := &p.Containers[i]
+		for _, f := range c.Current.Diff(o.Resources) {
+			if c.Changes() && !slices.Contains(c.Current.Diff(c.Proposed), f) {
+				c.hold(reasonf(renderCodeSharedKey, "Its %s must stay, and comes from a key that another container would change. Give it a key of its own.", f))
+				found = true
+			}
+		}
+	}
+	return found
+}
+
+func (p *Plan) index() map[render.Ref]int {
+	index := make(map[render.Ref]int, len(p.Containers))
+	for i, c := range p.Containers {
+		index[c.Ref()] = i
+	}
+	return index
+}
+
+// join puts the outcomes of the edit into the entries.
+func (p *Plan) join() {
+	index := p.index()
+	for i := range p.Containers {
+		p.Containers[i].Proposed = p.Containers[i].Current
+		if p.Containers[i].Action != recommend.Hold {
+			p.Containers[i].Action = recommend.Keep
+		}
+	}
+	for _, o := range p.change.Outcomes {
+		i, listed := index[o.Ref]
+		if !listed {
+			m := p.inventory.members[o.Ref]
+			if m == nil || o.Resources == m.entry.Current {
+				continue
+			}
+			i, p.Containers = len(p.Containers), append(p.Containers, m.entry)
+		}
+		if c := &p.Containers[i]; o.Resources == c.Current {
+			c.hold(fromNotes(o.Notes...)...)
+		} else {
+			c.Action, c.Proposed, c.Reasons = recommend.Change, o.Resources, slices.Concat(c.Reasons, fromNotes(o.Notes...))
+		}
+	}
+	for _, file := range p.change.Files {
+		p.Files = append(p.Files, file.Path)
+	}
+}
+
+func (p *Plan) total() {
+	p.Prices = p.inventory.opts.Prices.orDefault()
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		if c.Saving = (Saving{}); !c.Changes() {
+			continue
+		}
+		for _, res := range []size.Resource{size.CPU, size.Memory} {
+			if implausible(c.Current, res) && !c.has(CodeImplausible) {
+				c.Reasons = append(slices.Clip(c.Reasons), reasonf(CodeImplausible,
+					"The current %s request is more than any node has. It is taken for a typo and counts as no saving.", res))
+			}
+		}
+		c.Saving = p.Prices.saving(*c, p.inventory.members[c.Ref()].workload.Pod)
+		p.Saving = p.Saving.Add(c.Saving)
+	}
+}

@@ -1,0 +1,188 @@
+package gitops
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// An entry takes under 2 KiB, so this is room for 30,000 containers.
+	maxPlanBytes = 64 << 20
+	// More pods than Kubernetes supports in a cluster.
+	maxReplicas = 1e6
+)
+
+// ReadPlan reads a plan's JSON, which a person may have edited, for [Replay].
+// Its errors start with name and the line.
+func ReadPlan(name string, r io.Reader) (*Plan, error) {
+	// PowerShell saves redirected output as UTF-16 with a byte order mark.
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxPlanBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(data) > maxPlanBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB: make one plan for each --app", name, maxPlanBytes>>20)
+	}
+	file := &planFile{name: name, data: data}
+	plan, err := file.head()
+	if err != nil {
+		return nil, err
+	}
+	if plan.Containers, err = file.entries(); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+type planFile struct {
+	name string
+	data []byte
+	// counted bytes hold this many line ends. Offsets are asked for in order.
+	counted, lineEnds int
+}
+
+func (f *planFile) place(offset int) string {
+	offset = min(max(offset, f.counted), len(f.data))
+	f.lineEnds += bytes.Count(f.data[f.counted:offset], []byte("\n"))
+	f.counted = offset
+	return fmt.Sprintf("%s:%d", f.name, f.lineEnds+1)
+}
+
+// head checks the syntax, and reads everything but the entries.
+func (f *planFile) head() (*Plan, error) {
+	var version struct{ SchemaVersion int }
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal(f.data, &version); errors.As(err, &syntax) {
+		return nil, fmt.Errorf("%s: %w: a plan is the JSON that snug plan -o json prints", f.place(int(syntax.Offset)-1), err)
+	}
+	if version.SchemaVersion != SchemaVersion {
+		return nil, fmt.Errorf("%s: %w", f.name, versionError(version.SchemaVersion))
+	}
+	var head struct {
+		Plan
+		Containers []json.RawMessage `json:"containers"`
+	}
+	if err := decodeStrictly(f.data, &head); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	if head.Containers == nil {
+		return nil, fmt.Errorf(`%s has no "containers": make the plan with snug plan -o json`, f.name)
+	}
+	return &head.Plan, nil
+}
+
+func versionError(version int) error {
+	return fmt.Errorf(`this snug reads plans with "schemaVersion": %d, not %d: make the plan again with snug plan -o json`, SchemaVersion, version)
+}
+
+// entries walks the file's list of containers, to learn the line of each.
+func (f *planFile) entries() ([]Container, error) {
+	dec := json.NewDecoder(bytes.NewReader(f.data))
+	if err := seekContainers(dec); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	entries, seen := []Container{}, map[render.Ref]string{}
+	for dec.More() {
+		var raw json.RawMessage
+		if err := dec.Decode(&raw); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.name, err)
+		}
+		place := f.place(int(dec.InputOffset()) - len(raw))
+		entry, err := readEntry(raw)
+		if err != nil {
+			return nil, fmt.Errorf("%s: in the entry that starts here: %w", place, err)
+		}
+		if first, ok := seen[entry.Ref()]; ok {
+			return nil, fmt.Errorf("%s: container %s of %s is also at %s: keep one entry", place, entry.Container, entry.ID(), first)
+		}
+		entry.place, seen[entry.Ref()] = place, place
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// seekContainers moves past the bracket that opens the list of containers.
+func seekContainers(dec *json.Decoder) error {
+	if _, err := dec.Token(); err != nil {
+		return err
+	}
+	for {
+		key, err := dec.Token()
+		if err != nil {
+			return err
+		}
+		if key == "containers" {
+			_, err = dec.Token()
+			return err
+		}
+		if err := dec.Decode(new(json.RawMessage)); err != nil {
+			return err
+		}
+	}
+}
+
+func readEntry(raw []byte) (Container, error) {
+	var read struct {
+		Container
+		Current  json.RawMessage `json:"current"`
+		Proposed json.RawMessage `json:"proposed"`
+	}
+	if err := decodeStrictly(raw, &read); err != nil {
+		return Container{}, err
+	}
+	entry := read.Container
+	if entry.App == "" || entry.Kind == "" || entry.Name == "" || entry.Container == "" || read.Current == nil {
+		return Container{}, errors.New("an entry needs app, namespace, kind, name, container and current: copy them from snug scan -o json")
+	}
+	if entry.Replicas < 0 || entry.Replicas > maxReplicas {
+		return Container{}, fmt.Errorf("replicas is %g: remove it, or give the number of pods", entry.Replicas)
+	}
+	if read.Proposed == nil { // as in a scan
+		read.Proposed = read.Current
+	}
+	var err error
+	if entry.Current, err = readResources("current", read.Current); err != nil {
+		return Container{}, err
+	}
+	entry.Proposed, err = readResources("proposed", read.Proposed)
+	return entry, err
+}
+
+func readResources(key string, raw []byte) (r size.Resources, err error) {
+	// Of a key that is there twice, the decoder would take the last without a word.
+	if err = r.UnmarshalJSON(raw); err == nil {
+		err = decodeStrictly(raw, new(map[string]map[string]json.RawMessage))
+	}
+	if err != nil {
+		return r, fmt.Errorf("%s: %w", key, err)
+	}
+	return r, nil
+}
+
+// decodeStrictly refuses unknown and repeated keys: a misspelt "proposed" must not pass for no change.
+func decodeStrictly[T any](data []byte, into *T) error {
+	problems, err := kjson.UnmarshalStrict(data, into)
+	if err != nil {
+		var mismatch *json.UnmarshalTypeError
+		if errors.As(err, &mismatch) {
+			field := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
+			return fmt.Errorf("%q cannot be a JSON %s: compare it with what snug plan -o json prints", field, mismatch.Value)
+		}
+		return err
+	}
+	if len(problems) > 0 {
+		return fmt.Errorf("%w: correct or remove it", problems[0])
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package gitops
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+)
+
+// The codes of the reasons that this package adds to those of recommend and render.
+const (
+	CodeAmbiguous    = "ambiguous"
+	CodeBadPolicy    = "bad-annotation"
+	CodeImplausible  = "implausible-request"
+	CodeSavedPlan    = "saved-plan"
+	CodeAlreadyDone  = "already-done"
+	CodeStale        = "stale"
+	CodeUnknownEntry = "unknown-entry"
+	CodeInvalidEntry = "invalid-entry"
+	CodeNotRemoved   = "not-removed"
+	CodeSwitchedOff  = "switched-off"
+)
+
+// Reasons returns the code of every reason that this package adds, with its meaning.
+func Reasons() []recommend.Reason {
+	return []recommend.Reason{
+		reasonf(CodeAmbiguous, "Several apps render this workload in one cluster, so its usage cannot be told apart."),
+		reasonf(CodeBadPolicy, "The workload's snug settings are not valid."),
+		reasonf(CodeImplausible, "The current request is more than any node has. It is taken for a typo and counts as no saving."),
+		reasonf(CodeSavedPlan, "The values come from a saved plan, not from usage."),
+		reasonf(CodeAlreadyDone, "The repository already has the saved plan's values."),
+		reasonf(CodeStale, "The repository changed after the plan was saved."),
+		reasonf(CodeUnknownEntry, "The saved plan names a container that the repository does not render."),
+		reasonf(CodeInvalidEntry, "The saved plan puts a request above its limit."),
+		reasonf(CodeNotRemoved, "The saved plan leaves out a value that is set. It stays."),
+		reasonf(CodeSwitchedOff, "The saved plan changes a container whose mode is off."),
+	}
+}
+
+func reasonf(code, format string, args ...any) recommend.Reason {
+	return recommend.Reason{Code: code, Text: fmt.Sprintf(format, args...)}
+}
+
+func (c Container) has(codes ...string) bool {
+	return slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return slices.Contains(codes, r.Code) })
+}
+
+// hold keeps the container as it is. The reasons come first, since they decide.
+func (c *Container) hold(reasons ...recommend.Reason) {
+	c.Action, c.Proposed, c.Reasons = recommend.Hold, c.Current, slices.Concat(reasons, c.Reasons)
+}
+
+func fromNotes(notes ...render.Note) []recommend.Reason {
+	var reasons []recommend.Reason
+	for _, n := range notes {
+		reasons = append(reasons, recommend.Reason{Code: n.Code, Text: n.Text})
+	}
+	return reasons
+}
+
+// withoutNotes drops what an earlier edit said, before another is made.
+func withoutNotes(reasons []recommend.Reason) []recommend.Reason {
+	codes := renderCodes()
+	return slices.DeleteFunc(slices.Clone(reasons), func(r recommend.Reason) bool {
+		return slices.ContainsFunc(codes, func(n render.Note) bool { return n.Code == r.Code })
+	})
+}

@@ -1,0 +1,154 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// Replay proves the edits that a saved plan asks for, in its entries whose
+// Proposed differs from Current. It reads no usage. An entry that does not fit
+// the repository is held and listed by [Plan.Refused]; the others go on.
+func Replay(ctx context.Context, fsys fs.FS, saved *Plan, opts Options) (*Plan, error) {
+	if saved.SchemaVersion != SchemaVersion {
+		return nil, versionError(saved.SchemaVersion)
+	}
+	inv, err := load(ctx, fsys, opts)
+	if err != nil {
+		return nil, err
+	}
+	plan, around := inv.newPlan(), inv.neighbours()
+	plan.At = saved.At
+	for _, w := range inv.chosen {
+		if len(inv.constraints(w, around).Autoscalers) > 0 {
+			for _, m := range w.members {
+				m.guarded = true
+			}
+		}
+	}
+	for i, entry := range saved.Containers {
+		entry.place = cmp.Or(entry.place, fmt.Sprintf("containers[%d]", i))
+		m := inv.members[entry.Ref()]
+		switch {
+		case m != nil && m.workload.selected:
+			plan.Containers = append(plan.Containers, m.replay(entry))
+		case m == nil && entry.Changes() && inv.expects(entry):
+			entry.Reasons = nil
+			entry.hold(inv.unknown(entry))
+			plan.Containers = append(plan.Containers, entry)
+		}
+	}
+	if err := plan.prove(ctx); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// Refused returns why [Replay] refused entries. Each text starts with the entry's place.
+func (p *Plan) Refused() []recommend.Reason {
+	var refused []recommend.Reason
+	for _, c := range p.Containers {
+		for _, r := range c.Reasons {
+			if slices.Contains(refusalCodes, r.Code) {
+				refused = append(refused, r)
+			}
+		}
+	}
+	return refused
+}
+
+var refusalCodes = []string{CodeStale, CodeUnknownEntry, CodeInvalidEntry}
+
+// expects reports whether an entry is within the selection, as far as it can tell.
+func (inv *inventory) expects(entry Container) bool {
+	for _, app := range inv.repo.Apps() {
+		if app.Name == entry.App && !under(inv.opts.Dir, app.Path) {
+			return false
+		}
+	}
+	return matches(inv.opts.App, entry.App) && matches(inv.opts.Namespace, entry.Namespace)
+}
+
+func (inv *inventory) unknown(entry Container) recommend.Reason {
+	for _, app := range inv.repo.Apps() {
+		if app.Name == entry.App && app.Err != nil {
+			return reasonf(CodeUnknownEntry, "%s: app %s does not render. Mend it first.", entry.place, app.Name)
+		} else if app.Name == entry.App {
+			return reasonf(CodeUnknownEntry, "%s: app %s renders no container %q in %s. Take the names from snug scan.", entry.place, app.Name, entry.Container, entry.ID())
+		}
+	}
+	return reasonf(CodeUnknownEntry, "%s: there is no app %q. Take the names from snug scan.", entry.place, entry.App)
+}
+
+// replay checks a saved entry against the container as it is now.
+func (m *member) replay(saved Container) Container {
+	m.remember(saved)
+	entry := m.entry
+	wanted, notRemoved := completed(saved)
+	if wanted == saved.Current {
+		entry.Action, entry.Reasons = saved.Action, notRemoved
+		if saved.Action != recommend.Change {
+			old := slices.DeleteFunc(slices.Clone(saved.Reasons), func(r recommend.Reason) bool { return slices.Contains(refusalCodes, r.Code) })
+			entry.Reasons = append(entry.Reasons, old...)
+		}
+		return entry
+	}
+	switch above := aboveLimit(wanted); {
+	case entry.Current == wanted:
+		entry.Reasons = []recommend.Reason{reasonf(CodeAlreadyDone, "The repository already has these values.")}
+	case entry.Current != saved.Current:
+		f := entry.Current.Diff(saved.Current)[0]
+		entry.hold(reasonf(CodeStale, "%s: the entry is stale: %s of %s is now %s, not %s. Make a new plan.",
+			saved.place, f, entry.Name, cmp.Or(entry.Current.Text(f), "unset"), cmp.Or(saved.Current.Text(f), "unset")))
+	case above != "":
+		entry.hold(reasonf(CodeInvalidEntry, "%s: the proposed %s request %s is above its limit %s. Lower it, or raise the limit too.",
+			saved.place, above, wanted.Text(above.Request()), wanted.Text(above.Limit())))
+	case m.policyErr != nil:
+		entry.hold(reasonf(CodeBadPolicy, "%v", m.policyErr))
+	case m.policy.Mode == recommend.ModeOff:
+		entry.hold(reasonf(CodeSwitchedOff, "Its mode is off. Change the mode to let snug edit it."))
+	default:
+		entry.Proposed, entry.Urgent = wanted, saved.Urgent
+		// The saved reasons may describe other numbers than a person has since typed.
+		entry.Reasons = append([]recommend.Reason{reasonf(CodeSavedPlan, "The values come from the saved plan.")}, notRemoved...)
+		if entry.Replicas <= 0 {
+			entry.Replicas = m.workload.declaredReplicas()
+		}
+	}
+	return entry
+}
+
+// completed returns the entry's proposal with the current values that it leaves out.
+func completed(saved Container) (size.Resources, []recommend.Reason) {
+	wanted := saved.Proposed
+	var reasons []recommend.Reason
+	for _, f := range size.Fields() {
+		if saved.Current.Has(f) && !wanted.Has(f) {
+			wanted = wanted.With(f, saved.Current.Get(f))
+			reasons = append(reasons, reasonf(CodeNotRemoved, "%s: proposed leaves out %s. snug removes no value, so it stays %s.", saved.place, f, wanted.Text(f)))
+		}
+	}
+	return wanted, reasons
+}
+
+// aboveLimit returns a resource whose request is above its limit, or "".
+func aboveLimit(r size.Resources) size.Resource {
+	for _, res := range []size.Resource{size.CPU, size.Memory} {
+		if r.Has(res.Limit()) && r.Get(res.Request()) > r.Get(res.Limit()) {
+			return res
+		}
+	}
+	return ""
+}
+
+func (w *workload) declaredReplicas() float64 {
+	if w.Replicas == nil {
+		return 1
+	}
+	return float64(*w.Replicas)
+}
