@@ -3,7 +3,6 @@ package yamledit
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sort"
 )
 
@@ -186,72 +185,6 @@ func (t *tree) describe() string {
 		return "a value on the path"
 	}
 	return fmt.Sprintf("the value at line %d", newNode(entry{value: t}, nil, Step{}).Line)
-}
-
-// embedded is the edited content of a string.
-type embedded struct {
-	src     *source
-	docs    *tree
-	splices []splice // filled in by settle
-}
-
-func setEmbedded(t *tree, rest Path, e Edit) (*tree, error) {
-	inner, err := t.open()
-	if err != nil {
-		return nil, err
-	}
-	docs, err := setItem(inner.docs, rest, e)
-	if err != nil {
-		return nil, err
-	}
-	quote := t.quote
-	if inner.src.text == "" {
-		quote = literal
-	} else if quote == bare {
-		quote = double
-	}
-	return &tree{kind: ScalarKind, quote: quote, tag: t.tag, embedded: &embedded{src: inner.src, docs: docs}}, nil
-}
-
-// open gives the documents that a string holds; null holds none.
-func (t *tree) open() (*embedded, error) {
-	if t.embedded != nil {
-		return t.embedded, nil
-	}
-	if len(t.entries) > 0 {
-		return nil, fmt.Errorf("%s is not a string", t.describe())
-	}
-	if t.kind == ScalarKind && t.origin != nil {
-		if src := t.origin.held(); src != nil {
-			return &embedded{src: src, docs: src.stream()}, nil
-		}
-	}
-	src, err := parseSource(t.text)
-	if err != nil {
-		return nil, fmt.Errorf("%s does not hold YAML: its %w", t.describe(), err)
-	}
-	return &embedded{src: src, docs: src.stream()}, nil
-}
-
-// settle works out the text of every string whose content was edited.
-func settle(t *tree, l layout) (*tree, error) {
-	if t.origin != nil {
-		return t, nil
-	}
-	c := *t
-	if t.embedded != nil {
-		text, splices, err := rewrite(t.embedded.src, t.embedded.docs, l)
-		c.text, c.embedded = text, &embedded{src: t.embedded.src, splices: splices}
-		return &c, err
-	}
-	c.entries = slices.Clone(t.entries)
-	for i, e := range c.entries {
-		var err error
-		if c.entries[i].value, err = settle(e.value, l); err != nil {
-			return nil, err
-		}
-	}
-	return &c, nil
 }
 
 // rewrite makes src mean the wanted documents, and confirms that it does.

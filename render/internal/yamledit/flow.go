@@ -28,7 +28,7 @@ func (w *writer) flowStyle(s *syntax) flow {
 		s = s.parent
 	}
 	if sample == nil {
-		f.json = s.kids[0].tree.quote == double
+		f.json = s.parent == nil && s.kids[0].tree.quote == double
 		return f
 	}
 	key := sample.kids[0]
@@ -60,7 +60,11 @@ func (w *writer) replaceFlow(s *syntax, t *tree) {
 	if len(s.kids) > 0 {
 		model = s
 	}
-	text := w.flowStyle(model).value(t, w.src.margin(from))
+	f := w.flowStyle(model)
+	if old := s.tree; old.kind == ScalarKind && old.quote != double && old.isString() {
+		f.json = false // JSON would have had it in double quotes
+	}
+	text := f.value(t, w.src.margin(from))
 	switch {
 	case s.Style&yaml.TaggedStyle != 0:
 		if from = s.start; s.Anchor != "" {

@@ -179,7 +179,8 @@ func (s *syntax) held() *source {
 		if s.src.level >= maxEmbedding {
 			return
 		}
-		if src, err := parseSource(s.Value); err == nil {
+		// The limit follows the length, or many small strings could each expand like a whole file.
+		if src, err := parseWithin(s.Value, min(2*len(s.Value), maxAliased)); err == nil {
 			src.holder, src.level = s, s.src.level+1
 			s.inner, s.offsets = src, s.align()
 		}

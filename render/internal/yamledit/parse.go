@@ -23,7 +23,8 @@ const (
 	maxBytes     = 16 << 20  // ten times what the API server stores in one object
 	maxDepth     = 200       // the deepest CRD schemas reach about 40
 	maxAliased   = 1_000_000 // nodes that aliases add to a file; large values files add some thousands
-	maxEmbedding = 8         // text in text; an app of apps needs two or three
+	bytesPerNode = 8         // a string counts as the nodes that it may hold
+	maxEmbedding = 5         // text in text; an app of apps needs two or three
 	bom          = "\ufeff"
 )
 
@@ -54,7 +55,10 @@ type syntax struct {
 	offsets []int   // for each offset in inner, the one in src
 }
 
-func parseSource(text string) (*source, error) {
+func parseSource(text string) (*source, error) { return parseWithin(text, maxAliased) }
+
+// parseWithin refuses a text whose aliases add more than the given number of nodes.
+func parseWithin(text string, aliasLimit int) (*source, error) {
 	if len(text) > maxBytes {
 		return nil, fmt.Errorf("larger than the limit of %d MiB; split the file", maxBytes>>20)
 	}
@@ -68,7 +72,7 @@ func parseSource(text string) (*source, error) {
 	if strings.Contains(body, "\t") && json.Valid([]byte(body)) {
 		body = strings.ReplaceAll(body, "\t", " ") // JSON allows tabs in places where YAML does not
 	}
-	r := reader{src: src, anchors: map[*yaml.Node]*syntax{}}
+	r := reader{src: src, limit: aliasLimit, anchors: map[*yaml.Node]*syntax{}}
 	for dec := yaml.NewDecoder(strings.NewReader(body)); ; {
 		var doc yaml.Node
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
@@ -120,6 +124,7 @@ type reader struct {
 	src     *source
 	anchors map[*yaml.Node]*syntax
 	aliased int
+	limit   int
 
 	line, column, at int // the last position found, which keeps a one-line file linear
 }
@@ -139,14 +144,14 @@ func (r *reader) offset(n *yaml.Node) int {
 }
 
 func (r *reader) read(n *yaml.Node, parent *syntax, depth int) (*syntax, error) {
-	s := &syntax{Node: n, src: r.src, parent: parent, start: r.offset(n), size: 1}
+	s := &syntax{Node: n, src: r.src, parent: parent, start: r.offset(n), size: 1 + len(n.Value)/bytesPerNode}
 	if n.Kind == yaml.AliasNode {
 		if s.target = r.anchors[n.Alias]; s.target == nil {
 			return nil, fmt.Errorf("line %d: alias *%s is inside its own anchor, or in another document", n.Line, n.Value)
 		}
 		s.tree, s.size, s.height = s.target.tree, s.target.size, s.target.height
-		if r.aliased += s.size; r.aliased > maxAliased {
-			return nil, fmt.Errorf("line %d: aliases expand beyond the limit of %d nodes", n.Line, maxAliased)
+		if r.aliased += s.size; r.aliased > r.limit {
+			return nil, fmt.Errorf("line %d: aliases expand beyond the limit of %d nodes", n.Line, r.limit)
 		}
 	}
 	if depth+s.height > maxDepth {

@@ -89,8 +89,10 @@ func (w *writer) replace(s *syntax, t *tree) {
 			head = strings.TrimSpace("&" + s.Anchor + " " + head)
 		}
 	case len(s.kids) > 0 && s.parent != nil && src.startsLine(from):
-		from = s.lead()
-		head = " " + head
+		lead := s.lead()
+		w.put(lead, lead, strings.TrimRight(" "+head, " "))
+		w.put(src.lineEnd(lead), lineEnd, body)
+		return
 	case s.isOmitted():
 		head = " " + head
 	}
@@ -177,12 +179,13 @@ func (w *writer) closeBlock(s *syntax, at int) {
 	for len(s.kids) > 0 {
 		s = s.kids[len(s.kids)-1]
 	}
-	if at != len(w.src.text) || !s.isBlockScalar() || s.end() != at || strings.ContainsAny(s.header(), "+-") {
+	if at != len(w.src.text) || !s.isBlockScalar() || s.end() != at || strings.HasSuffix(s.Value, "\n") {
 		return
 	}
-	after := s.content() + 1
-	if !slices.ContainsFunc(w.splices, func(o splice) bool { return o.from <= after && after <= o.to }) {
-		w.put(after, after, "-")
+	from, header := s.content(), s.header()
+	replaced := slices.ContainsFunc(w.splices, func(o splice) bool { return o.from <= from && from < o.to })
+	if !replaced && !strings.Contains(header, "-") {
+		w.put(from, from+len(header), strings.ReplaceAll(header, "+", "")+"-")
 	}
 }
 
@@ -220,37 +223,4 @@ func (w *writer) replaceEntry(s *syntax, i int, entries []entry) {
 		w.put(from, to, head)
 		w.put(at, at, body)
 	}
-}
-
-// spliceInside carries the splices made to a string's content over to the text
-// that spells the string. It declines where the string has to be written anew.
-func (w *writer) spliceInside(s *syntax, inner *embedded) bool {
-	if inner.src.holder != s || strings.TrimSpace(s.Value) == "" || s.tree.quote == bare {
-		return false
-	}
-	isLiteral := s.Style&yaml.LiteralStyle != 0
-	for _, c := range inner.splices {
-		changed := c.text + s.Value[c.from:c.to]
-		if !isLiteral && s.tree.quote != double && strings.Contains(changed, "\n") || !printable(changed) {
-			return false
-		}
-	}
-	margin := ""
-	if isLiteral {
-		first := len(s.Value) - len(strings.TrimLeft(s.Value, "\n"))
-		margin = spaces(w.src.column(s.offsets[first]))
-	}
-	for _, c := range inner.splices {
-		text := c.text
-		switch s.tree.quote {
-		case single:
-			text = strings.ReplaceAll(text, "'", "''")
-		case double:
-			text = escape(text)
-		default:
-			text = indentLines(text, margin)
-		}
-		w.put(s.offsets[c.from], s.offsets[c.to], text)
-	}
-	return true
 }
