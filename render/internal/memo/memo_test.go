@@ -1,0 +1,25 @@
+package memo
+
+import "testing"
+
+func TestKeepsWhatIsUsedAndDropsTheRest(t *testing.T) {
+	var cache Cache[int]
+	computed := map[byte]int{}
+	get := func(id byte, size int) {
+		text := append(make([]byte, size), id)
+		got, err := cache.Get(text, func([]byte) (int, error) { computed[id]++; return int(id), nil })
+		if got != int(id) || err != nil {
+			t.Fatalf("text %d gave %d, %v", id, got, err)
+		}
+	}
+	const used, idle = 100, 101
+	get(idle, 1)
+	for id := range byte(4) {
+		get(used, 1)
+		get(id, generationSize)
+	}
+	get(idle, 1)
+	if computed[used] != 1 || computed[idle] != 2 {
+		t.Errorf("computed the used text %d times and the idle one %d times", computed[used], computed[idle])
+	}
+}

@@ -1,0 +1,102 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"log"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+func named(name string) *fstest.MapFile {
+	return &fstest.MapFile{Data: []byte("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n")}
+}
+
+// The chart and the kustomization both make their library warn.
+var repository = fstest.MapFS{
+	"plain/a.yml":                named("a"),
+	"plain/.hidden.yaml":         named("hidden"),
+	"plain/notes.txt":            named("notes"),
+	"plain/values.yaml":          {Data: []byte("replicas: [")},
+	"plain/deep/b.yaml":          named("b"),
+	"broken/a.yaml":              named("a: b"),
+	"overlay/kustomization.yaml": {Data: []byte("bases: [../plain/a.yml]\nnamePrefix: k-\nvars: [{name: X, objref: {apiVersion: v1, kind: ConfigMap, name: a}}]")},
+	"chart/Chart.yaml":           {Data: []byte("{apiVersion: v2, name: c, version: 1.0.0}")},
+	"chart/requirements.yaml":    {},
+	"chart/templates/a.yaml":     named("{{ .Release.Name }}"),
+}
+
+func TestRender(t *testing.T) {
+	for _, c := range []struct {
+		src  spec.Source
+		want string
+	}{
+		{spec.Source{Path: "plain"}, "a"},
+		{spec.Source{Path: "plain", Directory: &spec.Directory{Recurse: true}}, "a b"},
+		{spec.Source{Path: "plain/deep/b.yaml"}, "b"},
+		{spec.Source{Path: "overlay/"}, "k-a"},
+		{spec.Source{Path: "chart"}, "release-name"},
+	} {
+		objects, err := Render(t.Context(), repofs.New(repository), c.src)
+		var names []string
+		for _, object := range objects {
+			names = append(names, object.GetName())
+		}
+		if got := strings.Join(names, " "); got != c.want {
+			t.Errorf("%s: got %q, %v; want %q", c.src.Path, got, err, c.want)
+		}
+	}
+	fsys := repofs.New(repository).Track()
+	_, err := Render(t.Context(), fsys, spec.Source{Path: "broken"})
+	if err == nil || !strings.HasPrefix(err.Error(), "broken/a.yaml:4: ") || len(fsys.Reads()) != 1 {
+		t.Errorf("got %v after reading %v", err, fsys.Reads())
+	}
+}
+
+func TestOnlyOwnLinesReachStderr(t *testing.T) {
+	if os.Getenv("SNUG_TEST_CHILD") != "" {
+		TestRender(t)
+		log.SetFlags(0)
+		log.Print("logged")
+		_, _ = os.Stderr.WriteString("written")
+		return
+	}
+	var stderr strings.Builder
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env, child.Stderr = append(os.Environ(), "SNUG_TEST_CHILD=1"), &stderr
+	if err := child.Run(); err != nil || stderr.String() != "logged\nwritten" {
+		t.Errorf("%v; stderr: %q", err, stderr.String())
+	}
+}
+
+func TestPanicBecomesAnError(t *testing.T) {
+	_, err := guard(t.Context(), "app", func(context.Context) ([]*unstructured.Unstructured, error) { panic("boom") })
+	if err == nil || !strings.HasPrefix(err.Error(), "app: the renderer failed (boom)") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestGivesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stuck := make(chan struct{})
+		defer close(stuck)
+		render := func(context.Context) ([]*unstructured.Unstructured, error) { <-stuck; return nil, nil }
+		if _, err := guard(t.Context(), "app", render); !errors.Is(err, errTimeout) {
+			t.Errorf("got %v", err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), timeout/2)
+		defer cancel()
+		if _, err := guard(ctx, "app", render); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
