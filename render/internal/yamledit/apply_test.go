@@ -67,6 +67,8 @@ var applyCases = []struct {
 	{"new text ends a stripped block", "p: |-\n    a: 1\nz: 1\n", q("p.#0.v.#0.k", "1m"), "p: |\n    a: 1\n    v: |\n      k: 1m\nz: 1\n"},
 	{"replace a map", "a: # c\n  b: 1\n  c: 2\nz: 1\n", one("a", Map(Pair{"d", Plain("1")})), "a: # c\n  d: 1\nz: 1\n"},
 	{"flow", "a: { b: 1m, c: {}, d: }\n", q("a.c.x", "1m", "a.d", "1m", "a.e", "2"), "a: { b: 1m, c: { x: 1m }, d: 1m, e: \"2\" }\n"},
+	{"flow ending in a null", "a: {b: }\n", q("a.c", "1m"), "a: {b: , c: 1m }\n"},
+	{"bare tag", "a: ! []\n", q("b", "1m"), "a: ! []\nb: 1m\n"},
 	{"flow on several lines", "a: {\n  b: 1, # c\n}\n", q("a.c", "1m"), "a: {\n  b: 1, # c\n  c: 1m,\n}\n"},
 	{"JSON", "{\n\t\"a\": 1,\n\t\"b\": {}\n}\n", q("a", "1m", "b.c", "2m", "d", "3m"), "{\n\t\"a\": \"1m\",\n\t\"b\": {\n\t\t\"c\": \"2m\"\n\t},\n\t\"d\": \"3m\"\n}\n"},
 	{"compact JSON", `{"a":[1]}`, one("b", Map(Pair{"c", Block("x\n")})), `{"a":[1],"b":{"c":"x\n"}}`},

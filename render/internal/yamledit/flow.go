@@ -86,6 +86,10 @@ func (w *writer) extendFlow(s *syntax, entries []entry) {
 		w.put(s.start, s.start, "{")
 		text += "}"
 	}
+	filled := len(w.splices) > 0 && w.splices[len(w.splices)-1].to == at
+	if s.kids[len(s.kids)-1].isOmitted() && !filled {
+		w.put(at, at, " ") // "key:," would be read as one word
+	}
 	lineEnd := src.lineEnd(at)
 	rest, trailingComma := strings.CutPrefix(strings.TrimSpace(src.text[at:lineEnd]), ",")
 	switch rest = strings.TrimSpace(rest); {

@@ -75,7 +75,8 @@ func (s *syntax) isOmitted() bool {
 // propertiesEnd gives the end of the anchor and tag, or the start if there are none.
 func (s *syntax) propertiesEnd() int {
 	src, end := s.src, s.start
-	anchor, tag := s.Anchor != "", s.Style&yaml.TaggedStyle != 0 || s.Kind == yaml.ScalarNode && !s.isOmitted()
+	// The parser does not report the tag "!", so it is looked for wherever it cannot be a child's.
+	anchor, tag := s.Anchor != "", s.Style&yaml.TaggedStyle != 0 || len(s.kids) == 0 && !s.isOmitted()
 	for {
 		switch i := src.skip(end); {
 		case anchor && src.peek(i) == '&':
@@ -115,7 +116,7 @@ func (s *syntax) end() int {
 		return src.quotedEnd(i)
 	case s.Kind == yaml.ScalarNode:
 		return src.pass(i, s.Value)
-	case !s.isBracketed():
+	case len(s.kids) > 0 && !s.isBracketed():
 		return s.kids[len(s.kids)-1].end()
 	case len(s.kids) > 0:
 		i = s.kids[len(s.kids)-1].end() - 1
