@@ -25,9 +25,9 @@ type ResourcePolicy struct {
 func DefaultPolicy() Policy {
 	return Policy{
 		Mode: ModeManifest, Live: LiveOff, Gate: GateDurable, PRGate: GateDurable, HPA: HPAHold,
-		// Below these minimums the container runtime's own overhead dominates.
-		CPU:    ResourcePolicy{Buffer: 0.15, Min: 10, Limit: LimitKeep},
-		Memory: ResourcePolicy{Buffer: 0.20, Min: 64 * size.Mi, Limit: LimitKeep},
+		// The buffers matched the shortfall of VPA (CPU) and KRR (memory) on public traces.
+		CPU:    ResourcePolicy{Buffer: 0.15, Limit: LimitKeep},
+		Memory: ResourcePolicy{Buffer: 0.18, Limit: LimitKeep},
 	}
 }
 

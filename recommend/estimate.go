@@ -1,0 +1,158 @@
+package recommend
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// halfLife lets a lasting rise in CPU show within hours, while one busy hour does not.
+	halfLife = 36 * time.Hour
+	// shortWindow is what the aggressive gate reads: one daily cycle.
+	shortWindow = day
+	// calmDays is how many daily CPU estimates must agree before the durable gate lowers.
+	calmDays = 3
+	// surgeTime outlasts start-up and most bursts.
+	surgeTime = 30 * time.Minute
+)
+
+// A span is the part of a series that lies in a window.
+type span struct {
+	values Series
+	step   time.Duration
+	end    time.Time
+}
+
+// clip returns the steps that start within length before now. It allows for a
+// last step that is still running.
+func (u *Usage) clip(s Series, now time.Time, length time.Duration) span {
+	steps := func(t time.Time) int {
+		return int(min(max(math.Ceil(float64(t.Sub(u.Start))/float64(u.Step)), 0), float64(len(s))))
+	}
+	from, to := steps(now.Add(-length)), steps(now)
+	return span{s[from:to], u.Step, u.Start.Add(time.Duration(to) * u.Step)}
+}
+
+// An extent says how much of a span has samples, and the highest of them.
+type extent struct {
+	samples       int
+	covered       time.Duration
+	first, latest time.Time
+	peak          float64
+}
+
+func (s span) extent() extent {
+	var samples, first, last int
+	var peak float32
+	for i, v := range s.values {
+		if !usable(v) {
+			continue
+		}
+		if samples == 0 {
+			first = i
+		}
+		samples, last = samples+1, i
+		if v > peak {
+			peak = v
+		}
+	}
+	at := func(i int) time.Time { return s.end.Add(time.Duration(i-len(s.values)) * s.step) }
+	return extent{samples, time.Duration(samples) * s.step, at(first), at(last + 1), float64(peak)}
+}
+
+// sustained returns the lowest value, or 0 if the span is shorter than length or has a gap.
+// The newest step may be a gap: its samples may not have arrived.
+func (s span) sustained(length time.Duration) float64 {
+	values := s.values
+	if n := len(values); n > 0 && !usable(values[n-1]) {
+		values = values[:n-1]
+	}
+	n := int((length + s.step - 1) / s.step)
+	if len(values) < n {
+		return 0
+	}
+	low := math.Inf(1)
+	for _, v := range values[len(values)-n:] {
+		if !usable(v) {
+			return 0
+		}
+		low = min(low, float64(v))
+	}
+	return low
+}
+
+// shareAbove returns the share of samples above a level.
+func (s span) shareAbove(level float32) float64 {
+	var above, all float64
+	for _, v := range s.values {
+		if usable(v) {
+			all++
+			if v > level {
+				above++
+			}
+		}
+	}
+	return above / max(all, 1)
+}
+
+// cpuStats are quantiles of CPU use, in cores.
+type cpuStats struct {
+	// recent is the p90 with newer samples counting more; calm is its highest value on the last calmDays.
+	recent, calm float64
+	p90, p95     float64
+}
+
+func (s span) cpuStats() cpuStats {
+	var weighted, plain histogram
+	var stats cpuStats
+	weight, growth := 1.0, math.Exp2(float64(s.step)/float64(halfLife))
+	next := 0
+	for ago := calmDays - 1; ago >= 0; ago-- {
+		for end := len(s.values) - int(time.Duration(ago)*day/s.step); next < end; next++ {
+			if v := s.values[next]; usable(v) {
+				weighted.add(v, weight)
+				plain.add(v, 1)
+			}
+			weight *= growth
+		}
+		stats.recent = weighted.quantile(0.90)
+		stats.calm = max(stats.calm, stats.recent)
+	}
+	stats.p90, stats.p95 = plain.quantile(0.90), plain.quantile(0.95)
+	return stats
+}
+
+// A float's exponent and first six fraction bits make buckets at most 1.6% wide,
+// without a logarithm or a sort. They span 2^-10 to 2^10 cores.
+const (
+	bucketShift = 23 - 6
+	firstBucket = (127 - 10) << 6
+	buckets     = 20 << 6
+)
+
+type histogram struct {
+	weight [buckets]float64
+	top    [buckets]float32
+	total  float64
+}
+
+func (h *histogram) add(v float32, weight float64) {
+	const signBit = 1 << 31 // set in -0
+	i := min(max(int(math.Float32bits(v)&^signBit>>bucketShift)-firstBucket, 0), buckets-1)
+	h.weight[i] += weight
+	h.total += weight
+	if v > h.top[i] {
+		h.top[i] = v
+	}
+}
+
+// quantile returns the highest sample in the bucket that holds the quantile.
+func (h *histogram) quantile(q float64) float64 {
+	left := q * h.total
+	for i := range h.weight {
+		if left -= h.weight[i]; left <= 0 {
+			return float64(h.top[i])
+		}
+	}
+	return 0
+}

@@ -1,0 +1,101 @@
+package recommend
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", n)
+}
+
+// would opens the text of a hold with the change that is held.
+func (m *move) would() string {
+	name, from, to := "request", m.from.request, m.to.request
+	if from == to {
+		name, from, to = "limit", m.from.limit, m.to.limit
+	}
+	return fmt.Sprintf("The %s %s would go from %s to %s", label(m.res), name, m.res.Format(from), m.res.Format(to))
+}
+
+func (m *move) use() string {
+	if m.res == size.CPU {
+		return fmt.Sprintf("CPU use is %s (recent p90; p95 %s)", m.res.Format(millis(m.recent)), m.res.Format(millis(m.p95)))
+	}
+	return "Memory peaked at " + measured(m.res, m.estimate)
+}
+
+// explain gives the reasons for a move that is made.
+func (m *move) explain() []Reason {
+	reasons := slices.Clone(m.cause)
+	short, unused := CodeCPUShort, CodeCPUUnused
+	if m.res == size.Memory {
+		short, unused = CodeMemoryShort, CodeMemoryUnused
+	}
+	from, to := m.res.Format(m.from.request), m.res.Format(m.to.request)
+	switch {
+	case m.to.request == m.from.request:
+	case m.from.request == 0:
+		reasons = append(reasons, reason(CodeNoRequest, "%s and has no request: set %s.", m.use(), to))
+	case m.outOfBounds():
+		reasons = append(reasons, reason(CodeOutOfBounds, "The %s request of %s is outside the configured min and max: set %s.", label(m.res), from, to))
+	case m.to.request > m.from.request:
+		reasons = append(reasons, reason(short, "%s against a request of %s: raise it to %s.", m.use(), from, to))
+	default:
+		reasons = append(reasons, reason(unused, "%s against a request of %s: lower it to %s.", m.use(), from, to))
+	}
+	from, to = m.res.Format(m.from.limit), m.res.Format(m.to.limit)
+	switch {
+	case m.to.limit == m.from.limit:
+	case m.to.limit < m.from.limit:
+		reasons = append(reasons, reason(CodeLimitLowered, "The %s limit goes down from %s to %s, as %s.limit is manage.", label(m.res), from, to, m.res))
+	case m.tied():
+		reasons = append(reasons, reason(CodeLimitRaised, "The %s limit goes up from %s to %s with the request, so that the pod stays Guaranteed.", label(m.res), from, to))
+	default:
+		reasons = append(reasons, reason(CodeLimitRaised, "The %s limit goes up from %s to %s, as it leaves too little room. Set %s.limit: fixed to forbid that.", label(m.res), from, to, m.res))
+	}
+	return reasons
+}
+
+func (m *move) noUsage() Reason {
+	what := label(m.res) + " usage"
+	if m.summary == nil {
+		what = "usage"
+	}
+	if m.runsOnce() {
+		return reason(CodeNoUsage, "No %s was found: an init container often ends before it is scraped. Size it by hand.", what)
+	}
+	return reason(CodeNoUsage, "No %s was found in the last %s. Check that the workload runs under this name and that Prometheus scrapes it.", what, spell(m.window()))
+}
+
+func (c *container) withinBand() Reason {
+	var parts []string
+	for _, m := range c.moves {
+		parts = append(parts, fmt.Sprintf("%s %s (recommended %s)", label(m.res), m.res.Format(m.from.request), m.res.Format(m.to.request)))
+	}
+	return reason(CodeWithinBand, "No change is due for %s.", strings.Join(parts, " or "))
+}
+
+// caveats say how far the evidence can be trusted.
+func (c *container) caveats() []Reason {
+	if c.summary == nil {
+		return nil
+	}
+	var reasons []Reason
+	if cpu, startup := c.moves[0], millis(c.history.StartupCPU); cpu.taken && cpu.lowers() && startup > cpu.to.request {
+		reasons = append(reasons, reason(CodeStartupPeak, "CPU reaches %s at start-up, above the new request, so a start on a full node may be slower. Set cpu.min if that matters.", size.CPU.Format(startup)))
+	}
+	if c.pod.Usage.ByName {
+		reasons = append(reasons, Reason{CodeByName, "Pods were matched by name. Scrape kube-state-metrics to match them by owner."})
+	}
+	if c.summary.OOMUnknown {
+		reasons = append(reasons, Reason{CodeOOMUnknown, "The metrics cannot show OOM kills. Scrape kube-state-metrics to see them."})
+	}
+	return reasons
+}

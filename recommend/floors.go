@@ -1,0 +1,93 @@
+package recommend
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+// heapOverhead allows for stacks, code and buffers outside a runtime's heap.
+const heapOverhead = 1.25
+
+// floors stop a decrease part of the way. They never raise a value. One with no text does not apply.
+var floors = []struct {
+	code string
+	find func(*move) (amount int64, text string)
+}{
+	{CodeBusyDays, busyDays},
+	{CodeCPUSurge, lastingSurge},
+	{CodeHeap, declaredHeap},
+}
+
+// busyDays keeps a long weekend from erasing the working week.
+func busyDays(m *move) (int64, string) {
+	if m.res != size.CPU {
+		return 0, ""
+	}
+	busy := millis(m.p90)
+	return m.buffered(busy), fmt.Sprintf("CPU is quieter of late, but its p90 over the whole window is %s, so the request stays above that.", m.res.Format(busy))
+}
+
+func lastingSurge(m *move) (int64, string) {
+	if !m.surging() {
+		return 0, ""
+	}
+	return m.buffered(millis(m.surge)), fmt.Sprintf("CPU has stayed at %s or more for half an hour, so the request stays above that.", m.res.Format(millis(m.surge)))
+}
+
+func declaredHeap(m *move) (int64, string) {
+	if m.res != size.Memory {
+		return 0, ""
+	}
+	heap, setting := heapOf(m.spec)
+	if heap == 0 {
+		return 0, ""
+	}
+	return scale(heap, heapOverhead), fmt.Sprintf("%s lets the heap grow to %s, so memory stays above that. Lower the heap first to save more.", setting, measured(m.res, heap))
+}
+
+var heapSettings = []struct {
+	pattern *regexp.Regexp
+	unit    int64 // of a number with no suffix
+}{
+	{regexp.MustCompile(`(?:-Xmx|-XX:MaxHeapSize=)(\d{1,12})([kKmMgG]?)\b`), 1},
+	{regexp.MustCompile(`\bGOMEMLIMIT=(\d{1,12})([KMG]?)i?B?\b`), 1},
+	{regexp.MustCompile(`--max[-_]old[-_]space[-_]size[= ](\d{1,7})()\b`), size.Mi},
+}
+
+var heapUnits = map[string]int64{"k": size.Ki, "m": size.Mi, "g": size.Gi}
+
+// heapOf returns the largest heap that the command, arguments or environment declare.
+func heapOf(c *corev1.Container) (heap int64, setting string) {
+	text := settingsOf(c)
+	for _, s := range heapSettings {
+		for _, found := range s.pattern.FindAllStringSubmatch(text, -1) {
+			n, _ := strconv.ParseFloat(found[1], 64)
+			n *= float64(max(s.unit, heapUnits[strings.ToLower(found[2])]))
+			if usable(float32(n)) && int64(n) > heap {
+				heap, setting = int64(n), found[0]
+			}
+		}
+	}
+	return heap, setting
+}
+
+func heapFollowsLimit(c *corev1.Container) bool {
+	return strings.Contains(settingsOf(c), "MaxRAMPercentage") || slices.ContainsFunc(c.Env, func(e corev1.EnvVar) bool {
+		return e.ValueFrom != nil && e.ValueFrom.ResourceFieldRef != nil && e.ValueFrom.ResourceFieldRef.Resource == string(size.LimitMemory)
+	})
+}
+
+func settingsOf(c *corev1.Container) string {
+	words := slices.Concat(c.Command, c.Args)
+	for _, e := range c.Env {
+		words = append(words, e.Name+"="+e.Value)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,159 @@
+package recommend
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// limitRoom puts a new limit clear of the request, so that the next raise seldom has to move it.
+	limitRoom = 1.25
+	// cpuBurst allows for bursts inside a step, which its mean hides.
+	cpuBurst = 2
+	// Under these limits a shell or an exec probe may not start.
+	leastCPULimit    = 100
+	leastMemoryLimit = 64 * size.Mi
+	// liveGrowth bounds what a leak can take from a node with nobody reviewing it.
+	liveGrowth = 2
+)
+
+// shape turns the target into a request and a limit that go together.
+func (m *move) shape() {
+	m.to = values{m.target, m.from.limit}
+	if m.tied() {
+		m.shapeTied()
+	} else {
+		m.shapeLimit()
+		m.fitUnderLimit()
+	}
+	m.fitLimitRange()
+	if m.to.limit != m.from.limit {
+		m.step(m.res.Limit(), "limit", m.to.limit)
+	}
+	m.recommended = m.to
+	m.urgent = len(m.cause) > 0 && m.raises()
+}
+
+// tied reports whether request and limit must stay equal to keep the pod Guaranteed.
+func (m *move) tied() bool { return m.pod.class == corev1.PodQOSGuaranteed && !m.pod.hasOwnResources() }
+
+// ownsLimit is false for no limit and for a LimitRange's default: snug never adds a limit.
+func (m *move) ownsLimit() bool { return m.current.Get(m.res.Limit()) > 0 }
+
+// shapeTied moves both values whatever the limit policy, so that a hold can show what is at stake.
+func (m *move) shapeTied() {
+	amount := m.target
+	if m.limitHit() || m.rule.Limit == LimitManage {
+		amount = max(amount, m.rounded(m.leastLimit()))
+	}
+	amount = min(amount, m.ceiling())
+	if amount != m.target {
+		m.step(m.res.Request(), CodeGuaranteed, amount)
+	}
+	m.to = values{amount, amount}
+}
+
+// leastLimit is the lowest limit that usage would not run into.
+func (m *move) leastLimit() int64 {
+	if m.res == size.CPU {
+		return max(m.buffered(millis(m.cpu.peak)), m.buffered(millis(m.history.StartupCPU)), leastCPULimit)
+	}
+	return max(scale(m.estimate, 1/nearLimit)+1, leastMemoryLimit)
+}
+
+func (m *move) shapeLimit() {
+	if !m.ownsLimit() || m.rule.Limit == LimitFixed {
+		return
+	}
+	want := max(m.leastLimit(), scale(m.target, limitRoom))
+	if m.res == size.CPU {
+		want = max(want, cpuBurst*m.target)
+	}
+	want = min(roundUp(m.res, want), m.ceiling())
+	inTheWay := m.target > m.from.limit && m.estimate > m.from.request && !m.pod.Live
+	switch {
+	case m.rule.Limit == LimitManage && want < m.from.limit && m.res == size.Memory && heapFollowsLimit(m.spec):
+		m.note(CodeHeap, "The heap is sized from the memory limit, so the limit stays at %s.", m.res.Format(m.from.limit))
+	case m.rule.Limit == LimitManage:
+		m.to.limit = want
+	case m.res == size.Memory && (m.limitHit() || inTheWay):
+		m.to.limit = max(want, m.from.limit)
+	}
+}
+
+// ceiling is the highest that the limit may become. It never forces a limit down.
+func (m *move) ceiling() int64 {
+	ceiling := int64(math.MaxInt64)
+	switch {
+	case m.rule.Max > 0:
+		ceiling = m.rule.Max
+	case m.pod.Live && m.rule.Limit != LimitManage:
+		ceiling = liveGrowth * m.templateLimit()
+	}
+	if most := m.pod.Constraints.Max.Request(m.res); most > 0 {
+		ceiling = min(ceiling, most)
+	}
+	return max(ceiling, m.from.limit)
+}
+
+func (m *move) templateLimit() int64 {
+	if t := m.pod.Template; t != nil {
+		for _, c := range slices.Concat(t.InitContainers, t.Containers) {
+			if c.Name == m.spec.Name {
+				return m.pod.Constraints.admit(size.FromRequirements(c.Resources)).Get(m.res.Limit())
+			}
+		}
+	}
+	return m.from.limit
+}
+
+func (m *move) fitUnderLimit() {
+	most := m.to.limit
+	if most == 0 {
+		return
+	}
+	if m.to.request >= most && m.from.request < m.from.limit && m.pod.couldBeGuaranteed() {
+		most = min(max(roundDown(m.res, most-1), m.from.request), most-1)
+	}
+	if m.to.request > most {
+		m.to.request = m.step(m.res.Request(), CodeAtLimit, most)
+	}
+	if stuck := m.limitHit() && m.to.limit == m.from.limit; stuck || m.to.request < m.target {
+		m.note(CodeAtLimit, "Usage asks for %s of %s, but the limit stops at %s. %s", m.res.Format(m.target), label(m.res), m.res.Format(m.to.limit), m.limitRemedy())
+	}
+}
+
+func (m *move) limitRemedy() string {
+	switch {
+	case !m.ownsLimit():
+		return "It is a LimitRange's default: give the container a limit of its own."
+	case m.rule.Limit == LimitFixed || m.rule.Limit != LimitManage && m.res == size.CPU:
+		return "Raise it by hand, or set " + string(m.res) + ".limit: manage."
+	}
+	return "Raise it in Git, or check " + string(m.res) + ".max and the namespace's LimitRange."
+}
+
+func (m *move) fitLimitRange() {
+	c := m.pod.Constraints
+	request := max(m.to.request, c.Min.Request(m.res))
+	if ratio := c.MaxRatio[m.res]; ratio >= 1 && !m.tied() {
+		if least := int64(math.Ceil(float64(m.to.limit) / ratio)); request < least {
+			request = min(roundUp(m.res, least), m.to.limit)
+		}
+	}
+	if most := c.Max.Request(m.res); most > 0 {
+		request = min(request, most)
+	}
+	if request == m.to.request {
+		return
+	}
+	m.note(CodeLimitRange, "The namespace's LimitRange makes the %s request %s in place of %s.", label(m.res), m.res.Format(request), m.res.Format(m.to.request))
+	m.to.request = m.step(m.res.Request(), CodeLimitRange, request)
+	if m.to.limit > 0 && m.to.limit < request {
+		m.to.limit = request
+	}
+}

@@ -1,0 +1,87 @@
+package recommend
+
+// The reason codes. [Reasons] gives their meanings.
+const (
+	CodeCPUUnused     = "cpu-unused"
+	CodeCPUShort      = "cpu-short"
+	CodeMemoryUnused  = "memory-unused"
+	CodeMemoryShort   = "memory-short"
+	CodeNoRequest     = "no-request"
+	CodeOutOfBounds   = "out-of-bounds"
+	CodeOOMKilled     = "oom-killed"
+	CodeNearLimit     = "memory-near-limit"
+	CodeCPUSurge      = "cpu-surge"
+	CodeLimitRaised   = "limit-raised"
+	CodeLimitLowered  = "limit-lowered"
+	CodeWithinBand    = "within-band"
+	CodeNoUsage       = "no-usage"
+	CodeModeOff       = "mode-off"
+	CodeVPA           = "vpa"
+	CodeHPA           = "hpa"
+	CodeNotLive       = "not-live"
+	CodeLittleHistory = "little-history"
+	CodePartialData   = "partial-data"
+	CodeStaleData     = "stale-data"
+	CodePageCache     = "page-cache"
+	CodeThrottled     = "throttled"
+	CodeRecentRaise   = "recent-raise"
+	CodeNotDeployed   = "not-deployed"
+	CodeBestEffort    = "best-effort"
+	CodeGuaranteed    = "guaranteed"
+	CodeHeap          = "heap"
+	CodePodBudget     = "pod-budget"
+	CodeNodeSize      = "node-size"
+	CodeQuota         = "quota"
+	CodeQoS           = "qos"
+	CodeBusyDays      = "busy-days"
+	CodeAtMax         = "at-max"
+	CodeAtLimit       = "at-limit"
+	CodeLimitRange    = "limit-range"
+	CodeStartupPeak   = "startup-peak"
+	CodeByName        = "by-name"
+	CodeOOMUnknown    = "oom-unknown"
+)
+
+// Reasons returns every code that a decision can carry, with its meaning as the text.
+func Reasons() []Reason {
+	return []Reason{
+		{CodeCPUUnused, "The CPU request is lowered towards usage."},
+		{CodeCPUShort, "The CPU request is raised towards usage."},
+		{CodeMemoryUnused, "The memory request is lowered towards the peak."},
+		{CodeMemoryShort, "The memory request is raised above the peak."},
+		{CodeNoRequest, "The container gets its first request."},
+		{CodeOutOfBounds, "The request is outside the configured min and max."},
+		{CodeOOMKilled, "The container was killed for want of memory. Urgent unless the limit was raised since."},
+		{CodeNearLimit, "Memory went above 90% of its limit. Urgent."},
+		{CodeCPUSurge, "CPU has been far above the request for half an hour. Urgent, for running pods only."},
+		{CodeLimitRaised, "A limit goes up."},
+		{CodeLimitLowered, "A managed limit goes down."},
+		{CodeWithinBand, "No change is worth making."},
+		{CodeNoUsage, "Held: there are no samples."},
+		{CodeModeOff, "Held: the mode is off."},
+		{CodeVPA, "Held: a VerticalPodAutoscaler also sets the values."},
+		{CodeHPA, "Held: an HPA or KEDA scales on this resource's utilization, or the pods are running under one."},
+		{CodeNotLive, "Held: the workload or container has not opted in to this live resize."},
+		{CodeLittleHistory, "Held: lowering takes seven covered days, and raising takes one unless it is urgent."},
+		{CodePartialData, "Not lowered: the server may have left data out."},
+		{CodeStaleData, "Not lowered: the newest sample is more than a day old."},
+		{CodePageCache, "Not raised: what fills the memory limit is mostly page cache."},
+		{CodeThrottled, "Not lowered: CPU throttling hides demand."},
+		{CodeRecentRaise, "Not lowered: the request was raised in the last three days."},
+		{CodeNotDeployed, "Not lowered: the value in Git is higher than any that pods have had."},
+		{CodeBestEffort, "Held: a running BestEffort pod cannot be given requests."},
+		{CodeGuaranteed, "Held: the limit would have to follow the request, and its policy forbids that."},
+		{CodeHeap, "Memory stays above a declared heap, and a limit that sizes the heap is not lowered."},
+		{CodePodBudget, "Not raised: the pod's own spec.resources or a LimitRange for pods leave no room."},
+		{CodeNodeSize, "Not raised: no node could fit the pod."},
+		{CodeQuota, "Not raised: the workload alone would exceed a ResourceQuota."},
+		{CodeQoS, "Held: the pod's QoS class would change."},
+		{CodeBusyDays, "CPU is not lowered below what the whole window needed."},
+		{CodeAtMax, "Usage asks for more than the configured max."},
+		{CodeAtLimit, "Usage asks for more than a limit that cannot move."},
+		{CodeLimitRange, "A LimitRange moved the request."},
+		{CodeStartupPeak, "Start-up uses more CPU than the new request."},
+		{CodeByName, "Pods were matched by name, for want of owner series."},
+		{CodeOOMUnknown, "The metrics cannot show OOM kills."},
+	}
+}
