@@ -1,0 +1,106 @@
+package gitrepo
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+)
+
+// A Checkout says where a directory on disk belongs.
+type Checkout struct {
+	Remote Remote
+	Dir    string // the directory, slash-separated from the repository's root
+}
+
+// FindCheckout finds the checkout that holds dir, and its remote: origin, or
+// the only one. It reads the configuration alone, so that shallow, detached and
+// sparse checkouts all work; go-git refuses to open the last.
+func FindCheckout(dir string) (Checkout, error) {
+	abs, err := filepath.Abs(dir)
+	if err == nil {
+		abs, err = filepath.EvalSymlinks(abs)
+	}
+	if err != nil {
+		return Checkout{}, fmt.Errorf("find the checkout: %w", err)
+	}
+	root := abs
+	for !exists(filepath.Join(root, ".git")) {
+		if root == filepath.Dir(root) {
+			return Checkout{}, fmt.Errorf("%s is not in a Git checkout: run snug in one, or give --repo URL", abs)
+		}
+		root = filepath.Dir(root)
+	}
+	remote, err := remoteOf(root)
+	if err != nil {
+		return Checkout{}, err
+	}
+	rel, err := filepath.Rel(root, abs)
+	return Checkout{Remote: remote, Dir: filepath.ToSlash(rel)}, err
+}
+
+func remoteOf(root string) (Remote, error) {
+	dir, err := commonDir(root)
+	if err != nil {
+		return Remote{}, err
+	}
+	file := filepath.Join(dir, "config")
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return Remote{}, fmt.Errorf("%w: repair the checkout, or give --repo URL", err)
+	}
+	cfg := config.New()
+	if config.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).Decode(cfg) != nil {
+		return Remote{}, fmt.Errorf("%s cannot be parsed: repair it, or give --repo URL", file)
+	}
+	remotes := cfg.Section("remote")
+	name := "origin"
+	if len(remotes.Subsections) == 1 {
+		name = remotes.Subsections[0].Name
+	}
+	urls := remotes.Subsection(name).OptionAll("url")
+	if len(urls) == 0 {
+		return Remote{}, fmt.Errorf("%s has no remote named origin: add one, or give --repo URL", root)
+	}
+	remote, err := ParseRemote(urls[0])
+	if err != nil {
+		return Remote{}, fmt.Errorf("%s: remote %s: %w", file, name, err)
+	}
+	if remote.IsLocal() && !strings.HasPrefix(urls[0], "file:") {
+		return ParseRemote(resolve(root, urls[0]))
+	}
+	return remote, nil
+}
+
+// commonDir returns the directory that holds the objects, references and
+// configuration of a bare repository, a checkout or a linked worktree.
+func commonDir(root string) (string, error) {
+	dir := filepath.Join(root, ".git")
+	if !exists(dir) {
+		dir = root
+	} else if link, err := os.ReadFile(dir); err == nil {
+		dir = resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	}
+	if link, err := os.ReadFile(filepath.Join(dir, "commondir")); err == nil {
+		dir = resolve(dir, strings.TrimSpace(string(link)))
+	}
+	if !exists(filepath.Join(dir, "HEAD")) {
+		return "", fmt.Errorf("%s is not a Git repository: check the path", root)
+	}
+	return dir, nil
+}
+
+func resolve(base, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

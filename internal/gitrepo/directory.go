@@ -1,0 +1,141 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// A directory is a remote on this machine, used in place. go-git's own
+// transport for those runs the git binary.
+type directory struct {
+	mu    *sync.Mutex
+	store *filesystem.Storage
+}
+
+func openStorage(dir string) *filesystem.Storage {
+	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRUDefault(), filesystem.Options{KeepDescriptors: true})
+}
+
+func (d *directory) fetch(_ context.Context, choose func(references) ([]Hash, error)) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	refs, err := readReferences(d.store)
+	if err == nil {
+		_, err = choose(refs)
+	}
+	return err
+}
+
+func readReferences(store storer.ReferenceStorer) (references, error) {
+	refs := references{branches: map[string]Hash{}}
+	iter, err := store.IterReferences()
+	if err != nil {
+		return refs, err
+	}
+	err = iter.ForEach(func(ref *plumbing.Reference) error {
+		switch {
+		case ref.Name() == plumbing.HEAD:
+			refs.defaultBranch = branchName(ref.Target())
+		case ref.Name().IsBranch() && ref.Type() == plumbing.HashReference:
+			refs.branches[branchName(ref.Name())] = ref.Hash()
+		}
+		return nil
+	})
+	return refs, err
+}
+
+func branchName(ref plumbing.ReferenceName) string {
+	if !ref.IsBranch() {
+		return ""
+	}
+	return string(ref[len("refs/heads/"):])
+}
+
+func (d *directory) push(ctx context.Context, ref plumbing.ReferenceName, from, to Hash, objects []plumbing.EncodedObject) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := errors.Join(ctx.Err(), d.write(objects)); err != nil {
+		return err
+	}
+	unlock, err := d.lock(ref)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var at Hash
+	if current, err := d.store.Reference(ref); err == nil {
+		at = current.Hash()
+	} else if !errors.Is(err, plumbing.ErrReferenceNotFound) {
+		return err
+	}
+	switch {
+	case at != from:
+		return ErrLease
+	case to.IsZero():
+		return d.store.RemoveReference(ref)
+	}
+	return d.store.SetReference(plumbing.NewHashReference(ref, to))
+}
+
+// lock takes the lock file that git itself takes to move a reference.
+func (d *directory) lock(ref plumbing.ReferenceName) (unlock func(), err error) {
+	files, name := d.store.Filesystem(), ref.String()+".lock"
+	f, err := files.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, fmt.Errorf("%w: if no other Git process is running, remove that file", err)
+	}
+	return func() { _, _ = f.Close(), files.Remove(name) }, nil
+}
+
+func (d *directory) write(objects []plumbing.EncodedObject) error {
+	for _, o := range objects {
+		if _, err := d.store.SetEncodedObject(o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Init makes a bare repository in dir whose branch main has one commit, of the
+// regular files in fsys.
+func Init(ctx context.Context, dir string, fsys fs.FS, author Author, when time.Time) (err error) {
+	var edits []Edit
+	err = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := fs.ReadFile(fsys, name)
+		edits = append(edits, Edit{Path: name, Content: data})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	options := &git.PlainInitOptions{Bare: true, InitOptions: git.InitOptions{DefaultBranch: plumbing.Main}}
+	if _, err := git.PlainInitWithOptions(dir, options); err != nil {
+		return fmt.Errorf("make a repository in %s: %w", dir, err)
+	}
+	r, err := Open(Remote{&transport.Endpoint{Protocol: "file", Path: dir}}, Credentials{})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.Close()) }()
+	draft, err := r.Draft(Hash{}, edits, author, when, func(Hash) string { return "Add the manifests\n" })
+	if err != nil {
+		return err
+	}
+	return r.Push(ctx, "main", Hash{}, draft)
+}

@@ -1,0 +1,68 @@
+package gitrepo
+
+import (
+	"errors"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/transport"
+)
+
+// A Remote is the address of a repository. It prints without credentials.
+type Remote struct{ endpoint *transport.Endpoint }
+
+// ParseRemote reads an HTTP(S) or SSH URL, an scp-style address or a path.
+func ParseRemote(address string) (Remote, error) {
+	// The parser's own message would quote the address, password included.
+	bad := errors.New("the repository's address is not usable: write it like https://github.com/owner/name or git@github.com:owner/name")
+	endpoint, err := transport.NewEndpoint(address)
+	if err != nil || address == "" {
+		return Remote{}, bad
+	}
+	switch endpoint.Protocol {
+	case "file":
+	case "http", "https", "ssh":
+		if endpoint.Host == "" || strings.ContainsAny(endpoint.Path, "?#@") {
+			return Remote{}, bad
+		}
+		endpoint.Path = strings.TrimRight(endpoint.Path, "/")
+	default:
+		return Remote{}, bad
+	}
+	return Remote{endpoint}, nil
+}
+
+// IsLocal reports whether the remote is a directory on this machine.
+func (r Remote) IsLocal() bool { return r.endpoint.Protocol == "file" }
+
+func (r Remote) String() string {
+	if r.IsLocal() {
+		return r.endpoint.Path
+	}
+	public := *r.endpoint
+	public.User, public.Password = "", ""
+	return public.String()
+}
+
+// Site returns the URL of the web site that hosts the repository and the
+// repository's owner/name there. Either is "" if the address does not tell.
+func (r Remote) Site() (site, repository string) {
+	parts := strings.Split(strings.Trim(strings.TrimSuffix(r.endpoint.Path, ".git"), "/"), "/")
+	prefix := parts[:max(len(parts)-2, 0)]
+	if len(parts) >= 2 {
+		repository = strings.Join(parts[len(prefix):], "/")
+	}
+	host := r.endpoint.Host
+	switch {
+	case r.IsLocal():
+		return "", repository
+	case r.endpoint.Protocol == "ssh" && host == "ssh.github.com": // SSH on port 443
+		return "https://github.com", repository
+	case r.endpoint.Protocol == "ssh":
+		return "https://" + host, repository
+	case r.endpoint.Port != 0:
+		host = net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(r.endpoint.Port))
+	}
+	return strings.Join(append([]string{r.endpoint.Protocol + "://" + host}, prefix...), "/"), repository
+}

@@ -1,0 +1,147 @@
+// Package gitrepo reads and writes a remote Git repository with no working
+// tree and no git binary. What it fetches goes to a temporary directory, so a
+// user's checkout is never written to.
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// A Hash names a Git object. The zero Hash stands for a branch that does not exist.
+type Hash = plumbing.Hash
+
+// ErrLease means that a branch is no longer where the caller last saw it.
+var ErrLease = errors.New("the branch moved since it was fetched, and was left alone: run again")
+
+// A Repo is a connection to one remote. It is safe for concurrent use.
+type Repo struct {
+	remote Remote
+	peer   peer
+	temp   string // "" for a local remote, which is read in place
+
+	mu    sync.Mutex // go-git's storage is not safe for concurrent reads
+	store *filesystem.Storage
+	trees map[Hash]*object.Tree
+}
+
+// A peer is the other end: a server, or a directory on this machine.
+type peer interface {
+	// fetch calls choose with the remote's references, and makes the commits
+	// that it returns readable, with their parents.
+	fetch(ctx context.Context, choose func(references) ([]Hash, error)) error
+	push(ctx context.Context, ref plumbing.ReferenceName, from, to Hash, objects []plumbing.EncodedObject) error
+}
+
+type references struct {
+	defaultBranch string
+	branches      map[string]Hash
+}
+
+// Heads is where a remote's branches were at one moment.
+type Heads struct {
+	BaseName string
+	Base     Hash
+	Branches map[string]Hash // those with the prefix that was asked for
+}
+
+// Open prepares to talk to a remote. The caller must close the result.
+func Open(remote Remote, credentials Credentials) (*Repo, error) {
+	r := &Repo{remote: remote, trees: map[Hash]*object.Tree{}}
+	if remote.IsLocal() {
+		dir, err := commonDir(remote.endpoint.Path)
+		if err != nil {
+			return nil, err
+		}
+		r.store = openStorage(dir)
+		r.peer = &directory{mu: &r.mu, store: r.store}
+		return r, nil
+	}
+	s, err := newServer(remote, credentials)
+	if err != nil {
+		return nil, err
+	}
+	if r.temp, err = os.MkdirTemp("", "snug-git-"); err != nil {
+		return nil, fmt.Errorf("make a directory to fetch into (TMPDIR must be writable): %w", err)
+	}
+	r.store = openStorage(r.temp)
+	s.mu, s.store = &r.mu, r.store
+	r.peer = s
+	return r, nil
+}
+
+// Close removes what was fetched.
+func (r *Repo) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return errors.Join(r.store.Close(), os.RemoveAll(r.temp))
+}
+
+// Fetch gets the head of base ("" for the default branch) and of each branch
+// whose name starts with prefix, with their parents and no older history.
+func (r *Repo) Fetch(ctx context.Context, base, prefix string) (Heads, error) {
+	heads := Heads{BaseName: base, Branches: map[string]Hash{}}
+	err := r.peer.fetch(ctx, func(refs references) ([]Hash, error) {
+		if base == "" {
+			heads.BaseName = refs.defaultBranch
+		}
+		var found bool
+		if heads.Base, found = refs.branches[heads.BaseName]; !found {
+			return nil, missingBase(base, refs)
+		}
+		wants := []Hash{heads.Base}
+		for name, hash := range refs.branches {
+			if strings.HasPrefix(name, prefix) {
+				heads.Branches[name] = hash
+				wants = append(wants, hash)
+			}
+		}
+		plumbing.HashesSort(wants)
+		return slices.Compact(wants), nil
+	})
+	if err != nil {
+		return Heads{}, fmt.Errorf("fetch %s: %w", r.remote, err)
+	}
+	return heads, nil
+}
+
+func missingBase(base string, refs references) error {
+	names := slices.Sorted(maps.Keys(refs.branches))
+	if len(names) == 0 {
+		return errEmpty
+	}
+	some := strings.Join(names[:min(len(names), 5)], ", ") // enough to show a typo
+	if base == "" {
+		return fmt.Errorf("it has no default branch: name one with --base (it has %s)", some)
+	}
+	return fmt.Errorf("it has no branch %q: check --base (it has %s)", base, some)
+}
+
+var errEmpty = errors.New("the repository is empty: push the manifests first")
+
+// Push points a branch at a draft, provided that the branch is still at from.
+// Otherwise the error is [ErrLease].
+func (r *Repo) Push(ctx context.Context, branch string, from Hash, draft *Draft) error {
+	if err := r.peer.push(ctx, plumbing.NewBranchReferenceName(branch), from, draft.Hash, draft.objects); err != nil {
+		return fmt.Errorf("push %s to %s: %w", branch, r.remote, err)
+	}
+	return nil
+}
+
+// Delete removes a branch, provided that it is still at from.
+func (r *Repo) Delete(ctx context.Context, branch string, from Hash) error {
+	if err := r.peer.push(ctx, plumbing.NewBranchReferenceName(branch), from, Hash{}, nil); err != nil {
+		return fmt.Errorf("delete %s from %s: %w", branch, r.remote, err)
+	}
+	return nil
+}
