@@ -52,6 +52,7 @@ type references struct {
 type Heads struct {
 	BaseName string
 	Base     Hash
+	Default  bool            // the base is the default branch
 	Branches map[string]Hash // those with the prefix that was asked for
 }
 
@@ -95,6 +96,7 @@ func (r *Repo) Fetch(ctx context.Context, base, prefix string) (Heads, error) {
 		if base == "" {
 			heads.BaseName = refs.defaultBranch
 		}
+		heads.Default = heads.BaseName == refs.defaultBranch
 		var found bool
 		if heads.Base, found = refs.branches[heads.BaseName]; !found {
 			return nil, missingBase(base, refs)

@@ -1,0 +1,242 @@
+package pr
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/markdown"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// bodyLimit leaves room for the line that closing puts on top.
+const bodyLimit = forge.MaxBody - 1024
+
+// A proposal is what a pull request's body tells.
+type proposal struct {
+	app        gitops.App
+	plan       *gitops.Plan       // this app's edits alone
+	changes    []gitops.Container // those of plan that change
+	containers []gitops.Container // all of the app's
+}
+
+// body fits the forge's limit by dropping rows, never the record.
+func (p proposal) body() (string, error) {
+	r := record{App: p.app.Name, Path: p.app.Path}
+	for _, c := range p.changes {
+		r.Entries = append(r.Entries, newEntry(c))
+	}
+	data, err := r.encode()
+	if err != nil {
+		return "", err
+	}
+	for most := max(len(p.containers), 100); most > 0; most = most * 2 / 3 { // 100: more files and apps than anyone reads
+		if body := p.text(most) + "\n" + data; len(body) <= bodyLimit {
+			return body, nil
+		}
+	}
+	return "", fmt.Errorf("%w: %d containers are too many for one pull request: narrow it with --namespace", errProposal, len(p.changes))
+}
+
+// text shows at most that many items of each list.
+func (p proposal) text(most int) string {
+	var risks, rows, why, held []string
+	for _, c := range p.changes {
+		if c.Urgent {
+			risks = append(risks, "> - "+name(c)+" "+risk(c)+"\n")
+		}
+		rows = append(rows, valueRows(c))
+		why = append(why, "- "+name(c)+": "+reasons(c)+"\n")
+	}
+	for _, c := range p.containers {
+		if c.Action == recommend.Hold {
+			held = append(held, "- "+name(c)+": "+reasons(c)+"\n")
+		}
+	}
+	var parts []string
+	add := func(heading string, items []string) {
+		if len(items) > most {
+			items = append(items[:most:most], fmt.Sprintf("\nAnd %d more: `snug plan` shows them all.\n", len(items)-most))
+		}
+		if len(items) > 0 {
+			parts = append(parts, heading+strings.Join(items, ""))
+		}
+	}
+	add("> **Urgent: at risk of running out of memory until this is merged.**\n", risks)
+	parts = append(parts, p.lead())
+	add(markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), rows)
+	parts = append(parts, p.window())
+	add("### Why\n\n", why)
+	add("### Held\n\n", held)
+	return strings.Join(append(parts, p.proof(most)), "\n")
+}
+
+// lead states the saving or the cost, and warns of a limit that moves.
+func (p proposal) lead() string {
+	s, prices := p.plan.Saving, p.plan.Prices
+	money := fmt.Sprintf("about %s %s a month", amount(math.Abs(s.PerMonth)), markdown.Text(prices.Currency))
+	var text string
+	switch {
+	case s.PerMonth > 0:
+		text = "**Saves " + money + "**"
+	case s.PerMonth < 0:
+		text = "**Costs " + money + " more**"
+	default:
+		text = "**Costs the same**"
+	}
+	text += " in " + markdown.Code(p.app.Name) + capacity(s) + "."
+	if limits := p.limitChanges(); limits > 0 {
+		text += fmt.Sprintf(" **It changes %s.**", count(limits, "limit"))
+	}
+	return text + "\n"
+}
+
+func capacity(s gitops.Saving) string {
+	var parts []string
+	for _, part := range []struct {
+		freed float64
+		unit  string
+	}{{s.Cores, "CPU"}, {s.GiB, "GiB of memory"}} {
+		verb := "frees"
+		if part.freed < 0 {
+			verb = "reserves another"
+		}
+		if part.freed != 0 {
+			parts = append(parts, fmt.Sprintf("%s %s %s", verb, amount(math.Abs(part.freed)), part.unit))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return ": it " + strings.Join(parts, " and ") + " over all pods"
+}
+
+func (p proposal) limitChanges() int {
+	n := 0
+	for _, c := range p.changes {
+		for _, f := range c.Current.Diff(c.Proposed) {
+			if f.IsLimit() {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+func risk(c gitops.Container) string {
+	if c.Usage != nil && c.Usage.OOMKills > 0 {
+		return "had " + count(c.Usage.OOMKills, "OOM kill") + "."
+	}
+	return "is close to its memory limit."
+}
+
+func valueRows(c gitops.Container) string {
+	var b strings.Builder
+	label := name(c)
+	for _, f := range c.Current.Diff(c.Proposed) {
+		b.WriteString(markdown.Row(label, string(f), value(c.Current, f), "**"+value(c.Proposed, f)+"**", observed(c.Usage, f.Resource())))
+		label = ""
+	}
+	return b.String()
+}
+
+func observed(u *recommend.Summary, res size.Resource) string {
+	if u == nil {
+		return "no data"
+	}
+	span := amount(u.CoverageHours/24) + " days"
+	if u.CoverageHours < 48 {
+		span = amount(u.CoverageHours) + " h"
+	}
+	if res == size.CPU {
+		return fmt.Sprintf("p95 %s in %s", res.Format(int64(math.Round(u.CPUP95Cores*1000))), span)
+	}
+	text := fmt.Sprintf("peak %dMi in %s", (u.MemoryPeakBytes+size.Mi-1)/size.Mi, span)
+	if u.OOMKills > 0 {
+		text += ", " + count(u.OOMKills, "OOM kill")
+	}
+	return text
+}
+
+func (p proposal) window() string {
+	prices := p.plan.Prices
+	text := fmt.Sprintf("The estimate takes %g %s a core and %g a GiB each month.", prices.CoreMonth, markdown.Text(prices.Currency), prices.GiBMonth)
+	if !p.plan.At.IsZero() {
+		text = "Usage is up to " + p.plan.At.UTC().Format("2006-01-02 15:04 UTC. ") + text
+	}
+	return text + "\n"
+}
+
+func (p proposal) proof(most int) string {
+	change := p.plan.Change()
+	var files []string
+	for _, f := range change.Files {
+		files = append(files, f.Path)
+	}
+	others := "No other app reads what was edited."
+	if len(change.Unchanged) > 0 {
+		others = "Other apps that read what was edited were proved unchanged: " + codeList(change.Unchanged, most) + "."
+	}
+	return "### Before you merge\n\n" +
+		"- **Merging starts a rollout**, because it changes the pod template of each workload above.\n" +
+		"- The edit is in " + codeList(files, most) + ". The app was rendered again, and only these values differ.\n" +
+		"- " + others + "\n" +
+		"- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n"
+}
+
+func withdrawnBody(p *request, reason string) (string, error) {
+	r := *p.record
+	r.Withdrawn = true
+	data, err := r.encode()
+	// A person may have reopened it, and then it has such a line already.
+	const closing = "> **Closed by snug:** "
+	text := p.text
+	if strings.HasPrefix(text, closing) {
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	return closing + markdown.Text(reason) + ".\n\n" + strings.TrimSpace(text) + "\n\n" + data, err
+}
+
+func name(c gitops.Container) string {
+	return markdown.Code(c.ID().String()) + " " + markdown.Code(c.Container)
+}
+
+func reasons(c gitops.Container) string {
+	var texts []string
+	for _, r := range c.Reasons {
+		texts = append(texts, strings.TrimSuffix(markdown.Text(r.Text), "."))
+	}
+	return cmp.Or(strings.Join(texts, "; "), "as planned") + "."
+}
+
+func value(r size.Resources, f size.Field) string { return cmp.Or(r.Text(f), "none") }
+
+func codeList(items []string, most int) string {
+	var spans []string
+	for _, item := range items[:min(len(items), most)] {
+		spans = append(spans, markdown.Code(item))
+	}
+	if len(items) > most {
+		spans = append(spans, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(spans, ", ")
+}
+
+// amount shows no more digits than an estimate deserves.
+func amount(v float64) string {
+	if v >= 10 {
+		return fmt.Sprintf("%.0f", v)
+	}
+	return fmt.Sprintf("%.2g", v)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

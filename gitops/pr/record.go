@@ -1,0 +1,106 @@
+package pr
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	recordVersion = "1"
+	maxRecord     = 8 << 20 // unpacked; many times what a body can hold of real data
+)
+
+var recordPattern = regexp.MustCompile(`<!-- snug:v(\d+) (\S+) -->`)
+
+// A record is what a pull request proposes. It is kept in a comment at the end
+// of the body, packed so that an app of many containers fits.
+type record struct {
+	App     string  `json:"app"`
+	Path    string  `json:"path"`
+	Entries []entry `json:"entries"`
+	// Withdrawn tells a pull request that snug closed from one that a person rejected.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+}
+
+// An entry is the change to one container.
+type entry struct {
+	Workload  size.WorkloadID `json:"workload"`
+	Container string          `json:"container"`
+	Old       size.Resources  `json:"old"`
+	New       size.Resources  `json:"new"`
+	Urgent    bool            `json:"urgent,omitempty"`
+	OOMKills  int             `json:"oomKills,omitempty"`
+}
+
+func newEntry(c gitops.Container) entry {
+	e := entry{Workload: c.ID(), Container: c.Container, Old: c.Current, New: c.Proposed, Urgent: c.Urgent}
+	if c.Usage != nil {
+		e.OOMKills = c.Usage.OOMKills
+	}
+	return e
+}
+
+func (r *record) ref(e entry) render.Ref {
+	return render.Ref{App: r.App, Workload: e.Workload, Container: e.Container}
+}
+
+// find returns the entry for a container. The record may be nil.
+func (r *record) find(c gitops.Container) (entry, bool) {
+	if r != nil {
+		for _, e := range r.Entries {
+			if r.ref(e) == c.Ref() {
+				return e, true
+			}
+		}
+	}
+	return entry{}, false
+}
+
+func (r *record) encode() (string, error) {
+	var packed bytes.Buffer
+	w := zlib.NewWriter(&packed)
+	if err := errors.Join(json.NewEncoder(w).Encode(r), w.Close()); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("<!-- snug:v%s %s -->\n", recordVersion, base64.StdEncoding.EncodeToString(packed.Bytes())), nil
+}
+
+// A request is a pull request with what its body records.
+type request struct {
+	forge.PullRequest
+	record *record // nil if it is not snug's, or its data is damaged or newer
+	newer  bool    // another version of snug wrote the data
+	text   string  // the body without the data
+}
+
+func newRequest(p forge.PullRequest) *request {
+	r := &request{PullRequest: p, text: p.Body}
+	// Anyone can paste the data into a pull request of their own.
+	all := recordPattern.FindAllStringSubmatch(p.Body, -1)
+	if !p.Mine || all == nil {
+		return r
+	}
+	last := all[len(all)-1] // an earlier one is a name that looks like data
+	r.text = strings.Replace(p.Body, last[0], "", 1)
+	if r.newer = last[1] != recordVersion; r.newer {
+		return r
+	}
+	unpacked, err := zlib.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(last[2])))
+	var data record
+	if err == nil && json.NewDecoder(io.LimitReader(unpacked, maxRecord)).Decode(&data) == nil {
+		r.record = &data
+	}
+	return r
+}

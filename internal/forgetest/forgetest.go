@@ -1,0 +1,159 @@
+// Package forgetest runs a stateful fake of GitHub's pull request API beside a
+// real Git remote over HTTP. The remote is git http-backend, and merges are
+// made by git, so only the API is imitated.
+package forgetest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// The one repository, and the tokens that open it.
+const (
+	Repository = "acme/fleet"
+	// Token is a workflow's: like the real one, it may not read /user.
+	Token = "ghs_workflow0123456789"
+	// UserToken is a personal token of another account.
+	UserToken = "ghp_personal0123456789"
+)
+
+var logins = map[string]string{Token: "github-actions[bot]", UserToken: "octocat"}
+
+// A Server is one repository with a default branch named main.
+type Server struct {
+	URL      string // the site
+	CloneURL string
+	Dir      string // the bare repository
+
+	t   testing.TB
+	api http.Handler
+
+	mu        sync.Mutex
+	pulls     []*Pull
+	writes    []string
+	intercept func(call string) *Fault
+}
+
+// A Fault replaces the answer to one call.
+type Fault struct {
+	Status  int
+	Message string
+	// After carries the call out first, as when an answer is lost.
+	After bool
+}
+
+// Start serves a repository whose one commit has these files.
+func Start(t testing.TB, files map[string]string) *Server {
+	t.Helper()
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatalf("the test remote needs git: %v", err)
+	}
+	root := t.TempDir()
+	s := &Server{t: t, Dir: filepath.Join(root, Repository+".git")}
+	Git(t, root, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", s.Dir)
+	s.Commit("main", files)
+	s.api = s.routes()
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"},
+		Env: append(gitEnvironment(), "GIT_PROJECT_ROOT="+root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pusher")}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, backend) }))
+	t.Cleanup(server.Close)
+	s.URL, s.CloneURL = server.URL, server.URL+"/"+Repository+".git"
+	return s
+}
+
+// Intercept has f see each call, such as "POST /api/v3/repos/acme/fleet/pulls",
+// before it is served. f may change the repository, and may return a fault.
+func (s *Server) Intercept(f func(call string) *Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.intercept = f
+}
+
+// TakeWrites returns the calls that tried to write since it was last called.
+func (s *Server) TakeWrites() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	writes := s.writes
+	s.writes = nil
+	return writes
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, backend http.Handler) {
+	call := r.Method + " " + r.URL.RequestURI()
+	s.mu.Lock()
+	intercept := s.intercept
+	if r.Method != http.MethodGet && !slices.Contains([]string{"git-upload-pack", "graphql"}, filepath.Base(r.URL.Path)) {
+		s.writes = append(s.writes, call)
+	}
+	s.mu.Unlock()
+	if intercept != nil {
+		if fault := intercept(call); fault != nil {
+			defer refuse(w, fault.Status, fault.Message)
+			if w = httptest.NewRecorder(); !fault.After {
+				return
+			}
+		}
+	}
+	switch {
+	case login(r) == "":
+		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+		refuse(w, http.StatusUnauthorized, "Bad credentials")
+	case strings.HasPrefix(r.URL.Path, "/api/"):
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.api.ServeHTTP(w, r)
+	default:
+		// CGI takes no chunked body.
+		body, _ := io.ReadAll(r.Body) // git rejects one that is cut short
+		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		backend.ServeHTTP(w, r)
+	}
+}
+
+func login(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return logins[password]
+	}
+	return logins[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
+}
+
+// Git runs git in dir as a person with no configuration, and returns its trimmed output.
+func Git(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	out, err := runGit(dir, "", args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func runGit(dir, input string, args ...string) (string, error) {
+	var stderr strings.Builder
+	cmd := exec.Command("git", args...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, gitEnvironment(), strings.NewReader(input), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w\n%s%s", strings.Join(args, " "), err, out, &stderr)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+func gitEnvironment() []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=gc.auto", "GIT_CONFIG_VALUE_0=0",
+		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
+	}
+}

@@ -1,0 +1,98 @@
+package forgetest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Git runs git in the bare repository.
+func (s *Server) Git(args ...string) string {
+	s.t.Helper()
+	return Git(s.t, s.Dir, args...)
+}
+
+// Head returns a branch's commit, or "" if there is no such branch.
+func (s *Server) Head(branch string) string {
+	hash, _ := runGit(s.Dir, "", "rev-parse", "--verify", "--quiet", "refs/heads/"+branch) // it fails for a missing branch
+	return hash
+}
+
+// Commit writes files on a branch, as a person. A new branch starts from main,
+// and an empty content deletes the file.
+func (s *Server) Commit(branch string, files map[string]string) {
+	s.t.Helper()
+	var script strings.Builder
+	fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter Test <test@example.com> now\ndata 5\nEdit\n", branch)
+	for _, from := range []string{branch, "main"} {
+		if head := s.Head(from); head != "" {
+			fmt.Fprintf(&script, "from %s\n", head)
+			break
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if files[name] == "" {
+			fmt.Fprintf(&script, "D %s\n", name)
+			continue
+		}
+		fmt.Fprintf(&script, "M 644 inline %s\ndata %d\n%s\n", name, len(files[name]), files[name])
+	}
+	if _, err := runGit(s.Dir, script.String(), "fast-import", "--quiet", "--date-format=now"); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// Clone makes a checkout whose origin is CloneURL. The flags go to git clone.
+func (s *Server) Clone(flags ...string) string {
+	s.t.Helper()
+	dir := s.t.TempDir()
+	Git(s.t, dir, slices.Concat([]string{"clone", "--quiet", "--template="}, flags, []string{"file://" + s.Dir, "."})...)
+	Git(s.t, dir, "remote", "set-url", "origin", s.CloneURL)
+	return dir
+}
+
+// Pulls returns every pull request, oldest first.
+func (s *Server) Pulls() []Pull {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var pulls []Pull
+	for _, p := range s.pulls {
+		pulls = append(pulls, *p)
+	}
+	return pulls
+}
+
+// Add opens a pull request as p.Author, unchecked, and returns its number.
+func (s *Server) Add(p Pull) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.add(p).Number
+}
+
+// Close closes a pull request without a merge.
+func (s *Server) Close(number int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.end(s.pulls[number-1])
+}
+
+// Merge squashes a pull request into its base and keeps the branch, as GitHub
+// does by default. A conflict fails the test.
+func (s *Server) Merge(number int) {
+	s.t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.pulls[number-1]
+	dir := s.t.TempDir()
+	for _, args := range [][]string{
+		{"clone", "--quiet", "--template=", "--branch", p.Base, s.Dir, "."},
+		{"merge", "--squash", "origin/" + p.Branch},
+		{"commit", "--quiet", "--message", p.Title},
+		{"push", "--quiet"},
+	} {
+		Git(s.t, dir, args...)
+	}
+	p.Merged = true
+	s.end(p)
+}
