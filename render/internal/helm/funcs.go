@@ -12,7 +12,7 @@ import (
 const maxSequence = 1_000_000
 
 // boundedFuncs replaces the functions with which a wrong number takes all the
-// memory, or keeps a render going after it was given up.
+// memory, or keeps a render going after it was given up, and the slow deepCopy.
 func boundedFuncs(ctx context.Context) template.FuncMap {
 	untilStep := func(start, stop, step int) ([]int, error) {
 		numbers := []int{}
@@ -25,8 +25,10 @@ func boundedFuncs(ctx context.Context) template.FuncMap {
 		return numbers, ctx.Err()
 	}
 	return template.FuncMap{
-		"untilStep": untilStep,
-		"until":     func(count int) ([]int, error) { return untilStep(0, count, cmp.Compare(count, 0)) },
+		"deepCopy":     deepCopy,
+		"mustDeepCopy": deepCopy,
+		"untilStep":    untilStep,
+		"until":        func(count int) ([]int, error) { return untilStep(0, count, cmp.Compare(count, 0)) },
 		"repeat": func(count int, text string) (string, error) {
 			if count > maxOutput/max(len(text), 1) {
 				return "", errOutput

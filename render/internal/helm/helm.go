@@ -42,8 +42,12 @@ func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructu
 	if r.chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("%s: a library chart renders nothing; name a chart that uses it", path.Join(src.Path, "Chart.yaml"))
 	}
-	scope, err := r.scope(cmp.Or(src.Helm, &spec.Helm{}))
+	h := cmp.Or(src.Helm, &spec.Helm{})
+	scope, err := r.scope(h)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.checkRecursion(ctx, h, scope["Values"]); err != nil {
 		return nil, err
 	}
 	output, err := engine.Engine{CustomTemplateFuncs: boundedFuncs(ctx)}.RenderWithContext(ctx, r.chart, scope)

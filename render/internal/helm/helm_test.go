@@ -168,3 +168,23 @@ func TestInspect(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNestedTpl(t *testing.T) {
+	fsys := umbrella(t, map[string]string{"app/templates/main.yaml": object("{{ tpl .Values.size . }}")})
+	for inner, want := range map[string]string{"{{ .Release.Name }}": "hook r", "{{ tpl .Values.size . }}": "passes itself to tpl"} {
+		got := rendered(t, fsys, shop(spec.Values{Inline: "size: '{{ tpl .Values.inner . }}'\ninner: '" + inner + "'"}))
+		if !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestDeepCopySharesNothing(t *testing.T) {
+	const change = `{{ $copy := deepCopy . }}{{ $_ := set (first $copy.Values.list) "a" "copy" }}`
+	fsys := umbrella(t, map[string]string{
+		"app/templates/main.yaml": change + object("{{ (first .Values.list).a }}-{{ (first $copy.Values.list).a }}-{{ $copy.Capabilities.KubeVersion.Major }}"),
+	})
+	if got := rendered(t, fsys, shop(spec.Values{Inline: "list: [{a: own}]"})); !strings.HasSuffix(got, " own-copy-1") {
+		t.Errorf("got %q", got)
+	}
+}
