@@ -2,6 +2,7 @@ package helm
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/Masterminds/sprig/v3"
@@ -10,8 +11,8 @@ import (
 
 var sprigCopy = sprig.TxtFuncMap()["mustDeepCopy"].(func(any) (any, error))
 
-// deepCopy is Sprig's function without reflection for plain values. A chart that
-// copies its values once for each Application spends most of its time here.
+// deepCopy is Sprig's function without its slow walk, which for `deepCopy .`
+// visits each byte of each file in the chart.
 func deepCopy(value any) (any, error) {
 	var err error
 	switch value := value.(type) {
@@ -30,6 +31,9 @@ func deepCopy(value any) (any, error) {
 			}
 		}
 		return copied, nil
+	}
+	if reflect.TypeOf(value).ConvertibleTo(reflect.TypeFor[map[string][]byte]()) {
+		return value, nil // .Files, which no template function can change
 	}
 	return sprigCopy(value)
 }
