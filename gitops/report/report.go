@@ -1,0 +1,203 @@
+// Package report prints a plan: as a table for a terminal, as JSON, as
+// Markdown, and as a unified diff.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// JSON writes the plan in the form that [gitops.ReadPlan] reads.
+func JSON(w io.Writer, plan *gitops.Plan) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	return enc.Encode(plan)
+}
+
+// A group is the containers of one app in one namespace.
+type group struct {
+	app        gitops.App
+	namespace  string
+	containers []gitops.Container
+}
+
+func groups(plan *gitops.Plan) []group {
+	apps := map[string]gitops.App{}
+	for _, app := range plan.Apps {
+		apps[app.Name] = app
+	}
+	var all []group
+	for _, c := range slices.SortedStableFunc(slices.Values(plan.Containers), func(a, b gitops.Container) int {
+		return cmp.Or(cmp.Compare(a.App, b.App), a.ID().Compare(b.ID()))
+	}) {
+		if n := len(all); n == 0 || all[n-1].app.Name != c.App || all[n-1].namespace != c.Namespace {
+			all = append(all, group{app: cmp.Or(apps[c.App], gitops.App{Name: c.App}), namespace: c.Namespace})
+		}
+		all[len(all)-1].containers = append(all[len(all)-1].containers, c)
+	}
+	return all
+}
+
+// where says what an app's name does not.
+func (g group) where() string {
+	parts := []string{"namespace " + g.namespace}
+	if g.app.Cluster != "" {
+		parts = append(parts, "cluster "+g.app.Cluster)
+	}
+	if g.app.Path != "" {
+		parts = append(parts, "from "+g.app.Path)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// An explanation is one reason, with the containers that share it word for word.
+type explanation struct {
+	recommend.Reason
+	subjects []string
+}
+
+// explanations leaves out why a container is fine as it is; the JSON has that.
+func (g group) explanations() []explanation {
+	var all []explanation
+	index := map[recommend.Reason]int{}
+	for _, c := range g.containers {
+		for _, reason := range c.Reasons {
+			if c.Action == recommend.Keep && reason.Code != gitops.CodeNotRemoved {
+				continue
+			}
+			if _, seen := index[reason]; !seen {
+				index[reason], all = len(all), append(all, explanation{Reason: reason})
+			}
+			e := &all[index[reason]]
+			e.subjects = append(e.subjects, c.Name+"/"+c.Container)
+		}
+	}
+	return all
+}
+
+func (e explanation) subject() string {
+	const most = 3 // the table above has every name
+	if len(e.subjects) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(e.subjects[:most], ", "), len(e.subjects)-most)
+	}
+	return strings.Join(e.subjects, ", ")
+}
+
+// isScan tells a scan, which has neither prices nor actions, from a plan.
+func isScan(plan *gitops.Plan) bool {
+	return plan.Prices == gitops.Prices{} && !slices.ContainsFunc(plan.Containers, func(c gitops.Container) bool { return c.Action != "" })
+}
+
+// sizing has a line for the request, and one for the limit if that moves.
+func sizing(c gitops.Container, res size.Resource) []string {
+	lines := []string{movement(c, res.Request())}
+	if f := res.Limit(); c.Proposed.Text(f) != c.Current.Text(f) || withheld(c, f) {
+		lines = append(lines, "limit "+movement(c, f))
+	}
+	return lines
+}
+
+func movement(c gitops.Container, f size.Field) string {
+	current := cmp.Or(c.Current.Text(f), "unset")
+	switch {
+	case c.Proposed.Text(f) != c.Current.Text(f):
+		return current + " → " + c.Proposed.Text(f)
+	case withheld(c, f):
+		return current + " (" + c.Recommended.Text(f) + ")"
+	}
+	return current
+}
+
+// withheld reports whether a held container has another number to show.
+func withheld(c gitops.Container, f size.Field) bool {
+	return c.Action == recommend.Hold && c.Recommended.Has(f) && c.Recommended.Text(f) != c.Current.Text(f)
+}
+
+func used(c gitops.Container) string {
+	if c.Usage == nil {
+		return "-"
+	}
+	mebibytes := (c.Usage.MemoryPeakBytes + size.Mi/2) / size.Mi
+	return fmt.Sprintf("%s, %dMi", size.CPU.Format(int64(math.Round(c.Usage.CPUP95Cores*1000))), mebibytes)
+}
+
+func action(c gitops.Container) string {
+	if c.Urgent && c.Action == recommend.Change {
+		return "urgent"
+	}
+	return string(c.Action)
+}
+
+func saved(c gitops.Container) string {
+	if c.Saving == (gitops.Saving{}) {
+		return ""
+	}
+	return strconv.FormatFloat(c.Saving.PerMonth, 'f', 2, 64)
+}
+
+// summary returns the closing sentences.
+func summary(plan *gitops.Plan) []string {
+	counts := count(len(plan.Containers), "container") + " in " + count(len(plan.Apps)-len(plan.Failed()), "app")
+	if !isScan(plan) {
+		counts += fmt.Sprintf(": %d to change, %d to keep, %d held", plan.Count(recommend.Change), plan.Count(recommend.Keep), plan.Count(recommend.Hold))
+	}
+	if n := len(plan.Failed()); n > 0 {
+		counts += ". " + count(n, "app") + " did not render"
+	}
+	lines := []string{counts + "."}
+	if s := plan.Saving; s != (gitops.Saving{}) {
+		verb := "saves"
+		if s.PerMonth < 0 {
+			verb = "costs"
+		}
+		lines = append(lines, fmt.Sprintf("Estimate of reserved capacity: %s cores, %s GiB, which %s about %.2f %s a month.",
+			signed(-s.Cores), signed(-s.GiB), verb, math.Abs(s.PerMonth), plan.Prices.Currency))
+	}
+	return lines
+}
+
+// legend explains the marks that the plan's tables use.
+func legend(plan *gitops.Plan) string {
+	text := "CPU and memory are requests. Used is per pod: 95th-percentile CPU, peak memory. Savings are a month's."
+	if plan.Count(recommend.Hold) > 0 {
+		text += " A value in brackets is recommended, and held."
+	}
+	return text
+}
+
+func signed(v float64) string {
+	if v = math.Round(v*100) / 100; v == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%+.2f", v)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// values has a row of field, value and source for each value that is set.
+func values(c gitops.Container) [][3]string {
+	var rows [][3]string
+	for _, f := range (size.Resources{}).Diff(c.Current) {
+		place := "no line in this repository"
+		if source, ok := c.Sources[f]; ok {
+			place = source.File + ":" + strconv.Itoa(source.Line)
+		}
+		rows = append(rows, [3]string{string(f), c.Current.Text(f), place})
+	}
+	return rows
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// TableOptions adapt a table to its terminal.
+type TableOptions struct {
+	Color bool
+}
+
+// Table writes the plan for a person, in 100 columns. Only the lines of the
+// diff, which must stay as they are, can be longer.
+func Table(w io.Writer, plan *gitops.Plan, opts TableOptions) error {
+	var b strings.Builder
+	paint, scan := terminal.Painter(opts.Color), isScan(plan)
+	for _, g := range groups(plan) {
+		b.WriteString(paint.Paint(terminal.Bold, strings.TrimSpace(terminal.Wrap("", terminal.Line(g.app.Name+": "+g.where())))) + "\n")
+		if scan {
+			writeSources(&b, g)
+		} else {
+			b.WriteString(paint.Table(decisionRows(g, plan.Prices)))
+		}
+		writeExplanations(&b, g)
+		b.WriteString("\n")
+	}
+	if !scan && len(plan.Containers) > 0 {
+		b.WriteString(paint.Paint(terminal.Faint, terminal.Wrap("", legend(plan))) + "\n")
+	}
+	writeDiff(&b, paint, Diff(plan.Change().Files))
+	for _, line := range summary(plan) {
+		b.WriteString(terminal.Wrap("", terminal.Line(line)))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func decisionRows(g group, prices gitops.Prices) []terminal.Row {
+	rows := []terminal.Row{{Style: terminal.Faint, Cells: []string{"WORKLOAD", "CONTAINER", "CPU", "MEMORY", "USED", "ACTION", "SAVES " + prices.Currency}}}
+	for _, c := range g.containers {
+		rows = append(rows, terminal.Row{Style: rowStyle(c), Cells: []string{
+			terminal.Line(c.Kind + "/" + c.Name), terminal.Line(c.Container),
+			strings.Join(sizing(c, size.CPU), "\n"), strings.Join(sizing(c, size.Memory), "\n"),
+			used(c), action(c), saved(c),
+		}})
+	}
+	return rows
+}
+
+func rowStyle(c gitops.Container) terminal.Style {
+	switch {
+	case c.Action == recommend.Hold:
+		return terminal.Yellow
+	case c.Action == recommend.Change && c.Urgent:
+		return terminal.Red
+	case c.Action == recommend.Change:
+		return terminal.Green
+	}
+	return ""
+}
+
+// writeSources gives each value a line, so that its file:line stays whole for an editor to open.
+func writeSources(b *strings.Builder, g group) {
+	for _, c := range g.containers {
+		b.WriteString(terminal.Wrap("  ", terminal.Line(fmt.Sprintf("%s/%s, container %s", c.Kind, c.Name, c.Container))))
+		rows := values(c)
+		for _, row := range rows {
+			b.WriteString(terminal.Wrap(fmt.Sprintf("    %-15s  %-6s  ", row[0], row[1]), terminal.Line(row[2])))
+		}
+		if len(rows) == 0 {
+			b.WriteString("    no requests or limits\n")
+		}
+	}
+}
+
+func writeExplanations(b *strings.Builder, g group) {
+	previous := ""
+	for i, e := range g.explanations() {
+		if i == 0 {
+			b.WriteString("\n")
+		}
+		if subject := e.subject(); subject != previous {
+			b.WriteString(terminal.Wrap("  ", terminal.Line(subject)))
+			previous = subject
+		}
+		b.WriteString(terminal.Wrap("    - ", e.Code+": "+e.Text))
+	}
+}
+
+func writeDiff(b *strings.Builder, paint terminal.Painter, diff string) {
+	styles := map[byte]terminal.Style{'+': terminal.Green, '-': terminal.Red, '@': terminal.Faint}
+	for line := range strings.Lines(terminal.Text(diff)) {
+		b.WriteString(paint.Paint(styles[line[0]], strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	if diff != "" {
+		b.WriteString("\n")
+	}
+}
