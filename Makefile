@@ -1,0 +1,27 @@
+# snug is one static binary, and its test servers share the same build cache.
+export CGO_ENABLED := 0
+
+# Builds tools at the versions pinned in tools/, once, and prints their paths.
+TOOL := go run ./internal/testbed/build
+
+.PHONY: build demo test e2e lint
+
+build:
+	go build -o bin/snug ./cmd/snug
+
+demo: build
+	@bin/snug demo
+
+# The servers are built first, so that a cold cache does not count against a test's time limit.
+test:
+	$(TOOL) prometheus
+	go test ./...
+
+e2e:
+	$(TOOL) prometheus etcd kube-apiserver kube-controller-manager
+	go test -tags e2e -count=1 -timeout 20m ./test/e2e/...
+
+lint:
+	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "Run gofmt -w on:" $$files; exit 1; }
+	go vet -tags e2e ./...
+	linter=$$($(TOOL) golangci-lint) && "$$linter" run ./...
