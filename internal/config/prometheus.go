@@ -1,0 +1,157 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/snug-k8s/snug/recommend/prom"
+)
+
+// secretEnvPrefix keeps a configuration from naming the forge's token, or any
+// other variable that was not meant for Prometheus.
+const secretEnvPrefix = "SNUG_PROMETHEUS_"
+
+// Prometheus says where usage is read from. The connection keys are named as
+// in Prometheus' own configuration, but none of them takes a secret inline.
+type Prometheus struct {
+	URL string `yaml:"url" json:"url,omitempty"`
+	// Matchers are labels that every series must have, such as cluster: prod.
+	Matchers map[string]string `yaml:"matchers" json:"matchers,omitempty"`
+
+	Authorization *Authorization    `yaml:"authorization" json:"authorization,omitempty"`
+	BasicAuth     *BasicAuth        `yaml:"basic_auth" json:"basic_auth,omitempty"`
+	TLS           *TLS              `yaml:"tls_config" json:"tls_config,omitempty"`
+	Headers       map[string]Header `yaml:"http_headers" json:"http_headers,omitempty"`
+}
+
+// Authorization is a token for the Authorization header.
+type Authorization struct {
+	Type            string `yaml:"type" json:"type,omitempty"` // default Bearer
+	CredentialsFile string `yaml:"credentials_file" json:"credentials_file,omitempty"`
+	CredentialsEnv  string `yaml:"credentials_env" json:"credentials_env,omitempty"`
+}
+
+// BasicAuth is a user name and where to find its password.
+type BasicAuth struct {
+	Username     string `yaml:"username" json:"username,omitempty"`
+	PasswordFile string `yaml:"password_file" json:"password_file,omitempty"`
+	PasswordEnv  string `yaml:"password_env" json:"password_env,omitempty"`
+}
+
+// TLS names a private authority and a client certificate.
+type TLS struct {
+	CAFile             string `yaml:"ca_file" json:"ca_file,omitempty"`
+	CertFile           string `yaml:"cert_file" json:"cert_file,omitempty"`
+	KeyFile            string `yaml:"key_file" json:"key_file,omitempty"`
+	ServerName         string `yaml:"server_name" json:"server_name,omitempty"`
+	InsecureSkipVerify bool   `yaml:"insecure_skip_verify" json:"insecure_skip_verify,omitempty"`
+}
+
+// A Header is an extra request header. Secret values belong in Files.
+type Header struct {
+	Values []string `yaml:"values" json:"values,omitempty"`
+	Files  []string `yaml:"files" json:"files,omitempty"`
+}
+
+// Over returns a cluster's settings on top of the shared ones. Matchers add
+// up. A cluster with a URL of its own inherits no credentials.
+func (p Prometheus) Over(shared Prometheus) Prometheus {
+	matchers := map[string]string{}
+	maps.Copy(matchers, shared.Matchers)
+	maps.Copy(matchers, p.Matchers)
+	p.Matchers = matchers
+	if p.URL != "" && p.URL != shared.URL {
+		return p
+	}
+	p.URL, p.TLS = shared.URL, cmp.Or(p.TLS, shared.TLS)
+	if p.Authorization == nil && p.BasicAuth == nil {
+		p.Authorization, p.BasicAuth = shared.Authorization, shared.BasicAuth
+	}
+	if p.Headers == nil {
+		p.Headers = shared.Headers
+	}
+	return p
+}
+
+// Open returns a reader for the server. It sends no request. Without
+// authorization or basic_auth, SNUG_PROMETHEUS_TOKEN is the bearer token if set.
+func (p Prometheus) Open() (*prom.Reader, error) {
+	if p.URL == "" {
+		return nil, errors.New("no Prometheus to read usage from: pass --prometheus URL or set prometheus.url in .snug.yaml")
+	}
+	settings, err := p.clientConfig()
+	if err != nil {
+		return nil, err
+	}
+	transport, err := promconfig.NewRoundTripperFromConfig(settings, "snug", promconfig.WithUserAgent("snug"))
+	if err != nil {
+		return nil, fmt.Errorf("prometheus.tls_config: %w", err)
+	}
+	return prom.New(prom.Options{URL: p.URL, Matchers: p.Matchers, Transport: transport})
+}
+
+func (p Prometheus) clientConfig() (promconfig.HTTPClientConfig, error) {
+	c := promconfig.DefaultHTTPClientConfig
+	c.ProxyFromEnvironment = true
+	if t := p.TLS; t != nil {
+		c.TLSConfig = promconfig.TLSConfig{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName, InsecureSkipVerify: t.InsecureSkipVerify}
+	}
+	if p.Authorization == nil && p.BasicAuth == nil && os.Getenv(secretEnvPrefix+"TOKEN") != "" {
+		p.Authorization = &Authorization{}
+	}
+	if a := p.Authorization; a != nil {
+		token, err := prometheusSecret("authorization.credentials", a.CredentialsFile, a.CredentialsEnv, "TOKEN")
+		if err != nil {
+			return c, err
+		}
+		c.Authorization = &promconfig.Authorization{Type: a.Type, Credentials: token, CredentialsFile: a.CredentialsFile}
+	}
+	if b := p.BasicAuth; b != nil {
+		password, err := prometheusSecret("basic_auth.password", b.PasswordFile, b.PasswordEnv, "PASSWORD")
+		if err != nil {
+			return c, err
+		}
+		c.BasicAuth = &promconfig.BasicAuth{Username: b.Username, Password: password, PasswordFile: b.PasswordFile}
+	}
+	if len(p.Headers) > 0 {
+		c.HTTPHeaders = &promconfig.Headers{Headers: map[string]promconfig.Header{}}
+		for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
+			c.HTTPHeaders.Headers[name] = promconfig.Header{Values: p.Headers[name].Values, Files: p.Headers[name].Files}
+		}
+	}
+	if err := c.Validate(); err != nil {
+		return c, fmt.Errorf("prometheus settings: %w", err)
+	}
+	return c, nil
+}
+
+// prometheusSecret returns the secret in a variable, or "" if it is in a file:
+// the client reads that for each request, since mounted tokens rotate. No error
+// repeats the setting, which may be a secret pasted in the wrong place.
+func prometheusSecret(key, file, env, defaultSuffix string) (promconfig.Secret, error) {
+	if file != "" && env != "" {
+		return "", fmt.Errorf("prometheus.%[1]s_file and %[1]s_env are both set: keep one", key)
+	}
+	if file != "" {
+		if _, err := os.Stat(file); err != nil {
+			return "", fmt.Errorf("prometheus.%s_file: %w: give the path of a file that holds the secret", key, errors.Unwrap(err))
+		}
+		return "", nil
+	}
+	env = cmp.Or(env, secretEnvPrefix+defaultSuffix)
+	if !strings.HasPrefix(env, secretEnvPrefix) {
+		return "", fmt.Errorf("prometheus.%s_env must name a variable that starts with %s", key, secretEnvPrefix)
+	}
+	value := strings.TrimSpace(os.Getenv(env))
+	if value == "" {
+		return "", fmt.Errorf("prometheus.%s: %s is empty: set it, or use %[1]s_file", key, env)
+	}
+	return promconfig.Secret(value), nil
+}

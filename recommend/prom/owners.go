@@ -1,0 +1,223 @@
+package prom
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	podOwnerMetric = "kube_pod_owner"
+	// namespacesPerRequest keeps a query's text far below the 16 KiB that some servers allow.
+	namespacesPerRequest = 32
+	// maxDepth ends the walk if owners form a cycle. Real chains have three links at most.
+	maxDepth = 4
+)
+
+// ownerMetrics give, for each owner series, the kind that is owned and the label that names it.
+var ownerMetrics = map[string]struct{ kind, label string }{
+	podOwnerMetric:                     {"Pod", "pod"},
+	"kube_replicaset_owner":            {"ReplicaSet", "replicaset"},
+	"kube_job_owner":                   {"Job", "job_name"},
+	"kube_replicationcontroller_owner": {"ReplicationController", "replicationcontroller"},
+}
+
+// generatedNames say how controllers name what they create, for objects that have no owner series.
+var generatedNames = map[string]struct {
+	pattern *regexp.Regexp
+	kinds   []string
+}{
+	"ReplicaSet":            {regexp.MustCompile(`^(.+)-[4-9bcdf]{1,10}$`), []string{"Deployment", "Rollout"}},
+	"Job":                   {regexp.MustCompile(`^(.+)-\d{8}$`), []string{"CronJob"}},
+	"ReplicationController": {regexp.MustCompile(`^(.+)-\d+$`), []string{"DeploymentConfig"}},
+}
+
+// A tenure is a time in which an object had one owner; the zero ID for none.
+type tenure struct {
+	stretch
+	owner  size.WorkloadID
+	labels labels
+}
+
+// owners holds the tenures of every object in the namespaces that were asked for.
+type owners struct {
+	mu sync.Mutex
+	of map[size.WorkloadID][]tenure
+}
+
+func (rd *reading) readOwners(ctx context.Context, namespaces []string) error {
+	rd.owners.of = map[size.WorkloadID][]tenure{}
+	groups := slices.Collect(slices.Chunk(namespaces, namespacesPerRequest))
+	return inParallel(ctx, rd.concurrency, groups, func(ctx context.Context, group []string) error {
+		var selectors []selector
+		for _, metric := range slices.Sorted(maps.Keys(ownerMetrics)) {
+			s := rd.selector(metric, oneOf("namespace", group...))
+			s.inPieces = true
+			selectors = append(selectors, s)
+		}
+		return rd.source.read(ctx, selectors, rd.owners.add)
+	})
+}
+
+func (o *owners) add(l labels, samples []sample) {
+	m := ownerMetrics[l.metric()]
+	// With exported_pod, the pod label names the exporter.
+	if l[m.label] == "" || l["owner_is_controller"] == "false" || l["exported_namespace"] != "" {
+		return
+	}
+	object := size.WorkloadID{Namespace: l["namespace"], Kind: m.kind, Name: l[m.label]}
+	var owner size.WorkloadID
+	if kind := l["owner_kind"]; kind != "" && kind != "<none>" {
+		owner = size.WorkloadID{Namespace: object.Namespace, Kind: kind, Name: l["owner_name"]}
+	}
+	times := present(samples)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, s := range times {
+		o.of[object] = append(o.of[object], tenure{s, owner, l})
+	}
+}
+
+// ownerAt returns the owner at a time. Between tenures, as while
+// kube-state-metrics was down, the last owner stays until the next is about to
+// be seen.
+func ownerAt(tenures []tenure, t int64) size.WorkloadID {
+	rank := func(x tenure) (class int, distance int64) {
+		switch {
+		case x.holds(t):
+			return 0, 0
+		case x.from > t && x.from-t <= lag:
+			return 1, x.from - t
+		case x.to < t:
+			return 2, t - x.to
+		}
+		return 3, x.from - t
+	}
+	return slices.MinFunc(tenures, func(a, b tenure) int {
+		classA, distanceA := rank(a)
+		classB, distanceB := rank(b)
+		return cmp.Or(cmp.Compare(classA, classB), cmp.Compare(distanceA, distanceB), b.owner.Compare(a.owner))
+	}).owner
+}
+
+// A claim says whom a pod's samples belong to.
+type claim struct {
+	workload size.WorkloadID // zero: none that was asked for
+	job      string          // the Job on the way up, if any
+	byName   bool
+}
+
+// claimAt walks up from a pod to the highest owner that was asked for.
+func (rd *reading) claimAt(object size.WorkloadID, t int64) claim {
+	var c claim
+	for range maxDepth {
+		if object.Kind == "Job" {
+			c.job = object.Name
+		}
+		if rd.wanted[object] {
+			c.workload = object
+		}
+		tenures := rd.owners.of[object]
+		if len(tenures) == 0 {
+			if owner, ok := rd.ownerByName(object); ok {
+				c.workload, c.byName = owner, true
+			}
+			break
+		}
+		object = ownerAt(tenures, t)
+	}
+	return c
+}
+
+// ownerByName finds the one workload that can have given an object its name.
+func (rd *reading) ownerByName(object size.WorkloadID) (owner size.WorkloadID, ok bool) {
+	generated, known := generatedNames[object.Kind]
+	if !known {
+		return owner, false
+	}
+	match, candidates := generated.pattern.FindStringSubmatch(object.Name), 0
+	if match == nil {
+		return owner, false
+	}
+	for _, kind := range generated.kinds {
+		if id := (size.WorkloadID{Namespace: object.Namespace, Kind: kind, Name: match[1]}); rd.wanted[id] {
+			owner, candidates = id, candidates+1
+		}
+	}
+	return owner, candidates == 1
+}
+
+// turningPoints adds the times at which the claim on an object can change.
+func (o *owners) turningPoints(object size.WorkloadID, times map[int64]bool, seen map[size.WorkloadID]bool) {
+	if seen[object] {
+		return
+	}
+	seen[object] = true
+	tenures := o.of[object]
+	changes := slices.ContainsFunc(tenures, func(x tenure) bool { return x.owner != tenures[0].owner })
+	for _, x := range tenures {
+		if changes {
+			times[x.from-lag], times[x.from], times[x.to+1] = true, true, true
+		}
+		o.turningPoints(x.owner, times, seen)
+	}
+}
+
+// A pod is a name that one of the workloads held at some time.
+type pod struct {
+	id       size.WorkloadID
+	lifetime int64
+	periods  []period // in order, the first from the beginning of time
+}
+
+// A period lasts until the next one.
+type period struct {
+	from int64
+	claim
+}
+
+func (rd *reading) periods(id size.WorkloadID) []period {
+	times := map[int64]bool{}
+	rd.owners.turningPoints(id, times, map[size.WorkloadID]bool{})
+	periods := []period{{math.MinInt64, rd.claimAt(id, rd.window.start-lag-1)}}
+	for _, t := range slices.Sorted(maps.Keys(times)) {
+		if c := rd.claimAt(id, t); c != periods[len(periods)-1].claim {
+			periods = append(periods, period{t, c})
+		}
+	}
+	return periods
+}
+
+// wantedPods returns the pods of the workloads, in order.
+func (rd *reading) wantedPods() ([]pod, error) {
+	var pods []pod
+	for _, id := range slices.SortedFunc(maps.Keys(rd.owners.of), size.WorkloadID.Compare) {
+		if id.Kind != "Pod" {
+			continue
+		}
+		p := pod{id: id, periods: rd.periods(id)}
+		if !slices.ContainsFunc(p.periods, func(x period) bool { return rd.wanted[x.workload] }) {
+			continue
+		}
+		for _, x := range rd.owners.of[id] {
+			p.lifetime += x.to - x.from
+			rd.clusters.note(x.labels)
+		}
+		pods = append(pods, p)
+	}
+	if err := rd.clusters.check(); err != nil {
+		return nil, err
+	}
+	for _, p := range pods {
+		if err := checkNamesakes(p.id, rd.owners.of[p.id]); err != nil {
+			return nil, err
+		}
+	}
+	return pods, nil
+}

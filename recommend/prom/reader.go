@@ -1,0 +1,149 @@
+// Package prom reads the usage of workloads from Prometheus, or from a server
+// with the same API.
+//
+// It ties cAdvisor's series to workloads through the owner series of
+// kube-state-metrics, so deleted pods count. Raw samples are folded into steps
+// as they arrive, always by taking the highest: a series that is scraped twice,
+// or arrives in another order, changes nothing.
+package prom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// defaultConcurrency leaves most of a server's ten remote-read slots to others.
+const defaultConcurrency = 4
+
+// Options say where and how to read.
+type Options struct {
+	// URL is the server's address, up to but without /api/v1.
+	URL string
+	// Matchers are labels that every series must have, such as cluster=prod.
+	Matchers map[string]string
+	// Transport adds credentials and TLS settings. Nil means http.DefaultTransport.
+	Transport http.RoundTripper
+	// Concurrency is the most requests under way in one Read. 0 means 4.
+	Concurrency int
+}
+
+// A Reader reads from one server. It is safe for concurrent use.
+type Reader struct {
+	server      *server
+	matchers    []matcher
+	concurrency int
+}
+
+// New checks the options and returns a Reader. It sends no request.
+func New(o Options) (*Reader, error) {
+	server, err := newServer(o.URL, o.Transport)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{server: server, concurrency: o.Concurrency}
+	if r.concurrency <= 0 {
+		r.concurrency = defaultConcurrency
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Matchers)) {
+		if !model.LegacyValidation.IsValidLabelName(name) {
+			return nil, fmt.Errorf("prometheus.matchers: %q is not a label name: write it like {cluster: prod}", name)
+		}
+		r.matchers = append(r.matchers, equal(name, o.Matchers[name]))
+	}
+	return r, nil
+}
+
+// Read returns the usage of workloads in the [recommend.Window] before end.
+// Workloads without data are absent. If any request fails, so does Read.
+func (r *Reader) Read(ctx context.Context, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+	if len(workloads) == 0 {
+		return map[size.WorkloadID]*recommend.Usage{}, nil
+	}
+	usage, err := r.readFrom(ctx, remoteRead{r.server}, workloads, end)
+	// Remote read sees only a server's own storage, and treats matchers on
+	// external labels differently, so the query API may have what it lacks.
+	if errors.Is(err, errNoRemoteRead) || errors.Is(err, errMissingMetric) {
+		usage, err = r.readFrom(ctx, newQueryAPI(r.server), workloads, end)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading usage from %s: %w", r.server, err)
+	}
+	return usage, nil
+}
+
+// A reading is one attempt to read a set of workloads from one source.
+type reading struct {
+	*Reader
+	source   source
+	window   window
+	wanted   map[size.WorkloadID]bool
+	owners   owners
+	clusters clusters
+	totals   totals
+}
+
+func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+	rd := &reading{Reader: r, source: from, window: windowBefore(end), wanted: map[size.WorkloadID]bool{}}
+	var namespaces []string
+	for _, id := range workloads {
+		rd.wanted[id] = true
+		namespaces = append(namespaces, id.Namespace)
+	}
+	slices.Sort(namespaces)
+	namespaces = slices.Compact(namespaces)
+
+	if err := rd.readOwners(ctx, namespaces); err != nil {
+		return nil, err
+	}
+	pods, err := rd.wantedPods()
+	if err != nil {
+		return nil, err
+	}
+	if err := inParallel(ctx, r.concurrency, shards(pods, rd.window), rd.readShard); err != nil {
+		return nil, err
+	}
+	if err := rd.clusters.check(); err != nil {
+		return nil, err
+	}
+	usage := rd.totals.usage(rd.window)
+	if err := rd.checkMetrics(ctx, len(pods) > 0, usage); err != nil {
+		return nil, err
+	}
+	if err := rd.addSurroundings(ctx, namespaces, usage); err != nil {
+		return nil, err
+	}
+	for _, u := range usage {
+		u.Partial = from.partial()
+	}
+	return usage, nil
+}
+
+// selector selects a metric over the whole window, within the user's matchers.
+func (rd *reading) selector(metric string, matchers ...matcher) selector {
+	return selector{metric: metric, matchers: slices.Concat(matchers, rd.matchers), from: rd.window.start, to: rd.window.end}
+}
+
+func inParallel[T any](ctx context.Context, limit int, items []T, do func(context.Context, T) error) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(limit)
+	for _, item := range items {
+		g.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, item)
+		})
+	}
+	return g.Wait()
+}

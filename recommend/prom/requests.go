@@ -1,0 +1,86 @@
+package prom
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A podRequest is a time in which one pod asked for one amount.
+type podRequest struct {
+	stretch
+	resource size.Resource
+	born     int64
+	pod      string
+}
+
+func (t *track) podRequests(pod string) []podRequest {
+	born := map[string]int64{}
+	for key, all := range t.requests {
+		for _, s := range all {
+			born[key.uid] = min(s.from, cmp.Or(born[key.uid], s.from))
+		}
+	}
+	var requests []podRequest
+	for key, all := range t.requests {
+		for _, s := range merge(all, maxGap) {
+			requests = append(requests, podRequest{s, key.resource, born[key.uid], pod})
+		}
+	}
+	return requests
+}
+
+// requestChanges follows the requests of the newest pod through time.
+func requestChanges(requests []podRequest) []recommend.RequestChange {
+	var (
+		times []int64
+		last  int64
+	)
+	for _, r := range requests {
+		times, last = append(times, r.from, r.to+lag), max(last, r.to)
+	}
+	slices.Sort(times)
+	slices.SortFunc(requests, func(a, b podRequest) int { return cmp.Compare(a.from, b.from) })
+	var (
+		changes []recommend.RequestChange
+		current []podRequest
+	)
+	for _, t := range slices.Compact(times) {
+		for len(requests) > 0 && requests[0].from <= t {
+			current, requests = append(current, requests[0]), requests[1:]
+		}
+		current = slices.DeleteFunc(current, func(r podRequest) bool { return r.to+lag <= t })
+		if len(current) == 0 || t > last {
+			continue
+		}
+		if now := newestRequests(current); len(changes) == 0 || changes[len(changes)-1].Requests != now {
+			changes = append(changes, recommend.RequestChange{Time: utc(t), Requests: now})
+		}
+	}
+	return changes
+}
+
+func newestRequests(current []podRequest) size.Resources {
+	order := func(a, b podRequest) int {
+		return cmp.Or(cmp.Compare(a.born, b.born), cmp.Compare(a.pod, b.pod), cmp.Compare(a.from, b.from), cmp.Compare(a.value, b.value))
+	}
+	newest := slices.MaxFunc(current, order)
+	own := slices.DeleteFunc(slices.Clone(current), func(r podRequest) bool { return r.pod != newest.pod || r.born != newest.born })
+	slices.SortFunc(own, order)
+	var resources size.Resources
+	for _, r := range own {
+		resources = resources.With(r.resource.Request(), amount(r.resource, r.value))
+	}
+	return resources
+}
+
+// amount converts the cores or bytes of kube-state-metrics.
+func amount(r size.Resource, value float64) int64 {
+	if r == size.CPU {
+		value *= 1000
+	}
+	return int64(math.Round(value))
+}

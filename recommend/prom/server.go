@@ -1,0 +1,102 @@
+package prom
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	// requestTimeout is past Prometheus' own two minutes, so its error comes first.
+	requestTimeout = 3 * time.Minute
+	// Four retries, doubling from a quarter second, outlast a full queue but not an outage.
+	retries      = 4
+	firstBackOff = 250 * time.Millisecond
+)
+
+// A server sends requests, and words their failures without secrets.
+type server struct {
+	base   *url.URL
+	client *http.Client
+}
+
+func newServer(address string, transport http.RoundTripper) (*server, error) {
+	base, err := url.Parse(strings.TrimSpace(address))
+	// The address is not repeated: where it does not parse, its password cannot be found.
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" || strings.Contains(base.Path+base.RawQuery+base.Fragment, "@") {
+		return nil, errors.New("the Prometheus URL is not valid: write it like http://prometheus:9090")
+	}
+	return &server{base, &http.Client{
+		Transport: transport,
+		Timeout:   requestTimeout,
+		// A redirect would carry the credentials elsewhere, and mostly leads to a login page.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// String leaves out the parts of the URL that can hold a secret.
+func (s *server) String() string {
+	return "Prometheus at " + (&url.URL{Scheme: s.base.Scheme, Host: s.base.Host, Path: s.base.Path}).String()
+}
+
+// send waits and tries again while the server says that it is busy.
+func (s *server) send(ctx context.Context, request *http.Request) (*http.Response, error) {
+	for attempt := 0; ; attempt++ {
+		r := request.Clone(ctx)
+		if request.GetBody != nil {
+			var err error
+			if r.Body, err = request.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+		resp, err := s.client.Do(r)
+		if err != nil {
+			return nil, unreachable(ctx, err)
+		}
+		if attempt == retries || resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode != http.StatusServiceUnavailable {
+			return resp, nil
+		}
+		_ = resp.Body.Close()
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(firstBackOff << attempt):
+		}
+	}
+}
+
+func unreachable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w: name the server's authority in prometheus.tls_config.ca_file", err)
+	}
+	return fmt.Errorf("cannot reach it: %w: check --prometheus or prometheus.url, and that the server can be reached from here", err)
+}
+
+var errNotPrometheus = errors.New("this is not Prometheus' API: give the URL up to but without /api/v1, with any prefix (Mimir has /prometheus)")
+
+// refusal explains a status. It quotes no body, since proxies echo requests.
+func refusal(status int) error {
+	answer := fmt.Sprintf("it answered %d %s", status, http.StatusText(status))
+	switch {
+	case status == http.StatusUnauthorized:
+		return errors.New(answer + ": give a valid token in SNUG_PROMETHEUS_TOKEN, or set prometheus.authorization or prometheus.basic_auth")
+	case status == http.StatusForbidden:
+		return errors.New(answer + ": check that the token (SNUG_PROMETHEUS_TOKEN or prometheus.authorization) may query these namespaces")
+	case status/100 == 3:
+		return errors.New(answer + ": give the URL that it redirects to or, if that is a login page, a token in SNUG_PROMETHEUS_TOKEN")
+	case status == http.StatusTooManyRequests || status/100 == 5:
+		return errors.New(answer + ": try again later, and see the server's log")
+	}
+	return fmt.Errorf("%s: %w", answer, errNotPrometheus)
+}

@@ -1,0 +1,83 @@
+package prom
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// shardWindows is how many pods' worth of full windows one request covers:
+	// about a million samples a metric, which the query API delivers in one piece.
+	shardWindows = 16
+	// shardText keeps a query below the 16 KiB that some servers allow.
+	shardText = 8 << 10
+)
+
+// shards groups pods into requests. All series of a pod are in one shard, so
+// shards are decoded and folded in parallel without locks.
+func shards(pods []pod, w window) [][]pod {
+	var (
+		all      [][]pod
+		lifetime int64
+		text     int
+	)
+	for _, p := range pods {
+		length := len(p.id.Namespace) + len(p.id.Name) + 2
+		if all == nil || lifetime >= shardWindows*(w.end-w.start) || text+length > shardText {
+			all, lifetime, text = append(all, nil), 0, 0
+		}
+		all[len(all)-1] = append(all[len(all)-1], p)
+		lifetime, text = lifetime+p.lifetime, text+length
+	}
+	return all
+}
+
+type trackKey struct {
+	pod, container string
+	claim
+}
+
+func (rd *reading) readShard(ctx context.Context, pods []pod) error {
+	periods := map[size.WorkloadID][]period{}
+	var namespaces, names []string
+	for _, p := range pods {
+		periods[p.id] = p.periods
+		namespaces, names = append(namespaces, p.id.Namespace), append(names, p.id.Name)
+	}
+	// Every container but the sandbox and the pod's total, which have no name or "POD".
+	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), {"container", "[^P].*", true}}
+	var selectors []selector
+	folds := map[string]fold{}
+	for _, m := range containerMetrics {
+		selectors = append(selectors, rd.selector(m.name, slices.Concat(own, m.only)...))
+		folds[m.name] = m.fold
+	}
+	tracks := map[trackKey]*track{}
+	err := rd.source.read(ctx, selectors, func(l labels, samples []sample) {
+		fold := folds[l.metric()]
+		if fold == nil {
+			return
+		}
+		// From the last period to the first, each takes its samples off the end.
+		for _, p := range slices.Backward(periods[size.WorkloadID{Namespace: l["namespace"], Kind: "Pod", Name: l["pod"]}]) {
+			cut := sort.Search(len(samples), func(i int) bool { return samples[i].t >= p.from })
+			if cut < len(samples) && rd.wanted[p.workload] {
+				key := trackKey{l["pod"], l["container"], p.claim}
+				if tracks[key] == nil {
+					tracks[key] = newTrack(rd.window)
+				}
+				rd.clusters.note(l)
+				fold(tracks[key], l, samples[cut:])
+			}
+			samples = samples[:cut]
+		}
+	})
+	if err != nil {
+		return err
+	}
+	rd.totals.add(tracks)
+	return nil
+}

@@ -1,0 +1,79 @@
+package prom
+
+import (
+	"context"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A source delivers raw samples: by remote read, or through the query API.
+type source interface {
+	// read calls visit for each series that has samples, one call at a time.
+	// The samples are valid only during the call.
+	read(ctx context.Context, selectors []selector, visit func(labels, []sample)) error
+	// partial says why the data read so far may be incomplete, or "".
+	partial() string
+}
+
+type labels map[string]string
+
+func (l labels) metric() string { return l["__name__"] }
+
+// A sample's time, like every int64 time here, is in Unix milliseconds.
+type sample struct {
+	t int64
+	v float64
+}
+
+// A selector asks for a metric from one time to another, both included.
+type selector struct {
+	metric   string
+	matchers []matcher
+	from, to int64
+	// inPieces lets a source deliver a series a stretch of time at a time.
+	inPieces bool
+}
+
+type matcher struct {
+	name, value string
+	regex       bool
+}
+
+func equal(name, value string) matcher { return matcher{name: name, value: value} }
+
+func oneOf(name string, values ...string) matcher {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = regexp.QuoteMeta(value)
+	}
+	slices.Sort(quoted)
+	return matcher{name, strings.Join(slices.Compact(quoted), "|"), true}
+}
+
+// String returns the selector in PromQL, without its range.
+func (s selector) String() string {
+	parts := make([]string, len(s.matchers))
+	for i, m := range s.matchers {
+		op := "="
+		if m.regex {
+			op = "=~"
+		}
+		parts[i] = m.name + op + strconv.Quote(m.value)
+	}
+	return s.metric + "{" + strings.Join(parts, ",") + "}"
+}
+
+// add appends a sample if it is in range, in order and a possible amount.
+// That drops stale markers, and repeats where chunks or ranges overlap.
+func (s *selector) add(samples []sample, t int64, v float64) []sample {
+	if t < s.from || t > s.to || math.IsNaN(v) || v < 0 || v > maxValue || len(samples) > 0 && t <= samples[len(samples)-1].t {
+		return samples
+	}
+	return append(samples, sample{t, v})
+}
+
+// maxValue is a petabyte: more is a broken exporter, and would overflow sums.
+const maxValue = 1e15

@@ -1,0 +1,123 @@
+package prom
+
+import (
+	"math"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	cpuMetric    = "container_cpu_usage_seconds_total"
+	memoryMetric = "container_memory_working_set_bytes"
+
+	// startup is long enough for a JVM to warm up.
+	startup = 5 * minute
+)
+
+// A fold adds one series, of at least one sample, to a track.
+type fold func(*track, labels, []sample)
+
+var (
+	onlyOOM      = []matcher{equal("reason", "OOMKilled")}
+	onlyMemory   = []matcher{equal("resource", "memory")}
+	cpuAndMemory = []matcher{oneOf("resource", "cpu", "memory")}
+)
+
+// containerMetrics are all that is read about a container. Native sidecars
+// are reported as init containers.
+var containerMetrics = []struct {
+	name string
+	only []matcher
+	fold fold
+}{
+	{cpuMetric, nil, (*track).addCPU},
+	{memoryMetric, nil, func(t *track, _ labels, s []sample) { t.memory.raiseToPeaks(t.window, s) }},
+	{"container_memory_rss", nil, func(t *track, _ labels, s []sample) { t.rss.raiseToPeaks(t.window, s) }},
+	{"container_cpu_cfs_periods_total", nil, func(t *track, _ labels, s []sample) { t.periods.raiseToRates(t.window, s) }},
+	{"container_cpu_cfs_throttled_periods_total", nil, func(t *track, _ labels, s []sample) { t.throttled.raiseToRates(t.window, s) }},
+	{"container_start_time_seconds", nil, func(t *track, l labels, s []sample) {
+		t.started[l["id"]] = max(t.started[l["id"]], int64(s[0].v)*second)
+	}},
+	{"kube_pod_container_resource_requests", cpuAndMemory, (*track).addRequests},
+	{"kube_pod_container_resource_limits", onlyMemory, (*track).addLimits},
+	{"kube_pod_container_status_restarts_total", nil, (*track).addRestarts},
+	{"kube_pod_container_status_last_terminated_reason", nil, (*track).addLastReason},
+	{"kube_pod_container_status_last_terminated_timestamp", nil, (*track).addLastEnd},
+	{"kube_pod_container_status_terminated_reason", onlyOOM, (*track).addReason},
+	{"kube_pod_init_container_resource_requests", cpuAndMemory, (*track).addRequests},
+	{"kube_pod_init_container_resource_limits", onlyMemory, (*track).addLimits},
+	{"kube_pod_init_container_status_restarts_total", nil, (*track).addRestarts},
+	{"kube_pod_init_container_status_last_terminated_reason", nil, (*track).addLastReason},
+	{"kube_pod_init_container_status_last_terminated_timestamp", nil, (*track).addLastEnd},
+	{"kube_pod_init_container_status_terminated_reason", onlyOOM, (*track).addReason},
+}
+
+// A track is what is known about one container of one pod, over all its
+// restarts and however often it is scraped.
+type track struct {
+	window                               window
+	cpu, memory, rss, periods, throttled column
+	terminations
+
+	earlyCPU float64
+	firstCPU map[string]sample // by cgroup
+	started  map[string]int64  // by cgroup
+
+	requests map[requestKey][]stretch
+}
+
+type requestKey struct {
+	uid      string
+	resource size.Resource
+}
+
+func newTrack(w window) *track {
+	return &track{window: w, firstCPU: map[string]sample{}, started: map[string]int64{}, requests: map[requestKey][]stretch{}}
+}
+
+func (t *track) addCPU(l labels, samples []sample) {
+	t.cpu.raiseToRates(t.window, samples)
+	first := samples[0]
+	if known, ok := t.firstCPU[l["id"]]; !ok || first.t < known.t {
+		t.firstCPU[l["id"]] = first
+	}
+	var early float64
+	for n := 1; n < len(samples) && samples[n].t-first.t <= startup; n++ {
+		early = max(early, rate(samples[n-1], samples[n]))
+	}
+	// A series also begins with the window, or when its labels change. It is a
+	// start only if the counter holds no more than a start could have used.
+	if first.t > t.window.start+step && first.v <= max(early, 1)*float64(startup/second) {
+		t.earlyCPU = max(t.earlyCPU, early)
+	}
+}
+
+// startupCPU includes what was used before the first scrape, where the time of
+// the start is known.
+func (t *track) startupCPU() float64 {
+	peak := t.earlyCPU
+	for cgroup, first := range t.firstCPU {
+		// The start is in whole seconds, so a shorter time says little.
+		if age := first.t - t.started[cgroup]; age >= 5*second && age <= startup {
+			peak = max(peak, rate(sample{t: first.t - age}, first))
+		}
+	}
+	return peak
+}
+
+// throttledShare is 0 for a step in which no period ran.
+func (t *track) throttledShare() column {
+	var share column
+	for n, throttled := range t.throttled.values {
+		if i := t.throttled.first + n; t.throttled.has(i) && t.periods.has(i) {
+			share.cover(t.throttled.first, t.throttled.first+len(t.throttled.values)-1)
+			share.values.Raise(n, min(1, float64(throttled)/max(float64(t.periods.values[i-t.periods.first]), math.SmallestNonzeroFloat32)))
+		}
+	}
+	return share
+}
+
+func (t *track) addRequests(l labels, samples []sample) {
+	key := requestKey{l["uid"], size.Resource(l["resource"])}
+	t.requests[key] = append(t.requests[key], stretches(samples)...)
+}
