@@ -95,6 +95,9 @@ func (r *release) scope(h *spec.Helm) (common.Values, error) {
 	if err != nil {
 		return nil, valuesError(r.origin(r.chart).dir, err)
 	}
+	if h.SkipSchemaValidation {
+		return scope, nil
+	}
 	values, _ := scope["Values"].(common.Values)
 	return scope, r.validate(r.chart, values)
 }

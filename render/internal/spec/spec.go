@@ -18,6 +18,8 @@ type Helm struct {
 	Namespace string
 	// Values are merged over the chart's defaults, lowest first.
 	Values []Values
+	// SkipSchemaValidation lets values pass that values.schema.json refuses.
+	SkipSchemaValidation bool
 }
 
 // Values is one layer of a release's values. Exactly one of File, Inline and Set is given.

@@ -1,0 +1,75 @@
+package render
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/workload"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A target is one container of one app, as rendered from the untouched repository.
+type target struct {
+	Ref
+	node    *tree.Node
+	holder  *unstructured.Unstructured // the object with the pod template
+	block   object.Path                // of its resources, in holder
+	current size.Resources
+	dials   []*dial
+	hold    *Note
+}
+
+func (t *target) String() string {
+	return fmt.Sprintf("%s %s (container %s)", t.Workload.Kind, t.Workload.Name, t.Container)
+}
+
+// A dial is one scalar of one rendered object that snug can turn. It need not exist yet.
+type dial struct {
+	*target
+	field  size.Field
+	object object.Key
+	path   object.Path
+	text   string   // as rendered from the untouched repository
+	traced *binding // where its value comes from; nil if unset, or from outside the repository
+}
+
+func newTargets(n *tree.Node, workloads []workload.Workload) []*target {
+	var targets []*target
+	for _, w := range workloads {
+		for _, c := range w.Containers {
+			t := &target{Ref: Ref{n.Name, w.ID, c.Name}, node: n, holder: w.Holder, block: c.Block, current: c.Resources, hold: holdOf(w)}
+			for _, f := range size.Fields() {
+				path := workload.FieldPath(c.Block, f)
+				t.dials = append(t.dials, &dial{target: t, field: f, object: object.KeyOf(w.Holder), path: path, text: path.Text(w.Holder.Object)})
+			}
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+func holdOf(w workload.Workload) *Note {
+	switch {
+	case w.Err != nil:
+		return &Note{CodeInvalidWorkload, w.Err.Error()}
+	case w.Immutable:
+		return &Note{CodeImmutableJob, "a Job's template cannot change once applied: make it a Helm or Argo CD hook, or set the value by hand and recreate it"}
+	}
+	return nil
+}
+
+// A view reads dials from one render of one app.
+type view map[object.Key]*unstructured.Unstructured
+
+// at returns the value at a path of the dial's object, or nil.
+func (v view) at(d *dial, path object.Path) any {
+	if o := v[d.object]; o != nil {
+		return path.Get(o.Object)
+	}
+	return nil
+}
+
+func (v view) read(d *dial) string { return object.Text(v.at(d, d.path)) }

@@ -1,0 +1,59 @@
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+)
+
+// parsedFiles parses each file of the untouched repository at most once.
+type parsedFiles struct {
+	files  *repofs.FS
+	byPath sync.Map // of func() (*yamledit.File, error)
+}
+
+func (p *parsedFiles) get(file string) (*yamledit.File, error) {
+	parse, _ := p.byPath.LoadOrStore(file, sync.OnceValues(func() (*yamledit.File, error) {
+		data, err := p.files.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := yamledit.Parse(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		return parsed, nil
+	}))
+	return parse.(func() (*yamledit.File, error))()
+}
+
+var (
+	generatedMark = regexp.MustCompile(`(?im)^\W*#.*(do not edit|(code|auto|automatically|manifest was|file (is|was))[- ]?generated)`)
+	helmOutput    = regexp.MustCompile(`(?m)^# Source: \S+/templates/`)
+	sopsMark      = regexp.MustCompile(`(?m)^\s*"?(sops"?:|sops_mac=)`)
+)
+
+// headerSize is how much of a file may hold the comment that marks it as generated.
+const headerSize = 512
+
+// whyReadOnly says why a person would not edit the file, or returns "".
+func (r *Repo) whyReadOnly(file string) string {
+	data, _ := r.files.ReadFile(file) // a file that cannot be read fails when it is edited
+	header := data[:min(len(data), headerSize)]
+	switch {
+	case slices.Contains(strings.Split(file, "/"), "vendor"):
+		return "is vendored"
+	case generatedMark.Match(header):
+		return "says that it is generated"
+	case helmOutput.Match(header):
+		return `is the output of helm template (remove its "# Source:" comments if it is kept by hand)`
+	case strings.Contains(string(data), "ENC[") && sopsMark.Match(data):
+		return "is encrypted"
+	}
+	return ""
+}

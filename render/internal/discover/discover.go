@@ -1,0 +1,189 @@
+// Package discover finds the directories of a repository that can be rendered:
+// kustomizations, Helm charts with their environment values, and folders of manifests.
+package discover
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/kustomize"
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// maxDepth is far beyond any real layout, and stops a walk through a hostile one.
+const maxDepth = 64
+
+// A Candidate is something that renders by itself.
+type Candidate struct {
+	spec.App
+	// Base is true if a kustomization includes it, so that it is probably not deployed by itself.
+	Base bool
+}
+
+type walker struct {
+	files      *repofs.FS
+	found      []spec.App
+	referenced map[string]bool // files and directories that kustomizations name
+}
+
+// Candidates walks the repository. It follows no symlink to a directory.
+func Candidates(files *repofs.FS) ([]Candidate, error) {
+	w := &walker{files: files, referenced: map[string]bool{}}
+	if err := w.walk(".", 0, false); err != nil {
+		return nil, err
+	}
+	var candidates []Candidate
+	for _, app := range w.found {
+		src := app.Sources[0]
+		if src.Directory != nil && !w.hasLooseManifest(src.Path) {
+			continue
+		}
+		candidates = append(candidates, Candidate{App: app, Base: w.referenced[src.Path]})
+	}
+	name(candidates)
+	return candidates, nil
+}
+
+func skipped(dir string) bool {
+	return strings.HasPrefix(dir, ".") || slices.Contains([]string{"node_modules", "vendor", "testdata"}, dir)
+}
+
+func (w *walker) walk(dir string, depth int, underKustomization bool) error {
+	if depth > maxDepth {
+		return fmt.Errorf("%s is more than %d directories deep: list the apps in .snug.yaml", dir, maxDepth)
+	}
+	entries, err := w.files.ReadDir(dir)
+	if err != nil {
+		return fmt.Errorf("looking for apps: %w", err)
+	}
+	if _, err := w.files.Stat(path.Join(dir, "Chart.yaml")); err == nil {
+		w.addChart(dir)
+		return nil
+	}
+	if file, ok := kustomize.File(w.files, dir); ok {
+		w.addKustomization(dir, file)
+		underKustomization = dir != "."
+	} else if !underKustomization {
+		w.found = append(w.found, spec.App{Path: dir, Sources: []spec.Source{{Path: dir, Directory: &spec.Directory{}}}})
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && !skipped(entry.Name()) {
+			if err := w.walk(path.Join(dir, entry.Name()), depth+1, underKustomization); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *walker) addKustomization(dir, file string) {
+	type patch struct{ Path string }
+	var k struct {
+		Kind                                                string
+		Resources, Bases, Components, PatchesStrategicMerge []string
+		Patches, PatchesJSON6902                            []patch
+		HelmCharts                                          []struct{ Name string }
+		HelmGlobals                                         struct{ ChartHome string }
+	}
+	// A kustomization that does not parse stays an app, whose render reports why.
+	if data, err := w.files.ReadFile(file); err == nil {
+		_ = yaml.Unmarshal(data, &k)
+	}
+	refs := slices.Concat(k.Resources, k.Bases, k.Components, k.PatchesStrategicMerge)
+	for _, p := range slices.Concat(k.Patches, k.PatchesJSON6902) {
+		refs = append(refs, p.Path)
+	}
+	for _, chart := range k.HelmCharts {
+		home := k.HelmGlobals.ChartHome
+		if home == "" {
+			home = "charts"
+		}
+		refs = append(refs, path.Join(home, chart.Name))
+	}
+	for _, ref := range refs {
+		if real, err := w.files.Resolve(path.Join(dir, ref)); err == nil && real != dir {
+			w.referenced[real] = true
+		}
+	}
+	if k.Kind != "Component" {
+		w.found = append(w.found, spec.App{Path: dir, Sources: []spec.Source{{Path: dir, Kustomize: &spec.Kustomize{}}}})
+	}
+}
+
+// hasLooseManifest reports whether dir holds manifests, none of which belongs to a kustomization.
+func (w *walker) hasLooseManifest(dir string) bool {
+	found := false
+	for _, file := range Files(w.files, dir, ".yaml", ".yml", ".json") {
+		if w.referenced[file] {
+			return false
+		}
+		if !found {
+			data, err := w.files.ReadFile(file)
+			found = err == nil && manifest.IsManifest(data)
+		}
+	}
+	return found
+}
+
+// Files lists the visible files of dir that have one of the extensions.
+func Files(files *repofs.FS, dir string, extensions ...string) []string {
+	entries, _ := files.ReadDir(dir) // an unreadable directory holds nothing to render
+	var found []string
+	for _, entry := range entries {
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && slices.Contains(extensions, path.Ext(entry.Name())) {
+			found = append(found, path.Join(dir, entry.Name()))
+		}
+	}
+	return found
+}
+
+var environmentValues = regexp.MustCompile(`^(?:values[-._](.+)|(.+)[-._]values)\.ya?ml$`)
+
+// environment returns "prod" for values-prod.yaml and its like, else "".
+func environment(file string) string {
+	m := environmentValues.FindStringSubmatch(path.Base(file))
+	if m == nil {
+		return ""
+	}
+	return m[1] + m[2]
+}
+
+// addChart adds one app for each environment's values file or, without any, one for the chart's defaults.
+func (w *walker) addChart(dir string) {
+	meta := ReadChart(w.files, dir)
+	if meta.Type == "library" {
+		return
+	}
+	release := func(values ...spec.Values) spec.App {
+		helm := &spec.Helm{Release: meta.Name, Namespace: "default", Values: values}
+		return spec.App{Path: dir, Sources: []spec.Source{{Path: dir, Helm: helm}}}
+	}
+	before := len(w.found)
+	for _, file := range Files(w.files, dir, ".yaml", ".yml") {
+		if environment(file) != "" {
+			w.found = append(w.found, release(spec.Values{File: file}))
+		}
+	}
+	if len(w.found) == before {
+		w.found = append(w.found, release())
+	}
+}
+
+// A Chart is what discovery needs of a Chart.yaml.
+type Chart struct{ Name, Type string }
+
+// ReadChart reads a chart's metadata. A broken file is left for rendering to report.
+func ReadChart(files *repofs.FS, dir string) Chart {
+	chart := Chart{Name: "release"}
+	if data, err := files.ReadFile(path.Join(dir, "Chart.yaml")); err == nil {
+		_ = yaml.Unmarshal(data, &chart)
+	}
+	return chart
+}

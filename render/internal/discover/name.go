@@ -1,0 +1,71 @@
+package discover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// genericDirs say where things are kept, not what they are.
+var genericDirs = []string{
+	".", "apps", "charts", "clusters", "deploy", "deployments", "env", "environments", "envs", "helm",
+	"k8s", "kubernetes", "kustomize", "manifests", "overlays", "services", "src",
+}
+
+// Name returns the short name for an app that has none: apps/shop/prod is shop-prod.
+func Name(app spec.App) string {
+	parts := slices.DeleteFunc(strings.Split(app.Path, "/"), func(dir string) bool { return slices.Contains(genericDirs, dir) })
+	if len(parts) == 0 {
+		return longName(app)
+	}
+	return strings.Join(append(parts, variant(app)...), "-")
+}
+
+func longName(app spec.App) string {
+	parts := strings.Split(app.Path, "/")
+	if app.Path == "." {
+		parts = []string{"root"}
+		if helm := app.Sources[0].Helm; helm != nil {
+			parts = []string{helm.Release}
+		}
+	}
+	return strings.Join(append(parts, variant(app)...), "-")
+}
+
+// variant returns the environment that a release's last values file is named after, if any.
+func variant(app spec.App) []string {
+	if helm := app.Sources[0].Helm; helm != nil && len(helm.Values) > 0 {
+		if env := environment(helm.Values[len(helm.Values)-1].File); env != "" {
+			return []string{env}
+		}
+	}
+	return nil
+}
+
+// name gives each candidate a unique name, as short as that allows.
+func name(candidates []Candidate) {
+	uses := map[string]int{}
+	for _, c := range candidates {
+		uses[Name(c.App)]++
+	}
+	taken := map[string]bool{}
+	for i, c := range candidates {
+		short := Name(c.App)
+		if uses[short] > 1 {
+			short = longName(c.App)
+		}
+		candidates[i].Name = Unique(short, taken)
+	}
+}
+
+// Unique returns name, numbered if it is taken, and marks the result as taken.
+func Unique(name string, taken map[string]bool) string {
+	unique := name
+	for n := 2; taken[unique]; n++ {
+		unique = fmt.Sprintf("%s-%d", name, n)
+	}
+	taken[unique] = true
+	return unique
+}

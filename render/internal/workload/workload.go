@@ -1,0 +1,175 @@
+// Package workload finds the objects that run pods among those that an app
+// renders, and the place of each container's resources in them.
+package workload
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A Workload is an object that runs pods.
+type Workload struct {
+	ID     size.WorkloadID
+	Object *unstructured.Unstructured
+	// Holder has the pod template. It is Object, except for a Rollout that
+	// borrows a Deployment's through workloadRef.
+	Holder     *unstructured.Unstructured
+	Pod        corev1.PodSpec
+	Containers []Container
+	// Immutable is true for a Job that nothing deletes before it is applied again.
+	Immutable bool
+	// Err says which quantity the API server would refuse.
+	Err error
+}
+
+// A Container is one resources block.
+type Container struct {
+	Name      string
+	Block     object.Path // in the Holder; it may not exist yet
+	Resources size.Resources
+}
+
+var template = object.Keys("spec", "template", "spec")
+
+// podSpecs says where each kind keeps its pod spec.
+var podSpecs = map[schema.GroupKind]object.Path{
+	{Group: "apps", Kind: "Deployment"}:                    template,
+	{Group: "apps", Kind: "StatefulSet"}:                   template,
+	{Group: "apps", Kind: "DaemonSet"}:                     template,
+	{Group: "batch", Kind: "Job"}:                          template,
+	{Group: "batch", Kind: "CronJob"}:                      object.Keys("spec", "jobTemplate", "spec", "template", "spec"),
+	{Group: "argoproj.io", Kind: "Rollout"}:                template,
+	{Group: "apps.openshift.io", Kind: "DeploymentConfig"}: template,
+	{Kind: "DeploymentConfig"}:                             template, // OpenShift's old apiVersion: v1
+}
+
+// Find returns the workloads among objects, sorted.
+func Find(objects []*unstructured.Unstructured) []Workload {
+	index := object.Index(objects)
+	lent := map[*unstructured.Unstructured]bool{}
+	var found []Workload
+	for _, o := range objects {
+		key := object.KeyOf(o)
+		at, ok := podSpecs[o.GroupVersionKind().GroupKind()]
+		if !ok || index[key] != o {
+			continue
+		}
+		w := Workload{ID: size.WorkloadID{Namespace: key.Namespace, Kind: key.Kind, Name: key.Name}, Object: o, Holder: o}
+		if lender := index[workloadRef(o)]; lender != nil {
+			w.Holder, lent[lender] = lender, true
+		}
+		w.Immutable = key.Kind == "Job" && !recreated(o)
+		w.readPod(at)
+		if len(w.Containers) > 0 {
+			found = append(found, w)
+		}
+	}
+	found = slices.DeleteFunc(found, func(w Workload) bool { return lent[w.Object] })
+	slices.SortStableFunc(found, func(a, b Workload) int { return a.ID.Compare(b.ID) })
+	return found
+}
+
+func workloadRef(o *unstructured.Unstructured) object.Key {
+	ref := object.Keys("spec", "workloadRef")
+	return object.Key{Group: "apps", Kind: ref.Key("kind").Text(o.Object), Namespace: o.GetNamespace(), Name: ref.Key("name").Text(o.Object)}
+}
+
+// recreated reports whether a Job is a hook, which is made anew for each release.
+func recreated(job *unstructured.Unstructured) bool {
+	annotations := Annotations(job)
+	return annotations["helm.sh/hook"] != "" || (annotations["argocd.argoproj.io/hook"] != "" && annotations["argocd.argoproj.io/hook"] != "Skip")
+}
+
+// Annotations returns an object's annotations. Unlike GetAnnotations it does
+// not lose them all when one is an unquoted number or boolean.
+func Annotations(o *unstructured.Unstructured) map[string]string {
+	annotations := map[string]string{}
+	for key, value := range object.Keys("metadata", "annotations").Map(o.Object) {
+		annotations[key] = object.Text(value)
+	}
+	return annotations
+}
+
+func (w *Workload) readPod(at object.Path) {
+	for _, list := range []string{"initContainers", "containers"} {
+		for i, item := range at.Key(list).List(w.Holder.Object) {
+			if name := object.NameOf(item); name != "" {
+				w.addContainer(name, at.Key(list).Item(i, name).Key("resources"))
+			}
+		}
+	}
+	if len(at.Key("resources").Map(w.Holder.Object)) > 0 {
+		w.addContainer(size.PodLevel, at.Key("resources"))
+	}
+	if w.Err == nil {
+		// A field of the wrong type, such as an unquoted number in env, is the API
+		// server's to refuse. What does decode is enough to size the pod.
+		data, _ := json.Marshal(at.Get(w.Holder.Object))
+		_ = json.Unmarshal(data, &w.Pod)
+	}
+	w.completePod()
+}
+
+func (w *Workload) addContainer(name string, block object.Path) {
+	c := Container{Name: name, Block: block}
+	for _, f := range size.Fields() {
+		text := FieldPath(block, f).Text(w.Holder.Object)
+		if text == "" {
+			continue
+		}
+		amount, err := f.Resource().Parse(text)
+		if err != nil {
+			w.Err = fmt.Errorf("%s of container %s: %w", f, name, err)
+			continue
+		}
+		c.Resources = c.Resources.With(f, amount)
+	}
+	if slices.ContainsFunc(w.Containers, func(other Container) bool { return other.Name == name }) {
+		w.Err = fmt.Errorf("two containers are named %s: rename one", name)
+		return
+	}
+	w.Containers = append(w.Containers, c)
+}
+
+// completePod makes Pod agree with Containers, however far decoding came.
+func (w *Workload) completePod() {
+	for _, c := range w.Containers {
+		requirements := c.Resources.Requirements()
+		if c.Name == size.PodLevel {
+			w.Pod.Resources = &requirements
+			continue
+		}
+		list := &w.Pod.Containers
+		if slices.Contains(c.Block, object.Step{Key: "initContainers"}) {
+			list = &w.Pod.InitContainers
+		}
+		i := slices.IndexFunc(*list, func(other corev1.Container) bool { return other.Name == c.Name })
+		if i < 0 {
+			i, *list = len(*list), append(*list, corev1.Container{Name: c.Name})
+		}
+		(*list)[i].Resources = requirements
+	}
+}
+
+// FieldPath returns the place of one field in a resources block.
+func FieldPath(block object.Path, f size.Field) object.Path {
+	return block.Key(f.Section(), string(f.Resource()))
+}
+
+// Replicas returns spec.replicas, or nil if the object does not say.
+func Replicas(o *unstructured.Unstructured) *int32 {
+	n, err := strconv.ParseInt(object.Keys("spec", "replicas").Text(o.Object), 10, 32)
+	if err != nil {
+		return nil
+	}
+	return new(int32(n))
+}

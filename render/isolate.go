@@ -1,0 +1,99 @@
+package render
+
+import (
+	"context"
+	"slices"
+)
+
+// A failure is what went wrong with one app, or with editing one file.
+type failure struct {
+	app, file string
+	err       error
+}
+
+// A suspect is something written that may be the cause of a failure.
+type suspect interface {
+	comparable
+	// blame returns the app it was written for, if any, and the files it touches.
+	blame() (app string, files []string)
+}
+
+// isolate runs check on the items, and drops those that make it fail until it
+// passes; the last call of check is that pass. It returns the dropped items,
+// each with its error. All apps are tried together, so the usual cost is one
+// check; a failure costs a few more on only the items that it points to.
+func isolate[T suspect](ctx context.Context, s *scope, items []T, check func([]T) []failure) (map[T]error, error) {
+	bad := map[T]error{}
+	first := func(subset []T) error {
+		if failures := check(subset); len(failures) > 0 {
+			return failures[0].err
+		}
+		return nil
+	}
+	for {
+		failures := check(items)
+		if len(failures) == 0 || ctx.Err() != nil {
+			return bad, ctx.Err()
+		}
+		if len(items) == 0 {
+			return nil, failures[0].err
+		}
+		before := len(bad)
+		for _, f := range failures {
+			sift(ctx, suspects(s, without(items, bad), f), first, bad)
+		}
+		if len(bad) == before { // they fail only together
+			sift(ctx, items, first, bad)
+		}
+		if len(bad) == before { // or only now and then
+			for _, item := range items {
+				bad[item] = failures[0].err
+			}
+		}
+		items = without(items, bad)
+	}
+}
+
+func without[T comparable](items []T, bad map[T]error) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return bad[item] != nil })
+}
+
+// suspects returns the items written for the failed app or, without any, those in its files.
+func suspects[T suspect](s *scope, items []T, f failure) []T {
+	var own, near []T
+	node := s.node(f.app)
+	for _, item := range items {
+		app, files := item.blame()
+		if app != "" && app == f.app {
+			own = append(own, item)
+		}
+		if slices.ContainsFunc(files, func(file string) bool { return file == f.file || (node != nil && node.DependsOn(file)) }) {
+			near = append(near, item)
+		}
+	}
+	if len(own) > 0 {
+		return own
+	}
+	return near
+}
+
+// sift finds, by halving, items without which the rest pass together, and adds them to bad.
+func sift[T comparable](ctx context.Context, items []T, try func([]T) error, bad map[T]error) (good []T) {
+	var halve func([]T)
+	halve = func(part []T) {
+		if len(part) == 0 || ctx.Err() != nil {
+			return
+		}
+		switch err := try(slices.Concat(good, part)); {
+		case err == nil:
+			good = append(good, part...)
+		case len(part) == 1:
+			bad[part[0]] = err
+		default:
+			halve(part[:len(part)/2])
+			halve(part[len(part)/2:])
+		}
+	}
+	halve(items)
+	return good
+}

@@ -1,0 +1,228 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/snug-k8s/snug/render/internal/helm"
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/size"
+)
+
+// maxGuesses bounds the keys tried beyond those that a chart mentions. The largest public charts need under a hundred.
+const maxGuesses = 256
+
+// A valuesKey is a key of a chart's values that reaches a dial.
+type valuesKey struct {
+	source   int // of the app's sources
+	chart    *helm.Chart
+	path     object.Path
+	suffix   string
+	carriers int // how many dials it reaches
+}
+
+type chartRef struct {
+	app    string
+	source int
+}
+
+func (e *editor) chart(app *tree.Node, source int) (*helm.Chart, error) {
+	inspect, _ := e.charts.LoadOrStore(chartRef{app.Name, source}, sync.OnceValues(func() (*helm.Chart, error) {
+		return helm.Inspect(e.files, app.Sources[source])
+	}))
+	return inspect.(func() (*helm.Chart, error))()
+}
+
+// findKeys returns, for each dial, the keys of the app's charts that reach it,
+// the least shared first. It plants a probe at every candidate key at once, in
+// a layer of values above all others, and renders.
+func (e *editor) findKeys(ctx context.Context, app *tree.Node, needs []*need) (map[*dial][]valuesKey, error) {
+	keys := map[*dial][]valuesKey{}
+	for i, src := range app.Sources {
+		if src.Helm == nil {
+			continue
+		}
+		chart, err := e.chart(app, i)
+		if err != nil {
+			return nil, err
+		}
+		x := keyExperiment{editor: e, app: app, source: i, chart: chart}
+		mentioned := mentionedKeys(chart, renderedAmounts(&scope{dials: map[string][]*dial{app.Name: e.dials[app.Name]}}))
+		x.run(ctx, nil, mentioned, keys)
+		if slices.ContainsFunc(needs, func(n *need) bool { return len(keys[n.dial]) == 0 || keys[n.dial][0].carriers > 1 }) {
+			x.run(ctx, x.accepted, guessedKeys(chart, needs), keys)
+		}
+	}
+	return keys, ctx.Err()
+}
+
+// A keyGroup is keys that stand or fall together, such as the four of one resources block.
+type keyGroup struct{ keys []valuesKey }
+
+type keyExperiment struct {
+	*editor
+	app      *tree.Node
+	source   int
+	chart    *helm.Chart
+	accepted []*keyGroup // by the last run
+}
+
+// run tries the groups on top of those known to render, and adds to found the keys that are an improvement.
+func (x *keyExperiment) run(ctx context.Context, known, groups []*keyGroup, found map[*dial][]valuesKey) {
+	var l legend
+	var seen view
+	byID := map[string]valuesKey{}
+	try := func(groups []*keyGroup) error {
+		var layer any = map[string]any{}
+		for _, g := range slices.Concat(groups, known) {
+			for _, k := range g.keys {
+				byID[k.path.Pointer()] = k
+				layer = x.plant(layer, k.path, l.literal(k.path.Pointer(), k.suffix))
+			}
+		}
+		result := x.renderer.RenderApp(ctx, x.withLayer(layer))
+		if result.Err == nil {
+			seen = object.Index(result.Objects)
+		}
+		return result.Err
+	}
+	x.accepted = sift(ctx, groups, try, map[*keyGroup]error{})
+	reached := map[string][]*dial{}
+	for _, d := range x.dials[x.app.Name] {
+		if id, _ := l.read(seen, d); id != "" {
+			reached[id] = append(reached[id], d)
+		}
+	}
+	for id, dials := range reached {
+		k := byID[id]
+		k.source, k.chart, k.carriers = x.source, x.chart, len(dials)
+		for _, d := range dials {
+			if best := found[d]; len(best) == 0 || (k.carriers < best[0].carriers && best[0].path.Pointer() != id) {
+				found[d] = slices.Insert(best, 0, k)
+			}
+		}
+	}
+}
+
+// plant sets a probe in the layer. Helm replaces lists, so one on the way is copied whole.
+func (x *keyExperiment) plant(layer any, path object.Path, probe literal) any {
+	if i := path.FirstList(); i >= 0 && path[:i].Get(layer) == nil {
+		layer = path[:i].Set(layer, path[:i].Get(x.chart.Values))
+	}
+	if n, err := strconv.Atoi(probe.text); err == nil {
+		return path.Set(layer, n)
+	}
+	return path.Set(layer, probe.text)
+}
+
+func (x *keyExperiment) withLayer(layer any) spec.App {
+	inline, _ := json.Marshal(layer) // decoded values always encode
+	app := x.app.App
+	src := app.Sources[x.source]
+	release := *src.Helm
+	release.Values = append(slices.Clip(release.Values), spec.Values{Inline: string(inline)})
+	// Whether the schema allows a key is learnt when it is tried in a file, for the few keys that matter.
+	release.SkipSchemaValidation = true
+	src.Helm = &release
+	app.Sources = []spec.Source{src}
+	return app
+}
+
+var (
+	blockKey  = regexp.MustCompile(`(?i)resources?$`)
+	memoryKey = regexp.MustCompile(`(?i)mem`)
+	flatKey   = regexp.MustCompile(`(?i)^(cpu|mem(ory)?)$|(cpu|mem(ory)?)_?(requests?|limits?)$|(requests?|limits?)_?(cpu|mem(ory)?)$`)
+)
+
+func blockAt(path object.Path) *keyGroup {
+	var g keyGroup
+	for _, f := range size.Fields() {
+		g.keys = append(g.keys, valuesKey{path: path.Key(f.Section(), string(f.Resource())), suffix: probeSuffix(f)})
+	}
+	return &g
+}
+
+// mentionedKeys returns the keys that the values have, or the templates or schema name, and that look like sizes.
+func mentionedKeys(chart *helm.Chart, current amounts) []*keyGroup {
+	var blocks, scalars []*keyGroup
+	seen := map[string]bool{}
+	consider := func(path object.Path, value any) {
+		if len(path) == 0 || seen[path.Pointer()] {
+			return
+		}
+		seen[path.Pointer()] = true
+		name, text := path[len(path)-1].Key, object.Text(value)
+		_, isMap := value.(map[string]any)
+		_, suffix := splitQuantity(text)
+		switch {
+		case blockKey.MatchString(name) && (isMap || value == nil):
+			blocks = append(blocks, blockAt(path))
+		case current.match(text) && (suffix != "" || sizeWord.MatchString(path[max(0, len(path)-2):].String())):
+			scalars = append(scalars, &keyGroup{[]valuesKey{{path: path, suffix: suffix}}})
+		case flatKey.MatchString(name) && (value == nil || value == ""):
+			suffix = probeSuffix(size.RequestCPU)
+			if memoryKey.MatchString(name) {
+				suffix = probeSuffix(size.RequestMemory)
+			}
+			scalars = append(scalars, &keyGroup{[]valuesKey{{path: path, suffix: suffix}}})
+		}
+	}
+	walkValues(chart, consider)
+	for _, keys := range chart.References {
+		if path := object.Keys(keys...); open(chart.Values, path) {
+			consider(path, path.Get(chart.Values))
+		}
+	}
+	return append(blocks, scalars...)
+}
+
+// open reports whether path can be set without replacing a scalar or a list on the way.
+func open(values map[string]any, path object.Path) bool {
+	for i := 1; i < len(path); i++ {
+		if v := path[:i].Get(values); v != nil && path[:i].Map(values) == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// guessedKeys returns a resources block under each map that looks like a
+// component, for charts that range over their values and so name no key.
+func guessedKeys(chart *helm.Chart, needs []*need) []*keyGroup {
+	containers := map[string]bool{}
+	for _, n := range needs {
+		containers[n.Container] = true
+	}
+	var groups []*keyGroup
+	walkValues(chart, func(path object.Path, value any) {
+		m, ok := value.(map[string]any)
+		if _, has := m["resources"]; !ok || has || len(groups) == maxGuesses {
+			return
+		}
+		component := len(path) == 0 || containers[path[len(path)-1].Key] || containers[object.NameOf(m)]
+		for _, key := range []string{"image", "command", "args", "schedule", "replicas", "replicaCount"} {
+			component = component || m[key] != nil
+		}
+		if component {
+			groups = append(groups, blockAt(path.Key("resources")))
+		}
+	})
+	return groups
+}
+
+// walkValues visits a release's values, but not the copy of the globals that each subchart gets.
+func walkValues(chart *helm.Chart, visit func(object.Path, any)) {
+	object.Walk(nil, chart.Values, func(path object.Path, value any) bool {
+		if len(path) > 1 && path[len(path)-1].Key == "global" {
+			return false
+		}
+		visit(path, value)
+		return true
+	})
+}

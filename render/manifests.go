@@ -1,0 +1,196 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/kustomize"
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+)
+
+// manifestOptions returns the places, in manifests and Kustomize patches, that could set the dial.
+func (e *editor) manifestOptions(n *need) []option {
+	var options []option
+	holder := object.Index(n.node.Objects)[n.object]
+	for _, at := range e.objectSites(n.node, holder, n.path, nil) {
+		options = append(options, option{site: at, suffix: probeSuffix(n.field)})
+	}
+	if len(options) == 0 {
+		for _, doc := range e.documents(n.node, holder) {
+			if why := e.whyNotEditable(n.node, doc.file); why != "" {
+				n.blockedBy(CodeReadOnlySource, "%s would go in %s, which %s: change what the file is made from", n.field, doc.file, why)
+			}
+		}
+	}
+	return options
+}
+
+// objectSites returns the places that could give an app's object a value at
+// path, best first: the documents that the app alone reads, then a new patch.
+func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path object.Path, seeds []seed) []site {
+	if !slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return src.Helm == nil }) {
+		return nil
+	}
+	docs := e.documents(app, o)
+	var own, shared []site
+	for _, doc := range rankDocuments(app, docs, path) {
+		at, _, ok := locate(doc.node, path)
+		if !ok || e.whyNotEditable(app, doc.file) != "" || e.mayAlsoRead(app, doc.file) != "" {
+			continue
+		}
+		s := yamlSite{name: doc.file, root: doc.node.Path(), path: at, seeds: seeds}
+		if app.Read(doc.file) && e.scope.readByOthers(app, doc.file) {
+			shared = append(shared, s)
+		} else {
+			own = append(own, s)
+		}
+	}
+	for _, list := range e.patchLists(app) {
+		for _, name := range e.patchNames(app, o, docs) {
+			own = append(own, patchSite{list, patchTarget{o, name, distinguishingNamespace(app, o)}, path, seeds})
+		}
+	}
+	// A shared document comes last, so that its probe can name the app that shares it.
+	return append(own, shared[:min(1, len(shared))]...)
+}
+
+// A document is a manifest, or a merge patch, that may describe a rendered object.
+type document struct {
+	file string
+	node *yamledit.Node
+	name string
+}
+
+// documents returns those of the object's kind whose name could have become the
+// object's, in the app's files and in the patches that its parents pass down.
+func (e *editor) documents(app *tree.Node, o *unstructured.Unstructured) []document {
+	var docs []document
+	for n := app; n != nil; n = n.Parent {
+		for _, file := range n.Reads {
+			data, err := e.files.ReadFile(file)
+			if err != nil || !bytes.Contains(data, []byte(o.GetKind())) || isTemplate(file, data) {
+				continue
+			}
+			if parsed, err := e.parsed.get(file); err == nil {
+				docs = append(docs, documentsIn(file, parsed, o)...)
+			}
+		}
+	}
+	return docs
+}
+
+func documentsIn(file string, parsed *yamledit.File, o *unstructured.Unstructured) []document {
+	var docs []document
+	parsed.Walk(func(n *yamledit.Node) bool {
+		name := n.Get("metadata").Text("name")
+		if n.Text("kind") == o.GetKind() && name != "" && (strings.Contains(o.GetName(), name) || strings.Contains(name, "${")) {
+			docs = append(docs, document{file, n, name})
+		}
+		return n.Key != "template" && n.Key != "openAPIV3Schema"
+	})
+	return docs
+}
+
+// rankDocuments puts first the closest name, then the app's own directory, then the document that has most of the path.
+func rankDocuments(app *tree.Node, docs []document, path object.Path) []document {
+	distance := func(d document) int {
+		if slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return within(src.Path, d.file) }) {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedStableFunc(slices.Values(docs), func(a, b document) int {
+		_, depthA, _ := locate(a.node, path)
+		_, depthB, _ := locate(b.node, path)
+		return cmp.Or(len(b.name)-len(a.name), distance(a)-distance(b), depthB-depthA)
+	})
+}
+
+// locate translates an object's path into a document, whose lists may be shorter
+// or in another order. It returns how many steps exist. Maps may be missing, but
+// list items must be there: a container that a patch invents has no image.
+func locate(n *yamledit.Node, path object.Path) (at object.Path, depth int, ok bool) {
+	at = slices.Clone(path)
+	for i, step := range path {
+		if step.InList {
+			if n == nil || n.Kind != yamledit.ListKind {
+				return nil, 0, false
+			}
+			items := n.Children()
+			if step.Name != "" {
+				at[i].Index = slices.IndexFunc(items, func(item *yamledit.Node) bool { return item.Text("name") == step.Name })
+			}
+			if at[i].Index < 0 || at[i].Index >= len(items) {
+				return nil, 0, false
+			}
+			n = items[at[i].Index]
+		} else {
+			n = n.Get(step.Key)
+		}
+		if n != nil {
+			depth++
+		}
+	}
+	return at, depth, true
+}
+
+// patchLists returns the lists to which a patch for this app alone can be added.
+func (e *editor) patchLists(app *tree.Node) []patchList {
+	var lists []patchList
+	for _, src := range app.Sources {
+		file, ok := kustomize.File(e.files, src.Path)
+		if file = e.realPath(file); ok && src.Kustomize != nil && app.Read(file) && e.whyReadOnly(file) == "" {
+			lists = append(lists, patchList{file, e.firstDocument(file).Child(yamledit.Key("patches"))})
+		}
+	}
+	return lists
+}
+
+// firstDocument returns the path of the first document that has content.
+func (e *editor) firstDocument(file string) yamledit.Path {
+	if parsed, err := e.parsed.get(file); err == nil {
+		for _, doc := range parsed.Docs() {
+			if doc != nil && doc.Kind == yamledit.MapKind {
+				return doc.Path()
+			}
+		}
+	}
+	return yamledit.Path{yamledit.Doc(0)}
+}
+
+// patchNames returns the names that the object may have when the app's patches
+// run, which is before its own prefix and suffix are added.
+func (e *editor) patchNames(app *tree.Node, o *unstructured.Unstructured, docs []document) []string {
+	name := o.GetName()
+	for _, src := range app.Sources {
+		file, _ := kustomize.File(e.files, src.Path)
+		if parsed, err := e.parsed.get(e.realPath(file)); err == nil {
+			k := parsed.Get(e.firstDocument(e.realPath(file)))
+			name = strings.TrimSuffix(strings.TrimPrefix(name, k.Text("namePrefix")), k.Text("nameSuffix"))
+		}
+	}
+	names := []string{name}
+	for _, doc := range docs {
+		if !slices.Contains(names, doc.name) {
+			names = append(names, doc.name)
+		}
+	}
+	return names
+}
+
+// distinguishingNamespace returns the object's namespace if the app has its twin in another.
+func distinguishingNamespace(app *tree.Node, o *unstructured.Unstructured) string {
+	for _, other := range app.Objects {
+		if other.GetKind() == o.GetKind() && other.GetName() == o.GetName() && other.GetNamespace() != o.GetNamespace() {
+			return o.GetNamespace()
+		}
+	}
+	return ""
+}

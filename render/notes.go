@@ -1,0 +1,33 @@
+package render
+
+// The codes of a [Note].
+const (
+	CodeSharedKey       = "shared-key"
+	CodeSharedWithApp   = "shared-with-app"
+	CodeOverride        = "override"
+	CodeRestated        = "restated"
+	CodeFollows         = "follows-edit"
+	CodeNoSource        = "no-source"
+	CodeReadOnlySource  = "read-only-source"
+	CodeUnproved        = "unproved"
+	CodeImmutableJob    = "immutable-job"
+	CodeInvalidWorkload = "invalid-workload"
+	CodeInvalidRequest  = "invalid-request"
+)
+
+// Codes returns the code of every note that the package gives, with its meaning.
+func Codes() []Note {
+	return []Note{
+		{CodeSharedKey, "One key sizes several containers of the app. It takes the largest need among them, or stays if one of them must not change."},
+		{CodeSharedWithApp, "The value also sizes another app, and this app has no layer of its own for an override."},
+		{CodeOverride, "The value came from a shared or read-only place, so the app's own layer overrides it."},
+		{CodeRestated, "Setting one value would have dropped others, as with a chart's preset, so the edit restates them."},
+		{CodeFollows, "Something besides the resources changes because of the edit: a checksum, a generated name or a derived setting."},
+		{CodeNoSource, "No value in the repository reaches the field, and no override does."},
+		{CodeReadOnlySource, "The value is in a vendored, generated or encrypted file, and no override reaches the field."},
+		{CodeUnproved, "Rendering with the edit changed something it should not have, or failed."},
+		{CodeImmutableJob, "The Job is not a hook, so a changed template would fail to apply."},
+		{CodeInvalidWorkload, "The workload renders with a value that the API server would refuse."},
+		{CodeInvalidRequest, "The wanted values remove a field or put a request above its limit."},
+	}
+}

@@ -1,0 +1,101 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// namedInNote is how many things a note lists before it counts the rest.
+const namedInNote = 3
+
+// outcomes reports on each container that was wanted or that changes.
+func (e *editor) outcomes(p *proof) []Outcome {
+	notes := map[*target][]Note{}
+	add := func(t *target, code, text string) {
+		if note := (Note{code, text}); !slices.Contains(notes[t], note) {
+			notes[t] = append(notes[t], note)
+		}
+	}
+	for _, w := range p.settings {
+		for _, d := range w.carriers {
+			if text := sharingNote(w, d); text != "" {
+				add(d.target, CodeSharedKey, text)
+			}
+		}
+		for _, n := range w.needs {
+			if w.stays == "" && n.traced != nil && n.traced.site.id() != w.site.id() {
+				add(n.target, CodeOverride, fmt.Sprintf("overrides %s in %s", n.traced.source.File, w.site.file()))
+			}
+			if w.stays == "" && w.restates {
+				add(n.target, CodeRestated, "the other values are restated, because setting one would drop the chart's preset or bring back its defaults")
+			}
+		}
+	}
+	targets := slices.Clone(e.order)
+	for t := range p.after {
+		if !slices.Contains(e.order, t) {
+			targets = append(targets, t)
+		}
+	}
+	slices.SortFunc(targets, func(a, b *target) int { return a.compare(b.Ref) })
+
+	outcomes := make([]Outcome, 0, len(targets))
+	for _, t := range targets {
+		result, changes := p.after[t]
+		switch {
+		case changes:
+			if follows := p.followsFor(t); len(follows) > 0 {
+				add(t, CodeFollows, "also changes "+listed(follows))
+			}
+			outcomes = append(outcomes, Outcome{Ref: t.Ref, Resources: result, Notes: notes[t]})
+		case e.held(t):
+			outcomes = append(outcomes, Outcome{Ref: t.Ref, Resources: t.current, Held: true, Notes: []Note{e.holds[t]}})
+		default:
+			outcomes = append(outcomes, Outcome{Ref: t.Ref, Resources: t.current, Held: true, Notes: notes[t]})
+		}
+	}
+	return outcomes
+}
+
+func sharingNote(w *setting, d *dial) string {
+	asked := slices.ContainsFunc(w.needs, func(n *need) bool { return n.dial == d })
+	if w.stays != "" {
+		if !asked {
+			return ""
+		}
+		return fmt.Sprintf("%s stays, because of the key that sets it in %s: %s. Give it a key of its own", d.field, w.site.file(), w.stays)
+	}
+	var others []string
+	for _, other := range w.carriers {
+		if name := other.target.String(); other.target != d.target && !slices.Contains(others, name) {
+			others = append(others, name)
+		}
+	}
+	if len(others) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("shares a key in %s with %s, so all get the largest need among them", w.site.file(), listed(others))
+}
+
+// followsFor returns what else changes in the container's workload, and in its app outside the other edited workloads.
+func (p *proof) followsFor(t *target) []string {
+	var places []string
+	for _, diff := range p.follows[t.App] {
+		elsewhere := false
+		for other := range p.after {
+			elsewhere = elsewhere || (other.App == t.App && other.holder != t.holder && other.dials[0].object == diff.Object)
+		}
+		if !elsewhere {
+			places = append(places, diff.String())
+		}
+	}
+	return places
+}
+
+func listed(items []string) string {
+	if len(items) > namedInNote {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:namedInNote], ", "), len(items)-namedInNote)
+	}
+	return strings.Join(items, ", ")
+}

@@ -1,0 +1,230 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/snug-k8s/snug/render/internal/kustomize"
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/size"
+)
+
+// An option is a place from which a dial might be turned. Only a probe can tell.
+type option struct {
+	site   site
+	suffix string
+	// mayShare accepts the place even if it sizes other containers of the app, because none is better.
+	mayShare bool
+	restates bool
+}
+
+// probeSuffix returns the unit for a probe that replaces no value.
+func probeSuffix(f size.Field) string {
+	if f.Resource() == size.CPU {
+		return "m"
+	}
+	return "Mi"
+}
+
+// place finds a site for every need, or holds its container. Each round tries
+// the best remaining option of all needs at once, so the number of renders
+// follows the number of layers and not the number of containers.
+func (e *editor) place(ctx context.Context) ([]*setting, error) {
+	for {
+		if err := e.supplyOptions(ctx); err != nil {
+			return nil, err
+		}
+		needs := e.live()
+		probes := make([]*probe, len(needs))
+		for i, n := range needs {
+			probes[i] = &probe{site: n.options[0].site, suffix: n.options[0].suffix, app: n.App}
+		}
+		seen, err := e.observe(ctx, e.scope, &e.legend, probes)
+		if err != nil {
+			return nil, err
+		}
+		settled := true
+		for i, n := range needs {
+			if !e.accept(n, probes[i], seen) {
+				n.options, settled = n.options[1:], false
+			}
+		}
+		if settled {
+			return e.settings(needs, seen), nil
+		}
+	}
+}
+
+// accept reports whether the need's present option works, and remembers why not.
+func (e *editor) accept(n *need, p *probe, seen *observation) bool {
+	if err := seen.refused[p]; err != nil {
+		n.blockedBy(CodeUnproved, "setting %s in %s fails: %v", n.field, p.site.file(), err)
+		return false
+	}
+	arrivals := seen.arrivals[p.site.id()]
+	if !slices.ContainsFunc(arrivals, func(a arrival) bool { return a.dial == n.dial }) {
+		return false
+	}
+	if other := seen.otherApp(p.site, n.App); other != "" {
+		n.sharedWith(p.site.file(), other)
+		return false
+	}
+	if !e.keepsTheRest(n, seen.views[n.App]) {
+		n.blockedBy(CodeUnproved, "setting %s in %s changes the container's other values: make this change by hand", n.field, p.site.file())
+		return false
+	}
+	return len(arrivals) == 1 || n.options[0].mayShare
+}
+
+// keepsTheRest reports whether the container still has all its other values. A
+// chart drops its whole preset once any value is given.
+func (e *editor) keepsTheRest(n *need, v view) bool {
+	for _, entry := range n.entries() {
+		if v.at(n.dial, slices.Concat(n.block, entry.path)) == nil {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(n.dials, func(d *dial) bool {
+		id, _ := e.legend.read(v, d)
+		return id == "" && v.read(d) != d.text
+	})
+}
+
+// entries returns every value in the container's resources block, requests first.
+func (t *target) entries() []seed {
+	var entries []seed
+	for _, section := range []string{"requests", "limits"} {
+		object.Walk(object.Keys(section), t.block.Key(section).Get(t.holder.Object), func(p object.Path, value any) bool {
+			if text := object.Text(value); text != "" {
+				entries = append(entries, seed{p, text})
+			}
+			return true
+		})
+	}
+	return entries
+}
+
+func (n *need) blockedBy(code, format string, args ...any) {
+	if n.obstacle == nil {
+		n.obstacle = &Note{code, fmt.Sprintf(format, args...)}
+	}
+}
+
+func (n *need) sharedWith(file, app string) {
+	n.blockedBy(CodeSharedWithApp, "%s in %s also sizes app %s, and no override reaches it: give this app an overlay or a values file of its own", n.field, file, app)
+}
+
+// supplyOptions gives each need something to try: the value that wins today, if
+// that is the container's alone, and else the overrides. It holds those with nothing left.
+func (e *editor) supplyOptions(ctx context.Context) error {
+	var apps []*tree.Node
+	lacking := map[*tree.Node][]*need{}
+	for _, n := range e.live() {
+		if len(n.options) > 0 || n.searched {
+			continue
+		}
+		if direct, ok := e.direct(n); ok && !n.triedDirect && e.alone(n) && !n.traced.inText {
+			n.options, n.triedDirect = []option{direct}, true
+			continue
+		}
+		if lacking[n.node] == nil {
+			apps = append(apps, n.node)
+		}
+		lacking[n.node] = append(lacking[n.node], n)
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, app := range apps {
+		group.Go(func() error { return e.addOverrides(ctx, app, lacking[app]) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, n := range e.live() {
+		if len(n.options) == 0 {
+			n.blockedBy(CodeNoSource, "no value in this repository reaches %s, and no override does: the template or generator does not let it be set, so change that, or patch the result", n.field)
+			e.hold(n.target, *n.obstacle)
+		}
+	}
+	return nil
+}
+
+func (e *editor) addOverrides(ctx context.Context, app *tree.Node, needs []*need) error {
+	keys, err := e.findKeys(ctx, app, needs)
+	if err != nil {
+		return err
+	}
+	for _, n := range needs {
+		n.searched = true
+		n.options = append(e.manifestOptions(n), e.valuesOptions(n, keys[n.dial])...)
+		direct, ok := e.direct(n)
+		if !ok || n.triedDirect {
+			continue
+		}
+		// Where an override would be shared as widely, the value is better changed where it stands.
+		at := len(n.options)
+		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.carriers) && !n.traced.inText {
+			at = 0
+		}
+		n.options = slices.Insert(n.options, at, direct)
+	}
+	return nil
+}
+
+// direct returns the value that wins today as an option, if this app may edit it.
+func (e *editor) direct(n *need) (option, bool) {
+	b := n.traced
+	if b == nil {
+		return option{}, false
+	}
+	file := b.source.File
+	if why := e.whyNotEditable(n.node, file); why != "" {
+		n.blockedBy(CodeReadOnlySource, "%s is set in %s, which %s, and no override reaches it: change what the file is made from", n.field, file, why)
+		return option{}, false
+	}
+	for _, d := range b.carriers {
+		if d.App != n.App {
+			n.sharedWith(file, d.App)
+			return option{}, false
+		}
+	}
+	if other := e.mayAlsoRead(n.node, file); other != "" {
+		n.blockedBy(CodeSharedWithApp, "%s in %s may also size app %s, which does not render: mend that app first", n.field, file, other)
+		return option{}, false
+	}
+	return option{site: b.site, suffix: b.suffix, mayShare: true}, true
+}
+
+// alone reports whether all that the traced value sizes want the same new amount.
+func (e *editor) alone(n *need) bool {
+	return !slices.ContainsFunc(n.traced.carriers, func(d *dial) bool {
+		w, ok := e.wants[d.target]
+		return !ok || w.Resources.Get(d.field) != n.amount
+	})
+}
+
+// mayAlsoRead returns a broken overlay that might include a base of this app.
+// It failed before it read all its files, so nothing shows that it does not.
+func (e *editor) mayAlsoRead(app *tree.Node, file string) string {
+	for _, src := range app.Sources {
+		if src.Kustomize == nil || within(src.Path, file) || !app.Read(file) {
+			return ""
+		}
+	}
+	for _, other := range e.scope.nodes {
+		for _, src := range other.Sources {
+			if _, ok := kustomize.File(e.files, src.Path); ok && other.Err != nil && src.Kustomize != nil {
+				return other.Name
+			}
+		}
+	}
+	return ""
+}
+
+func within(dir, file string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }

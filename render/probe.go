@@ -1,0 +1,175 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/tree"
+)
+
+// firstProbe starts the probes at numbers that no one types. They stay under a
+// million, above which Helm prints a number with an exponent.
+const firstProbe = 300007
+
+var quantityText = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+)(m|[kMGT]|[KMGT]i)?$`)
+
+// splitQuantity splits 512Mi into 512 and Mi. Both are empty for text that is no quantity.
+func splitQuantity(text string) (number, suffix string) {
+	if m := quantityText.FindStringSubmatch(text); m != nil {
+		return m[1], m[2]
+	}
+	return "", ""
+}
+
+// A probe is a unique quantity written at a site, to see where it arrives.
+type probe struct {
+	site   site
+	suffix string // that of the value it replaces, so that it passes the same checks
+	app    string // the app it is meant for, if any
+}
+
+func (p *probe) blame() (string, []string) { return p.app, []string{p.site.file()} }
+
+// An arrival is a probe seen at a dial.
+type arrival struct {
+	dial *dial
+	unit string // what a template appended, as in {{ .Values.megabytes }}Mi
+}
+
+// A legend numbers probes. A place keeps its number, so an app whose probes are unchanged is not rendered again.
+type legend struct {
+	numbers map[string]int
+	marks   []mark
+}
+
+type mark struct{ id, suffix string }
+
+func (l *legend) number(id string) int {
+	if l.numbers == nil {
+		l.numbers = map[string]int{}
+	}
+	if _, ok := l.numbers[id]; !ok {
+		l.numbers[id] = len(l.marks)
+		l.marks = append(l.marks, mark{id: id})
+	}
+	return l.numbers[id]
+}
+
+func (l *legend) literal(id, suffix string) literal {
+	n := l.number(id)
+	l.marks[n].suffix = suffix
+	return literal{text: strconv.Itoa(firstProbe+n) + suffix, bare: suffix == ""}
+}
+
+// read returns the place whose probe the dial carries in this view, or "".
+func (l *legend) read(v view, d *dial) (id, unit string) {
+	text := v.read(d)
+	rest := strings.TrimLeft(text, "0123456789")
+	n, err := strconv.Atoi(text[:len(text)-len(rest)])
+	if n -= firstProbe; err != nil || n < 0 || n >= len(l.marks) || text == d.text {
+		return "", ""
+	}
+	unit, ok := strings.CutPrefix(rest, l.marks[n].suffix)
+	if !ok {
+		return "", ""
+	}
+	return l.marks[n].id, unit
+}
+
+// An observation is the result of rendering with probes.
+type observation struct {
+	arrivals map[string][]arrival // by site id
+	refused  map[*probe]error     // the probes with which some app did not render
+	views    map[string]view      // by app
+	// unseen are the apps that do not render even without probes, so that nothing can be seen to arrive in them.
+	unseen []unseenApp
+	legend *legend
+}
+
+type unseenApp struct {
+	*tree.Node
+	spec string // with whatever probes its parent passed down
+}
+
+// observe plants the probes, renders, and reads every dial in scope.
+func (r *Repo) observe(ctx context.Context, s *scope, l *legend, probes []*probe) (*observation, error) {
+	var rendered *tree.Tree
+	refused, err := isolate(ctx, s, probes, func(probes []*probe) (failures []failure) {
+		var d draft
+		for _, p := range probes {
+			p.site.put(&d, l.literal(p.site.id(), p.suffix))
+		}
+		rendered, _, failures = r.renderDraft(ctx, s, &d)
+		return failures
+	})
+	if err != nil {
+		return nil, err
+	}
+	o := &observation{arrivals: map[string][]arrival{}, refused: refused, views: map[string]view{}, legend: l}
+	for _, before := range s.nodes {
+		n := rendered.Node(before.Name)
+		if before.Err != nil && n != nil {
+			sources, _ := json.Marshal(n.Sources) // plain data always encodes
+			o.unseen = append(o.unseen, unseenApp{n, string(sources)})
+		}
+		if before.Err != nil || n.Result == before.Result {
+			continue
+		}
+		v := view(object.Index(n.Objects))
+		o.views[n.Name] = v
+		for _, d := range s.dials[n.Name] {
+			if id, unit := l.read(v, d); id != "" {
+				o.arrivals[id] = append(o.arrivals[id], arrival{d, unit})
+			}
+		}
+	}
+	return o, nil
+}
+
+// otherApp returns an app besides this one that the site's probe reached, or may have.
+func (o *observation) otherApp(at site, app string) string {
+	for _, a := range o.arrivals[at.id()] {
+		if a.dial.App != app {
+			return a.dial.App
+		}
+	}
+	number := strconv.Itoa(firstProbe + o.legend.number(at.id()))
+	for _, u := range o.unseen {
+		if u.Read(at.file()) || strings.Contains(u.spec, number) {
+			return u.Name + " (which does not render)"
+		}
+	}
+	return ""
+}
+
+// renderDraft renders the scope with a draft applied. Its failures are the
+// files that could not be edited and the apps that rendered before and no longer do.
+func (r *Repo) renderDraft(ctx context.Context, s *scope, d *draft) (*tree.Tree, map[string][]byte, []failure) {
+	overlay, failures := d.overlay(r.parsed)
+	if len(failures) > 0 {
+		return nil, nil, failures
+	}
+	rendered, err := r.renderer.Render(ctx, tree.Request{Roots: s.roots, Overlay: overlay})
+	if err != nil {
+		return nil, nil, []failure{{err: err}}
+	}
+	var gone []failure
+	for _, before := range s.nodes {
+		switch n := rendered.Node(before.Name); {
+		case before.Err != nil:
+		case n == nil:
+			gone = append(gone, failure{app: before.Name, err: fmt.Errorf("app %s is no longer declared", before.Name)})
+		case n.Err != nil:
+			failures = append(failures, failure{app: n.Name, err: fmt.Errorf("app %s no longer renders: %w", n.Name, n.Err)})
+		}
+	}
+	if len(failures) == 0 { // else a failed parent explains those that are gone
+		failures = gone
+	}
+	return rendered, overlay, failures
+}

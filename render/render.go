@@ -1,0 +1,116 @@
+// Package render turns the files of a GitOps repository into apps and
+// workloads, finds the line that sizes each container, and edits it.
+//
+// It relies on no key names and no markers. To find a value it replaces
+// candidates with unique probes in memory, renders, and sees where each probe
+// arrives. An edit changes only the bytes of the values and inserts lines, and
+// is proved: every app that reads a touched file is rendered again and must
+// differ only as intended.
+//
+// The package knows no metrics and no forge, and runs no other program.
+package render
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/workload"
+	"github.com/snug-k8s/snug/size"
+)
+
+// Options say which apps to load. The zero value discovers them.
+type Options struct {
+	Apps []AppSpec
+	// Offline takes remote charts and bases from the cache only.
+	Offline bool
+}
+
+// An AppSpec lists an app by hand. Only Path is needed.
+type AppSpec struct {
+	Name      string
+	Path      string   // a chart, a kustomization or a folder of manifests, from the repository's root
+	Values    []string // a chart's values files, relative to Path, lowest first
+	Release   string   // a chart's release name; by default Name, else the chart's
+	Namespace string
+	Cluster   string
+}
+
+// A Repo is a rendered repository. It is safe for concurrent use.
+type Repo struct {
+	files    *repofs.FS
+	parsed   *parsedFiles
+	renderer *tree.Renderer
+	roots    []spec.App
+	baseline *tree.Tree
+	listed   bool // the roots come from Options.Apps
+
+	targets map[Ref]*target
+	dials   map[string][]*dial // by app
+	apps    []App
+
+	mu      sync.Mutex
+	watched *scope // made by the first edit
+}
+
+// Load renders the repository at the root of fsys and traces each container's
+// values to their lines. An app that does not render has its error in [App.Err].
+// If the repository has symlinks, fsys must implement [fs.ReadLinkFS].
+func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
+	files := repofs.New(fsys)
+	r := &Repo{
+		files: files, parsed: &parsedFiles{files: files}, renderer: tree.New(files), listed: len(opts.Apps) > 0,
+		targets: map[Ref]*target{}, dials: map[string][]*dial{},
+	}
+	var err error
+	if r.roots, err = r.findRoots(ctx, opts); err != nil {
+		return nil, err
+	}
+	if r.baseline, err = r.renderer.Render(ctx, tree.Request{Roots: r.roots}); err != nil {
+		return nil, err
+	}
+	workloads := map[string][]workload.Workload{}
+	for _, n := range r.baseline.Nodes {
+		workloads[n.Name] = workload.Find(n.Objects)
+		for _, t := range newTargets(n, workloads[n.Name]) {
+			r.targets[t.Ref] = t
+			r.dials[n.Name] = append(r.dials[n.Name], t.dials...)
+		}
+	}
+	if err := r.trace(ctx); err != nil {
+		return nil, err
+	}
+	for _, n := range r.baseline.Nodes {
+		r.apps = append(r.apps, r.describe(n, workloads[n.Name]))
+	}
+	slices.SortFunc(r.apps, func(a, b App) int { return strings.Compare(a.Name, b.Name) })
+	return r, nil
+}
+
+// Apps returns the apps, sorted by name. Callers must not change them.
+func (r *Repo) Apps() []App { return r.apps }
+
+func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
+	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Err: n.Err, Objects: n.Objects}
+	for _, w := range workloads {
+		described := Workload{ID: w.ID, Annotations: workload.Annotations(w.Object), Replicas: workload.Replicas(w.Object), Pod: w.Pod}
+		for _, c := range w.Containers {
+			t := r.targets[Ref{n.Name, w.ID, c.Name}]
+			sources := map[size.Field]Source{}
+			for _, d := range t.dials {
+				if d.traced != nil {
+					sources[d.field] = d.traced.source
+				}
+			}
+			described.Hold = t.hold
+			described.Containers = append(described.Containers, Container{Name: c.Name, Resources: c.Resources, Sources: sources})
+		}
+		app.Workloads = append(app.Workloads, described)
+	}
+	return app
+}

@@ -1,0 +1,161 @@
+package render
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/snug-k8s/snug/render/internal/discover"
+	"github.com/snug-k8s/snug/render/internal/kustomize"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/workload"
+)
+
+// A scope is the set of apps that an experiment or a proof looks at.
+//
+// An edit's scope is wider than the apps that were loaded. A configuration that
+// lists only production must not have its base edited under staging, so
+// whatever else renders in the repository is watched as a witness.
+type scope struct {
+	roots []spec.App
+	nodes []*tree.Node       // as rendered from the untouched repository
+	dials map[string][]*dial // by app
+}
+
+func (s *scope) node(name string) *tree.Node {
+	if i := slices.IndexFunc(s.nodes, func(n *tree.Node) bool { return n.Name == name }); i >= 0 {
+		return s.nodes[i]
+	}
+	return nil
+}
+
+// readByOthers reports whether an app besides n reads the file.
+func (s *scope) readByOthers(n *tree.Node, file string) bool {
+	return slices.ContainsFunc(s.nodes, func(other *tree.Node) bool { return other != n && other.Read(file) })
+}
+
+// witnessSuffix keeps a witness's name apart from the loaded apps', and tells a reader what it is.
+const witnessSuffix = " (not listed)"
+
+func (r *Repo) loadedScope() *scope {
+	return &scope{roots: r.roots, nodes: r.baseline.Nodes, dials: r.dials}
+}
+
+func (r *Repo) editScope(ctx context.Context) (*scope, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.watched != nil {
+		return r.watched, nil
+	}
+	s := r.loadedScope()
+	if r.listed {
+		if err := r.addWitnesses(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	r.watched = s
+	return s, nil
+}
+
+func (r *Repo) addWitnesses(ctx context.Context, s *scope) error {
+	candidates, err := discover.Candidates(r.files)
+	if err != nil {
+		return err
+	}
+	for _, root := range r.roots {
+		candidates = append(candidates, r.siblingReleases(root)...)
+	}
+	var roots []spec.App
+	taken := map[string]bool{}
+	for _, c := range candidates {
+		layer := r.ownLayer(c.App)
+		if !slices.ContainsFunc(s.nodes, func(n *tree.Node) bool { return n.Read(layer) }) {
+			c.Name = discover.Unique(c.Name+witnessSuffix, taken)
+			roots = append(roots, c.App)
+		}
+	}
+	found, err := r.renderer.Render(ctx, tree.Request{Roots: roots})
+	if err != nil {
+		return err
+	}
+	s.roots, s.nodes, s.dials = slices.Concat(s.roots, roots), slices.Clone(s.nodes), maps.Clone(s.dials)
+	for _, n := range found.Nodes {
+		if slices.ContainsFunc(r.roots, func(root spec.App) bool { return r.buildsOn(n, root) }) {
+			continue
+		}
+		s.nodes = append(s.nodes, n)
+		for _, t := range newTargets(n, workload.Find(n.Objects)) {
+			s.dials[n.Name] = append(s.dials[n.Name], t.dials...)
+		}
+	}
+	return nil
+}
+
+// siblingReleases guesses that the files beside a release's values file, such
+// as envs/staging.yaml beside envs/prod.yaml, are other releases of its chart.
+func (r *Repo) siblingReleases(app spec.App) []discover.Candidate {
+	src := app.Sources[0]
+	own := lastValuesFile(src)
+	if own == "" || path.Dir(own) == src.Path {
+		return nil
+	}
+	var siblings []discover.Candidate
+	for _, file := range discover.Files(r.files, path.Dir(own), ".yaml", ".yml") {
+		helm := *src.Helm
+		helm.Values = append(slices.Clone(helm.Values[:len(helm.Values)-1]), spec.Values{File: file})
+		sibling := spec.App{Name: file, Path: app.Path, Namespace: app.Namespace, Sources: []spec.Source{{Path: src.Path, Helm: &helm}}}
+		siblings = append(siblings, discover.Candidate{App: sibling})
+	}
+	return siblings
+}
+
+// buildsOn reports whether a witness is the listed app seen another way, or
+// includes it whole, and so is meant to follow its edits.
+func (r *Repo) buildsOn(witness *tree.Node, listed spec.App) bool {
+	if !witness.Read(r.ownLayer(listed)) {
+		return false
+	}
+	src := listed.Sources[0]
+	onDefaults := src.Helm != nil && lastValuesFile(src) == ""
+	return !onDefaults || !slices.ContainsFunc(witness.Sources, func(s spec.Source) bool { return lastValuesFile(s) != "" })
+}
+
+// ownLayer returns the file that most makes a root what it is.
+func (r *Repo) ownLayer(app spec.App) string {
+	src := app.Sources[0]
+	file := lastValuesFile(src)
+	switch {
+	case file != "":
+	case src.Helm != nil:
+		file = path.Join(src.Path, "Chart.yaml")
+	case src.Kustomize != nil:
+		file, _ = kustomize.File(r.files, src.Path)
+	default:
+		file = src.Path
+		if manifests := discover.Files(r.files, src.Path, ".yaml", ".yml", ".json"); len(manifests) > 0 {
+			file = manifests[0]
+		}
+	}
+	return r.realPath(file)
+}
+
+func lastValuesFile(src spec.Source) string {
+	if src.Helm != nil {
+		for _, values := range slices.Backward(src.Helm.Values) {
+			if values.File != "" {
+				return values.File
+			}
+		}
+	}
+	return ""
+}
+
+// realPath resolves symlinks. A path that does not resolve is returned as it is, for whoever reads it to report.
+func (r *Repo) realPath(file string) string {
+	if resolved, err := r.files.Resolve(file); err == nil {
+		return resolved
+	}
+	return file
+}

@@ -1,0 +1,201 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A binding ties a value in a file to the dials that it turns.
+type binding struct {
+	probe
+	source   Source
+	carriers []*dial
+	inText   bool // part of a template or other text, not a value of its own
+	// anchor is the binding of the anchored scalar, if this is its only alias.
+	anchor *binding
+}
+
+// trace finds the source of every dial, with one more render of each app: each
+// scalar that could be a source gets a probe, and the dials show which won.
+func (r *Repo) trace(ctx context.Context) error {
+	s := r.loadedScope()
+	wanted := renderedAmounts(s)
+	read := map[string]bool{}
+	for _, n := range s.nodes {
+		for _, file := range n.Reads {
+			read[file] = read[file] || n.Err == nil
+		}
+	}
+	var bindings []*binding
+	var probes []*probe
+	for _, file := range slices.Sorted(maps.Keys(read)) {
+		if read[file] {
+			bindings = append(bindings, r.candidates(file, wanted)...)
+		}
+	}
+	for _, b := range bindings {
+		probes = append(probes, &b.probe)
+	}
+	seen, err := r.observe(ctx, s, &legend{}, probes)
+	if err != nil {
+		return err
+	}
+	for _, b := range bindings {
+		for _, a := range seen.arrivals[b.site.id()] {
+			b.carriers, a.dial.traced = append(b.carriers, a.dial), b
+		}
+	}
+	for _, b := range bindings {
+		// An anchor that serves one place is edited where it stands, not overridden at its alias.
+		if at, ok := b.site.(yamlSite); ok && b.anchor != nil && len(b.anchor.carriers) == 0 {
+			at.atAnchor = true
+			b.site = at
+		}
+	}
+	return nil
+}
+
+// amounts holds what the dials show. Only a scalar that matches one can be a source, and the rest are left undisturbed.
+type amounts struct {
+	values  map[size.Resource]map[int64]bool
+	numbers map[string]bool // without their units
+}
+
+func renderedAmounts(s *scope) amounts {
+	a := amounts{values: map[size.Resource]map[int64]bool{size.CPU: {}, size.Memory: {}}, numbers: map[string]bool{}}
+	for _, dials := range s.dials {
+		for _, d := range dials {
+			if number, _ := splitQuantity(d.text); number != "" {
+				a.numbers[number] = true
+				a.values[d.field.Resource()][d.current.Get(d.field)] = true
+			}
+		}
+	}
+	return a
+}
+
+func (a amounts) match(text string) bool {
+	number, suffix := splitQuantity(text)
+	if number == "" || (suffix == "" && a.numbers[number]) {
+		return number != ""
+	}
+	for resource, values := range a.values {
+		if amount, err := resource.Parse(text); err == nil && values[amount] {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	sizeWord  = regexp.MustCompile(`(?i)cpu|mem|resource|request|limit|utiliz`)
+	hasUnit   = regexp.MustCompile(`\d(m|[KMGT]i?)\b`)
+	textToken = regexp.MustCompile(`[\w.]+`)
+)
+
+// candidates returns the places in a file that could be the source of a dial.
+func (r *Repo) candidates(file string, wanted amounts) []*binding {
+	data, err := r.files.ReadFile(file)
+	if err != nil || !mayHoldSizes(file, data) {
+		return nil
+	}
+	if !isTemplate(file, data) && path.Ext(file) != ".env" {
+		if parsed, err := r.parsed.get(file); err == nil {
+			return append(scalarCandidates(file, parsed, wanted), textCandidates(file, data, wanted, true)...)
+		}
+	}
+	return textCandidates(file, data, wanted, false)
+}
+
+func isTemplate(file string, data []byte) bool {
+	return strings.Contains("/"+file, "/templates/") && bytes.Contains(data, []byte("{{"))
+}
+
+func mayHoldSizes(file string, data []byte) bool {
+	switch path.Ext(file) {
+	case ".md", ".txt", ".tgz", ".lock":
+		return false
+	}
+	if strings.HasSuffix(file, ".schema.json") || strings.Contains("/"+file, "/crds/") {
+		return false
+	}
+	lower := bytes.ToLower(data)
+	return bytes.Contains(lower, []byte("cpu")) || bytes.Contains(lower, []byte("mem")) || hasUnit.Match(data)
+}
+
+func scalarCandidates(file string, parsed *yamledit.File, wanted amounts) []*binding {
+	var found []*binding
+	uses := map[int][]*binding{} // by the physical scalar, its anchor first
+	parsed.Walk(func(n *yamledit.Node) bool {
+		if n.Kind != yamledit.ScalarKind || !wanted.match(n.Value) {
+			return n.Key != "openAPIV3Schema"
+		}
+		_, suffix := splitQuantity(n.Value)
+		if suffix == "" && !namesASize(n) {
+			return true
+		}
+		b := &binding{probe: probe{site: yamlSite{name: file, root: n.Path()}, suffix: suffix}, source: Source{file, n.Line}}
+		if n.Aliased {
+			uses[n.Offset] = append(uses[n.Offset], b)
+		} else {
+			uses[n.Offset] = slices.Insert(uses[n.Offset], 0, b)
+		}
+		found = append(found, b)
+		return true
+	})
+	for _, same := range uses {
+		if len(same) == 2 {
+			same[1].anchor = same[0]
+		}
+	}
+	return found
+}
+
+// namesASize reports whether a bare number is likely a size and not a port or a
+// replica count: by its key, its parent's, or the name or path beside a "value".
+func namesASize(n *yamledit.Node) bool {
+	words := n.Key
+	if n.Parent != nil {
+		words += " " + n.Parent.Key
+		if n.Key == "value" {
+			words += " " + n.Parent.Text("name") + " " + n.Parent.Text("path")
+		}
+	}
+	return sizeWord.MatchString(words)
+}
+
+// textCandidates finds quantities on lines that speak of CPU or memory. In a
+// file whose scalars are candidates already, only those after "=" are new.
+func textCandidates(file string, data []byte, wanted amounts, assignedOnly bool) []*binding {
+	var found []*binding
+	offset, lineNumber := 0, 0
+	for line := range bytes.Lines(data) {
+		start := offset
+		offset, lineNumber = offset+len(line), lineNumber+1
+		if (assignedOnly && !bytes.Contains(line, []byte("="))) || bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) || !sizeWord.Match(line) {
+			continue
+		}
+		for _, at := range textToken.FindAllIndex(line, -1) {
+			before, token, after := string(line[:at[0]]), string(line[at[0]:at[1]]), strings.TrimSpace(string(line[at[1]:]))
+			if !wanted.match(token) || (assignedOnly && !strings.HasSuffix(before, "=")) {
+				continue
+			}
+			_, suffix := splitQuantity(token)
+			whole := strings.HasSuffix(before, ": ") && (after == "" || strings.ContainsAny(after[:1], "#,}"))
+			if suffix == "" && !whole && !strings.ContainsAny(before[max(0, len(before)-1):], `="'`) {
+				continue // such as the 12 in `nindent 12`
+			}
+			at := textSite{name: file, start: start + at[0], end: start + at[1], wholeValue: whole}
+			found = append(found, &binding{probe: probe{site: at, suffix: suffix}, source: Source{file, lineNumber}, inText: !assignedOnly})
+		}
+	}
+	return found
+}

@@ -1,0 +1,114 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+)
+
+// A layer is a place in the repository whose content becomes values of a release.
+type layer func(key object.Path, seeds []seed) []site
+
+// valuesOptions returns each of the keys in each layer of values that the app could call its own.
+func (e *editor) valuesOptions(n *need, keys []valuesKey) []option {
+	var options []option
+	for _, k := range keys {
+		restated := restatement(n, k)
+		for _, in := range e.layers(n.node, k.source) {
+			for _, at := range in(k.path, listSeed(k)) {
+				options = append(options, option{site: at, suffix: k.suffix, mayShare: true})
+			}
+			if len(restated) == 0 {
+				continue
+			}
+			for _, at := range in(k.path, append(listSeed(k), restated...)) {
+				options = append(options, option{site: at, suffix: k.suffix, mayShare: true, restates: true})
+			}
+		}
+	}
+	return options
+}
+
+// listSeed returns the list that the key passes through, if any. Helm replaces
+// lists, so a layer that sets one item's resources must hold the whole list.
+func listSeed(k valuesKey) []seed {
+	i := k.path.FirstList()
+	if i < 0 {
+		return nil
+	}
+	return []seed{{k.path[:i], k.path[:i].Get(k.chart.Values)}}
+}
+
+// restatement returns the container's values that do not come from the key's
+// block. They come from a preset or a fallback, which setting the block may switch off.
+func restatement(n *need, k valuesKey) []seed {
+	if len(k.path) < 3 || k.path[len(k.path)-2].Key != n.field.Section() {
+		return nil
+	}
+	block := k.path[:len(k.path)-2]
+	var seeds []seed
+	for _, entry := range n.entries() {
+		if at := slices.Concat(block, entry.path); at.Get(k.chart.Values) == nil {
+			seeds = append(seeds, seed{at, entry.value})
+		}
+	}
+	// Defaults that a null had cleared come back once the block has content.
+	object.Walk(block, block.Get(k.chart.Defaults), func(at object.Path, value any) bool {
+		if object.Text(value) != "" && at.Get(k.chart.Values) == nil && slices.Concat(n.block, at[len(block):]).Get(n.holder.Object) == nil {
+			seeds = append(seeds, seed{at, nil})
+		}
+		return true
+	})
+	return seeds
+}
+
+// layers returns the app's layers of values, best first: its own files from the
+// highest down, then the files it shares, then the chart's own values.yaml.
+func (e *editor) layers(app *tree.Node, source int) []layer {
+	src := app.Sources[source]
+	var own, shared []layer
+	for _, values := range slices.Backward(src.Helm.Values) {
+		switch file := e.realPath(values.File); {
+		case values.File == "" || !app.Read(file) || e.whyNotEditable(app, file) != "":
+		case e.scope.readByOthers(app, file):
+			shared = append(shared, e.fileLayer(file, e.firstDocument(file)))
+		default:
+			own = append(own, e.fileLayer(file, e.firstDocument(file)))
+		}
+	}
+	if defaults := e.realPath(path.Join(src.Path, "values.yaml")); app.Read(defaults) && e.whyNotEditable(app, defaults) == "" {
+		shared = append(shared, e.fileLayer(defaults, e.firstDocument(defaults)))
+	}
+	return append(own, shared...)
+}
+
+func (e *editor) fileLayer(file string, root yamledit.Path) layer {
+	return func(key object.Path, seeds []seed) []site {
+		parsed, err := e.parsed.get(file)
+		if err != nil {
+			return nil
+		}
+		missing := slices.DeleteFunc(slices.Clone(seeds), func(s seed) bool {
+			there := parsed.Get(yamlPath(root, s.path))
+			return there != nil && there.Kind != yamledit.NullKind
+		})
+		return []site{yamlSite{name: file, root: root, path: key, seeds: missing}}
+	}
+}
+
+// whyNotEditable says why a file is not the app's to edit, or returns "".
+func (e *editor) whyNotEditable(app *tree.Node, file string) string {
+	for i, src := range app.Sources {
+		if src.Helm == nil || !strings.Contains("/"+file, "/charts/") || !within(e.realPath(path.Join(src.Path, "charts")), file) {
+			continue
+		}
+		if chart, err := e.chart(app, i); err != nil || chart.Vendored(file) {
+			return "belongs to a vendored chart"
+		}
+	}
+	return e.whyReadOnly(file)
+}
