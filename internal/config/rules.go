@@ -1,0 +1,103 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A Rule gives settings to the containers that it matches.
+type Rule struct {
+	Match match `yaml:"match" doc:"Patterns that must all match. Leave out to match every container."`
+	settings
+}
+
+type match struct {
+	Namespace glob `yaml:"namespace"`
+	Kind      glob `yaml:"kind"`
+	Name      glob `yaml:"name"`
+	Container glob `yaml:"container"`
+}
+
+func (m match) matches(id size.WorkloadID, container string) bool {
+	return m.Namespace.matches(id.Namespace) && m.Kind.matches(id.Kind) && m.Name.matches(id.Name) && m.Container.matches(container)
+}
+
+// settings are one layer of a policy. A zero field leaves the layer below as it is.
+type settings struct {
+	Mode   recommend.Mode               `yaml:"mode" doc:"Where values may change. Default: manifest."`
+	Live   recommend.Live               `yaml:"live" doc:"The container's own consent to live resizing. Default: false."`
+	Gate   recommend.Gate               `yaml:"gate" doc:"The gate for running pods. Default: durable."`
+	PRGate recommend.Gate               `yaml:"prGate" doc:"The gate for pull requests. Default: durable."`
+	HPA    recommend.HPAPolicy          `yaml:"hpa" doc:"What to do under an autoscaler. Default: hold."`
+	CPU    resourceSettings[millicores] `yaml:"cpu"`
+	Memory resourceSettings[byteCount]  `yaml:"memory"`
+}
+
+type resourceSettings[T ~int64] struct {
+	Buffer *share                `yaml:"buffer" doc:"Added to the estimate, such as 15%."`
+	Min    *T                    `yaml:"min" doc:"The lowest request."`
+	Max    *T                    `yaml:"max" doc:"The highest request."`
+	Limit  recommend.LimitPolicy `yaml:"limit" doc:"What may happen to the limit. Default: keep."`
+}
+
+func (s *settings) check() error { return cmp.Or(s.CPU.bounds(size.CPU), s.Memory.bounds(size.Memory)) }
+
+func (r resourceSettings[T]) bounds(res size.Resource) error {
+	switch {
+	case r.Max != nil && *r.Max == 0:
+		return keyError{string(res) + ".max", "is 0: leave it out to have no maximum"}
+	case r.Max != nil && r.Min != nil && *r.Min > *r.Max:
+		return keyError{string(res) + ".min", fmt.Sprintf("%s is above max, %s: change one of them", res.Format(int64(*r.Min)), res.Format(int64(*r.Max)))}
+	}
+	return nil
+}
+
+func (s *settings) apply(p *recommend.Policy) {
+	p.Mode, p.Live, p.HPA = cmp.Or(s.Mode, p.Mode), cmp.Or(s.Live, p.Live), cmp.Or(s.HPA, p.HPA)
+	p.Gate, p.PRGate = cmp.Or(s.Gate, p.Gate), cmp.Or(s.PRGate, p.PRGate)
+	s.CPU.apply(&p.CPU)
+	s.Memory.apply(&p.Memory)
+}
+
+// apply lets a bound push the opposite bound of an earlier layer aside: later ones win.
+func (r resourceSettings[T]) apply(p *recommend.ResourcePolicy) {
+	p.Limit = cmp.Or(r.Limit, p.Limit)
+	if r.Buffer != nil {
+		p.Buffer = float64(*r.Buffer)
+	}
+	if r.Min != nil {
+		if p.Min = int64(*r.Min); p.Max != 0 {
+			p.Max = max(p.Max, p.Min)
+		}
+	}
+	if r.Max != nil {
+		p.Max = int64(*r.Max)
+		p.Min = min(p.Min, p.Max)
+	}
+}
+
+// Policy returns a container's policy: the defaults, then each matching rule,
+// then the workload's annotations, then those for this container.
+func (c *Config) Policy(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error) {
+	p := recommend.DefaultPolicy()
+	for _, rule := range c.Rules {
+		if rule.Match.matches(id, container) {
+			rule.apply(&p)
+		}
+	}
+	layers, err := annotated(annotations)
+	if err != nil {
+		// A caller that goes on regardless must not act on a policy that the owner did not ask for.
+		p.Mode = recommend.ModeOff
+		return p, &Error{File: id.String(), Err: err}
+	}
+	for _, name := range []string{"", container} {
+		if s := layers[name]; s != nil {
+			s.apply(&p)
+		}
+	}
+	return p, nil
+}

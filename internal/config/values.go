@@ -1,0 +1,79 @@
+package config
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// choices lists the values of each enumerated type.
+var choices = map[reflect.Type][]string{
+	reflect.TypeFor[recommend.Mode]():        words(recommend.ModeOff, recommend.ModeManifest, recommend.ModeInPlace, recommend.ModeInPlaceOrRecreate),
+	reflect.TypeFor[recommend.Live]():        words(recommend.LiveOff, recommend.LiveRaise, recommend.LiveOn),
+	reflect.TypeFor[recommend.Gate]():        words(recommend.GateDurable, recommend.GateResponsive, recommend.GateAggressive),
+	reflect.TypeFor[recommend.HPAPolicy]():   words(recommend.HPAHold, recommend.HPARetarget),
+	reflect.TypeFor[recommend.LimitPolicy](): words(recommend.LimitKeep, recommend.LimitManage, recommend.LimitFixed),
+}
+
+func words[T ~string](values ...T) []string {
+	out := make([]string, len(values))
+	for i, v := range values {
+		out[i] = string(v)
+	}
+	return out
+}
+
+// A share is written as a percentage. The sign is required: 0.2 and 20 could each mean 20%.
+type share float64
+
+func (s *share) UnmarshalText(text []byte) error {
+	number, ok := strings.CutSuffix(string(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if inRange := percent >= 0 && percent <= 1000; !ok || err != nil || !inRange {
+		return fmt.Errorf("%.40q is not a percentage from 0%% to 1000%%: write it like 15%%", text)
+	}
+	*s = share(percent / 100)
+	return nil
+}
+
+type millicores int64
+
+func (m *millicores) UnmarshalText(text []byte) error {
+	amount, err := size.CPU.Parse(string(text))
+	*m = millicores(amount)
+	return err
+}
+
+type byteCount int64
+
+func (b *byteCount) UnmarshalText(text []byte) error {
+	amount, err := size.Memory.Parse(string(text))
+	// 512 is 512 bytes and 512m is half of one; neither is ever meant.
+	if err == nil && amount > 0 && amount < size.Mi {
+		return fmt.Errorf("%q is less than 1Mi: write it like 256Mi or 2Gi", text)
+	}
+	*b = byteCount(amount)
+	return err
+}
+
+// A glob is a pattern of [path.Match]. The empty one matches everything.
+type glob string
+
+func (g *glob) UnmarshalText(text []byte) error {
+	if _, err := path.Match(string(text), ""); err != nil || len(text) == 0 {
+		return fmt.Errorf(`%.40q is not a pattern: write it like api or "shop-*"`, text)
+	}
+	*g = glob(text)
+	return nil
+}
+
+// Kubernetes names are lower case, so folding only forgives "deployment".
+func (g glob) matches(name string) bool {
+	ok, _ := path.Match(strings.ToLower(string(g)), strings.ToLower(name))
+	return ok || g == ""
+}
