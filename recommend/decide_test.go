@@ -28,7 +28,7 @@ func values4(text string) size.Resources {
 	var r size.Resources
 	for i, word := range strings.Fields(text) {
 		f := size.Fields()[i]
-		if amount, err := f.Resource().Parse(word); err == nil {
+		if amount, err := f.Resource().Parse(word); err == nil && word != "-" {
 			r = r.With(f, amount)
 		}
 	}
