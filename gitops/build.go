@@ -101,6 +101,7 @@ func (inv *inventory) decide(w *workload, usage *recommend.Usage, constraints re
 			entry.hold(obstacles...)
 		}
 		m.remember(entry)
+		m.guarded = m.guarded || len(constraints.Autoscalers) > 0 || usage != nil && len(usage.Autoscalers) > 0
 		entries = append(entries, entry)
 	}
 	return entries

@@ -18,7 +18,7 @@ import (
 // An inventory is a rendered repository, and the part of it that was asked for.
 // It does not change once a plan refers to it.
 type inventory struct {
-	repo   renderRepo
+	repo   *render.Repo
 	opts   Options
 	apps   []App       // the selected ones
 	chosen []*workload // the selected ones, in a plan's order
@@ -78,7 +78,7 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
 			return nil, fmt.Errorf("%q is not a glob: write it like shop-*", glob)
 		}
 	}
-	repo, err := renderLoad(ctx, fsys, opts.Render)
+	repo, err := render.Load(ctx, fsys, opts.Render)
 	if err != nil {
 		return nil, err
 	}

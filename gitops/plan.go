@@ -24,7 +24,7 @@ type UsageFunc func(ctx context.Context, cluster string, workloads []size.Worklo
 
 // Options say what to plan for, and from what.
 type Options struct {
-	Render renderOptions
+	Render render.Options
 	// Usage is needed by [Build] only.
 	Usage UsageFunc
 	// Policy gives a container's settings. If nil, the defaults apply.

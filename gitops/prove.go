@@ -12,7 +12,7 @@ import (
 )
 
 // guardingCodes mark a container for which even a raise does harm.
-var guardingCodes = []string{CodeAmbiguous, "hpa", "keda", "vpa"}
+var guardingCodes = []string{CodeAmbiguous, recommend.CodeHPA, recommend.CodeVPA, recommend.CodeQoS, recommend.CodeQuota}
 
 // Subset returns a plan for the same repository that edits only these entries,
 // whose Proposed may differ from p's. It is proved on its own. It also lists
@@ -46,12 +46,13 @@ func (p *Plan) Subset(ctx context.Context, entries []Container) (*Plan, error) {
 // prove edits the repository in memory, and makes each entry say what really renders.
 func (p *Plan) prove(ctx context.Context) error {
 	p.change = &render.Change{}
+	pinned := map[render.Ref]bool{}
 	for slices.ContainsFunc(p.Containers, Container.Changes) {
-		change, err := p.inventory.repo.Edit(ctx, p.wants())
+		change, err := p.inventory.repo.Edit(ctx, p.wants(pinned))
 		if err != nil {
 			return err
 		}
-		if !p.holdOverruled(change) {
+		if !p.pinOverruled(change, pinned) {
 			p.change = change
 			break
 		}
@@ -61,7 +62,7 @@ func (p *Plan) prove(ctx context.Context) error {
 	return nil
 }
 
-func (p *Plan) wants() []render.Want {
+func (p *Plan) wants(pinned map[render.Ref]bool) []render.Want {
 	var wants []render.Want
 	changing := map[render.Ref]bool{}
 	for _, c := range p.Containers {
@@ -70,31 +71,43 @@ func (p *Plan) wants() []render.Want {
 		}
 	}
 	for _, m := range p.inventory.order {
-		if ref := m.entry.Ref(); m.guarded && !changing[ref] {
+		if ref := m.entry.Ref(); (m.guarded || pinned[ref]) && !changing[ref] {
 			wants = append(wants, render.Want{Ref: ref, Resources: m.entry.Current, Pinned: true})
 		}
 	}
 	return wants
 }
 
-// holdOverruled holds each guarded container in which a shared key would move a
-// value that was to stay, such as the CPU request that its autoscaler scales on.
-func (p *Plan) holdOverruled(change *render.Change) (found bool) {
+// pinOverruled pins each container in which a shared key would move a value that
+// must stay, such as the CPU request that its autoscaler scales on.
+func (p *Plan) pinOverruled(change *render.Change, pinned map[render.Ref]bool) (found bool) {
 	index := p.index()
 	for _, o := range change.Outcomes {
-		i, listed := index[o.Ref]
-		if !listed || !p.Containers[i].Changes() || !p.inventory.members[o.Ref].guarded {
+		m := p.inventory.members[o.Ref]
+		if m == nil || pinned[o.Ref] {
 			continue
 		}
-		c := &p.Containers[i]
-		for _, f := range c.Current.Diff(o.Resources) {
-			if c.Changes() && !slices.Contains(c.Current.Diff(c.Proposed), f) {
-				c.hold(reasonf(renderCodeSharedKey, "Its %s must stay, and comes from a key that another container would change. Give it a key of its own.", f))
-				found = true
-			}
+		c := &Container{Current: m.entry.Current, Proposed: m.entry.Current}
+		if i, listed := index[o.Ref]; listed {
+			c = &p.Containers[i]
+		}
+		moved, asked := c.Current.Diff(o.Resources), c.Current.Diff(c.Proposed)
+		i := slices.IndexFunc(moved, func(f size.Field) bool { return m.protects(f) && !slices.Contains(asked, f) })
+		if i < 0 {
+			continue
+		}
+		pinned[o.Ref], found = true, true
+		if c.Changes() {
+			c.hold(reasonf(render.CodeSharedKey, "Its %s must stay, and comes from a key that another container would change. Give it a key of its own.", moved[i]))
 		}
 	}
 	return found
+}
+
+func (m *member) protects(f size.Field) bool {
+	return m.guarded ||
+		f == size.LimitCPU && m.policy.CPU.Limit == recommend.LimitFixed ||
+		f == size.LimitMemory && m.policy.Memory.Limit == recommend.LimitFixed
 }
 
 func (p *Plan) index() map[render.Ref]int {

@@ -61,7 +61,7 @@ func fromNotes(notes ...render.Note) []recommend.Reason {
 
 // withoutNotes drops what an earlier edit said, before another is made.
 func withoutNotes(reasons []recommend.Reason) []recommend.Reason {
-	codes := renderCodes()
+	codes := render.Codes()
 	return slices.DeleteFunc(slices.Clone(reasons), func(r recommend.Reason) bool {
 		return slices.ContainsFunc(codes, func(n render.Note) bool { return n.Code == r.Code })
 	})

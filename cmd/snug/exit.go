@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/terminal"
+)
+
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130 // what a shell reports for SIGINT
+)
+
+// A usageError is a bad flag or argument.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// execute runs the command, prints its error once, and returns the exit code.
+func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.statusf("snug: internal error: %v\nThis is a bug in snug: please report it with the command that you ran.", cause)
+			code = exitFailed
+		}
+	}()
+	// Whatever fails before a command starts is cobra refusing the command line.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	if ctx.Err() != nil {
+		p.statusf("snug: interrupted")
+		return exitInterrupted
+	}
+	p.statusf("snug: %s", terminal.Text(strings.TrimSpace(err.Error())))
+	if !started {
+		p.statusf("Run '%s --help' for usage.", cmd.CommandPath())
+		return exitUsage
+	}
+	if errors.As(err, new(usageError)) || errors.As(err, new(*config.Error)) {
+		return exitUsage
+	}
+	return exitFailed
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/internal/config"
+)
+
+// A format is a value of -o.
+type format string
+
+const (
+	formatTable    format = "table"
+	formatJSON     format = "json"
+	formatMarkdown format = "markdown"
+)
+
+// commonOptions are the flags that commands share. A command adds the groups
+// that it needs, and calls parse before it runs.
+type commonOptions struct {
+	dir        string // the DIR argument
+	configFile string
+	prometheus string
+	at         time.Time // zero: now
+	app        string
+	namespace  string
+	offline    bool
+	strict     bool
+	output     format
+
+	atText  string
+	formats []format
+}
+
+// addFlags adds every common flag.
+func (o *commonOptions) addFlags(cmd *cobra.Command) {
+	o.addConfigFlags(cmd)
+	o.addUsageFlags(cmd)
+	o.addRepositoryFlags(cmd)
+	o.addOutputFlag(cmd, formatTable, formatJSON, formatMarkdown)
+}
+
+// addConfigFlags adds --config and --namespace.
+func (o *commonOptions) addConfigFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.configFile, "config", "", "configuration `FILE` (default "+config.FileName+")")
+	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "only workloads whose namespace matches `GLOB`")
+}
+
+// addUsageFlags adds --prometheus and --at.
+func (o *commonOptions) addUsageFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.prometheus, "prometheus", "", "`URL` of Prometheus, in place of prometheus.url")
+	cmd.Flags().StringVar(&o.atText, "at", "", "end of the usage window, as an RFC 3339 `TIME` (default now)")
+}
+
+// addRepositoryFlags adds --app, --offline and --strict.
+func (o *commonOptions) addRepositoryFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.app, "app", "", "only apps whose name matches `GLOB`")
+	cmd.Flags().BoolVar(&o.offline, "offline", false, "take remote charts and bases from the cache only")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail if any app does not render")
+}
+
+// addOutputFlag adds -o. The first format is the default.
+func (o *commonOptions) addOutputFlag(cmd *cobra.Command, formats ...format) {
+	o.formats = formats
+	cmd.Flags().StringVarP((*string)(&o.output), "output", "o", string(formats[0]), "`FORMAT`: "+o.formatNames())
+}
+
+func (o *commonOptions) formatNames() string {
+	var names []string
+	for _, f := range o.formats {
+		names = append(names, string(f))
+	}
+	return strings.Join(names, ", ")
+}
+
+// parse checks the flags, and takes DIR from the arguments.
+func (o *commonOptions) parse(args []string) (err error) {
+	if o.dir = "."; len(args) > 0 {
+		o.dir = args[0]
+	}
+	if o.formats != nil && !slices.Contains(o.formats, o.output) {
+		return usageErrorf("-o %q is not a format: use one of %s", o.output, o.formatNames())
+	}
+	if o.atText != "" {
+		if o.at, err = time.Parse(time.RFC3339, o.atText); err != nil {
+			return usageErrorf("--at %q is not an RFC 3339 time: write it like 2026-01-31T12:00:00Z", o.atText)
+		}
+	}
+	if _, err := path.Match(o.app, ""); err != nil {
+		return usageErrorf("--app %q is not a glob: write it like 'shop-*'", o.app)
+	}
+	if _, err := path.Match(o.namespace, ""); err != nil {
+		return usageErrorf("--namespace %q is not a glob: write it like 'shop-*'", o.namespace)
+	}
+	// The message does not repeat the URL, which may hold a password.
+	if u, err := url.Parse(o.prometheus); o.prometheus != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return usageErrorf("--prometheus is not an HTTP URL: write it like http://prometheus:9090")
+	}
+	return nil
+}
+
+// end returns the end of the usage window.
+func (o *commonOptions) end(p *process) time.Time {
+	if o.at.IsZero() {
+		return p.now().Truncate(time.Second)
+	}
+	return o.at
+}

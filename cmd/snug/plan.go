@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+)
+
+type planOptions struct{ commonOptions }
+
+func newPlanCommand(p *process) *cobra.Command {
+	var o planOptions
+	cmd := &cobra.Command{
+		Use:   "plan [DIR]",
+		Short: "Show recommendations, savings, holds and the diff",
+		Long: `Plan reads 14 days of usage, decides what each container under DIR should have, and proves
+the edits by rendering again. It writes nothing.`,
+		Example: `  snug plan --prometheus http://localhost:9090
+  snug plan --app shop-prod -o markdown
+  snug plan -o json > plan.json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func (o *planOptions) run(ctx context.Context, p *process) error {
+	w, err := o.openWorkspace()
+	if err != nil {
+		return err
+	}
+	plan, err := gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
+	if err != nil {
+		return err
+	}
+	if err := o.print(p, plan); err != nil {
+		return err
+	}
+	return o.checkApps(p, plan)
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand(p *process) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "snug",
+		Short: "Right-size Kubernetes workloads through Git",
+		Long: `snug reads usage from Prometheus, finds the Kustomize or Helm value behind each
+container, edits it and opens a pull request.
+
+Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
+		Example: `  snug demo
+  snug scan
+  snug plan --prometheus http://localhost:9090`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		newScanCommand(p),
+		newPlanCommand(p),
+		newWriteCommand(p),
+	)
+	return root
+}
+
+// run carries out a command line and returns the exit code.
+func run(ctx context.Context, args []string, p *process) int {
+	p.color = p.wantsColor()
+	p.stderr = newRedactor(p.stderr, p.environ)
+
+	root := newRootCommand(p)
+	root.SetArgs(args)
+	root.SetIn(p.stdin)
+	root.SetOut(p.stdout)
+	root.SetErr(p.stderr)
+	return execute(ctx, root, p)
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+)
+
+type scanOptions struct{ commonOptions }
+
+func newScanCommand(p *process) *cobra.Command {
+	var o scanOptions
+	cmd := &cobra.Command{
+		Use:   "scan [DIR]",
+		Short: "List containers, their values, and the line each value comes from",
+		Long: `Scan renders the apps under DIR and traces each request and limit to its file and line.
+It needs no Prometheus and writes nothing.`,
+		Example: `  snug scan
+  snug scan deploy/overlays/production
+  snug scan --app 'shop-*' -o json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	// One set of flags works for every command, so a script can pass the same to each.
+	o.addFlags(cmd)
+	cmd.Flags().Lookup("prometheus").Hidden, cmd.Flags().Lookup("at").Hidden = true, true
+	return cmd
+}
+
+func (o *scanOptions) run(ctx context.Context, p *process) error {
+	w, err := o.openWorkspace()
+	if err != nil {
+		return err
+	}
+	plan, err := gitops.Scan(ctx, w.files(), o.gitopsOptions(p, w))
+	if err != nil {
+		return err
+	}
+	if err := o.print(p, plan); err != nil {
+		return err
+	}
+	return o.checkApps(p, plan)
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/render"
+)
+
+type writeOptions struct {
+	commonOptions
+	planFile string
+}
+
+func newWriteCommand(p *process) *cobra.Command {
+	var o writeOptions
+	cmd := &cobra.Command{
+		Use:   "write [DIR]",
+		Short: "Make the edits in the working tree",
+		Long: `Write makes the edits that plan shows. It commits nothing.
+
+With --plan it takes the values from a saved or hand-edited plan, and needs no Prometheus. It refuses
+an entry whose current values are no longer the repository's, writes the others, and exits 1.`,
+		Example: `  snug write --prometheus http://localhost:9090
+  snug plan -o json > plan.json
+  snug write --plan plan.json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			// An unset variable in a script must not turn a reviewed plan into a fresh one.
+			if cmd.Flags().Changed("plan") && o.planFile == "" {
+				return usageErrorf("--plan is empty: give a file, or - for standard input")
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().StringVar(&o.planFile, "plan", "", "take the values from the JSON plan in `FILE`, or - for standard input")
+	return cmd
+}
+
+func (o *writeOptions) run(ctx context.Context, p *process) error {
+	w, err := o.openWorkspace()
+	if err != nil {
+		return err
+	}
+	plan, err := o.plan(ctx, p, w)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(o.checkApps(p, plan), ctx.Err()); err != nil {
+		return err
+	}
+	if err := render.Write(w.root, plan.Change().Files); err != nil {
+		return err
+	}
+	if err := o.print(p, plan); err != nil {
+		return err
+	}
+	for _, file := range plan.Files {
+		p.statusf("Wrote %s", terminal.Line(file))
+	}
+	if len(plan.Files) == 0 {
+		p.statusf("Wrote nothing.")
+	}
+	return refusal(plan)
+}
+
+func (o *writeOptions) plan(ctx context.Context, p *process, w *workspace) (*gitops.Plan, error) {
+	if o.planFile == "" {
+		return gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
+	}
+	saved, err := o.readPlan(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return gitops.Replay(ctx, w.files(), saved, o.gitopsOptions(p, w))
+}
+
+func (o *writeOptions) readPlan(ctx context.Context, p *process) (*gitops.Plan, error) {
+	if o.planFile == "-" {
+		return readPlanUntilDone(ctx, p)
+	}
+	file, err := os.Open(o.planFile)
+	if err != nil {
+		return nil, usageErrorf("--plan %s: %w: save a plan with snug plan -o json", o.planFile, errors.Unwrap(err))
+	}
+	defer func() { _ = file.Close() }() // only read
+	return gitops.ReadPlan(o.planFile, file)
+}
+
+// readPlanUntilDone lets Ctrl-C end a wait for standard input, which cannot be cancelled.
+func readPlanUntilDone(ctx context.Context, p *process) (*gitops.Plan, error) {
+	type result struct {
+		plan *gitops.Plan
+		err  error
+	}
+	done := make(chan result, 1)
+	go func() {
+		plan, err := gitops.ReadPlan("stdin", p.stdin)
+		done <- result{plan, err}
+	}()
+	select {
+	case r := <-done:
+		return r.plan, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func refusal(plan *gitops.Plan) error {
+	var lines []string
+	for _, reason := range plan.Refused() {
+		lines = append(lines, reason.Text)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return fmt.Errorf("refused %d of the plan's entries:\n%s", len(lines), strings.Join(lines, "\n"))
+}
