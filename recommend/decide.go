@@ -198,6 +198,8 @@ func (c *container) decision() Decision {
 		switch {
 		case !m.known():
 			holds = append(holds, m.noUsage())
+		case c.policy.Mode == ModeOff:
+			notes = append(notes, m.cause...)
 		case m.taken && m.urgent:
 			d.Urgent, causes = true, append(m.explain(), causes...)
 		case m.taken:

@@ -60,6 +60,14 @@ func (s *scene) kill(limit int64) {
 func (s *scene) only(n int) { copy(s.CPU, NewSeries(steps-n)); copy(s.Memory, NewSeries(steps-n)) }
 func (s *scene) manage()    { s.policy.CPU.Limit, s.policy.Memory.Limit = LimitManage, LimitManage }
 
+func (s *scene) nightly(runs int) {
+	s.only(0)
+	for s.Runs = 0; s.Runs < runs; s.Runs++ {
+		s.CPU.Raise(s.Runs*stepsADay, 0.1)
+		s.Memory.Raise(s.Runs*stepsADay, 200<<20)
+	}
+}
+
 func beside(kind, spec string) func(*scene) {
 	return func(s *scene) {
 		o := &unstructured.Unstructured{}
@@ -94,6 +102,9 @@ func TestDecide(t *testing.T) {
 		{"stale", "1 1Gi", func(s *scene) { s.Now = now.Add(2 * day) }, "hold", CodeStaleData},
 		{"killed, with an hour of history", "1 256Mi - 512Mi", func(s *scene) { s.kill(512); s.only(12) }, "1 640Mi - 800Mi", CodeLimitRaised},
 		{"killed at an older limit", "130m 256Mi - 1Gi", func(s *scene) { s.kill(512) }, "130m 640Mi - 1Gi", CodeOOMKilled},
+		{"killed with no limit", "130m 1Gi", func(s *scene) { s.kill(0) }, "hold", CodeOOMKilled},
+		{"nightly job", "1 1Gi", func(s *scene) { s.nightly(14) }, "130m 256Mi", CodeMemoryUnused},
+		{"job with few runs", "1 1Gi", func(s *scene) { s.nightly(4) }, "hold", CodeLittleHistory},
 		{"killed at a fixed limit", "130m 512Mi - 512Mi", func(s *scene) { s.kill(512); s.policy.Memory.Limit = LimitFixed }, "hold", CodeAtLimit},
 		{"live limit at most doubles", "130m 64Mi - 64Mi", func(s *scene) { s.live(); s.Template = s.Pod.DeepCopy() }, "130m 128Mi - 128Mi", CodeNearLimit},
 		{"page cache", "130m 128Mi - 210Mi", func(s *scene) { s.RSS = flat(20 << 20) }, "hold", CodePageCache},

@@ -46,6 +46,7 @@ var guards = []guard{
 	{CodeLittleHistory, littleHistory, false},
 	{CodePartialData, partialData, false},
 	{CodeStaleData, staleData, false},
+	{CodeOOMKilled, unexplainedKill, true},
 	{CodePageCache, pageCache, true},
 	{CodeThrottled, throttling, false},
 	{CodeRecentRaise, recentRaise, false},
@@ -134,6 +135,14 @@ func staleData(m *move) string {
 		return fmt.Sprintf("%s, but the newest sample is %s old. Check that the workload runs and is scraped.", m.would(), spell(age))
 	}
 	return ""
+}
+
+// unexplainedKill covers a kill with no limit on record, where the scrapes may have missed the real peak.
+func unexplainedKill(m *move) string {
+	if m.res != size.Memory || !m.lowers() || m.kills == 0 || m.killLimit > 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s, but the container was OOM-killed, so its real peak is unknown. Memory is not lowered for 14 days after such a kill.", m.would())
 }
 
 func pageCache(m *move) string {
