@@ -21,6 +21,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newDemoCommand(p),
 		newScanCommand(p),
 		newPlanCommand(p),
 		newWriteCommand(p),

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/pr"
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/demo"
+	"github.com/snug-k8s/snug/internal/markdown"
+	"github.com/snug-k8s/snug/internal/terminal"
+)
+
+const demoLabel = "This is snug on its example repository, with 14 days of generated usage. No cluster was read."
+
+type demoOptions struct{ commonOptions }
+
+func newDemoCommand(p *process) *cobra.Command {
+	var o demoOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the whole flow on an example repository and generated usage",
+		Long: `Demo plans for the built-in example repository, pushes the branches to a temporary Git
+repository, and shows the pull requests. It needs no cluster, server, token or configuration.`,
+		Example: `  snug demo
+  snug demo -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addOutputFlag(cmd, formatTable, formatJSON, formatMarkdown)
+	return cmd
+}
+
+func (o *demoOptions) run(ctx context.Context, p *process) error {
+	// The label stays with the text when that is saved, but would break JSON.
+	if o.output == formatJSON {
+		p.statusf(demoLabel)
+	} else if _, err := fmt.Fprint(p.stdout, demoLabel, "\n\n"); err != nil {
+		return err
+	}
+	result, err := demo.Run(ctx, func(c *config.Config) gitops.Options {
+		return o.gitopsOptions(p, &workspace{config: c})
+	})
+	if err != nil {
+		return err
+	}
+	if err := o.print(p, result.Plan); err != nil {
+		return err
+	}
+	if o.output != formatJSON {
+		if _, err := io.WriteString(p.stdout, o.pullRequests(p, result)); err != nil {
+			return err
+		}
+	}
+	p.statusf("\nPushed %d branches to a temporary Git repository, and removed it.\nNext, in a repository of your own: snug scan", len(result.PullRequests))
+	return nil
+}
+
+func (o *demoOptions) pullRequests(p *process, result *pr.Result) string {
+	var b strings.Builder
+	for _, request := range result.PullRequests {
+		if o.output == formatMarkdown {
+			fmt.Fprintf(&b, "\n## Pull request: %s\n\n%s\n", markdown.Text(request.Title), request.Body)
+			continue
+		}
+		heading := fmt.Sprintf("Pull request from %s into %s\n%s", request.Branch, result.Base, request.Title)
+		fmt.Fprintf(&b, "\n%s\n%s\n", strings.Repeat("─", terminal.Width), terminal.Painter(p.color).Paint(terminal.Bold, terminal.Wrap("", heading)))
+		b.WriteString(readable(request.Body))
+	}
+	return b.String()
+}
+
+// readable shows Markdown in a terminal: it aligns tables, wraps text and, as a
+// forge does, hides comments and escapes.
+func readable(body string) string {
+	var b strings.Builder
+	var table []terminal.Row
+	fenced := false
+	for line := range strings.SplitSeq(strings.TrimSpace(hiddenMarkup.ReplaceAllString(body, ""))+"\n", "\n") {
+		if strings.HasPrefix(line, "```") {
+			fenced = !fenced
+		}
+		switch {
+		case fenced:
+			b.WriteString(terminal.Text(line) + "\n")
+		case strings.HasPrefix(line, "|--"):
+		case strings.HasPrefix(line, "| "):
+			table = append(table, terminal.Row{Cells: strings.Split(plainText(strings.Trim(line, "|")), " | ")})
+		default:
+			b.WriteString(terminal.Painter(false).Table(table))
+			table = nil
+			if item, ok := strings.CutPrefix(line, "- "); ok {
+				b.WriteString(terminal.Wrap("- ", plainText(item)))
+			} else {
+				b.WriteString(terminal.Wrap("", plainText(line)))
+			}
+		}
+	}
+	return strings.TrimRight(b.String(), "\n") + "\n"
+}
+
+var (
+	hiddenMarkup = regexp.MustCompile(`(?s)<!--.*?-->|</?(details|summary|sub)>|&#8288;`)
+	inlineMarkup = regexp.MustCompile("\\\\(.)|\\*\\*|`")
+)
+
+func plainText(line string) string {
+	return html.UnescapeString(strings.ReplaceAll(inlineMarkup.ReplaceAllString(line, "$1"), "<br>", "\n"))
+}

@@ -1,0 +1,147 @@
+package gitops_test
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+var light = steady(map[string]load{"a": {0.1, 200}, "b": {0.4, 500}})
+
+func TestProposedIsWhatRendersAndASecondRunDoesNothing(t *testing.T) {
+	files := sharedKey(large, "")
+	plan := build(t, files, gitops.Options{Usage: light})
+	a, b := entry(t, plan, "a"), entry(t, plan, "b")
+	expect(t, a, recommend.Change, render.CodeSharedKey)
+	if a.Proposed != b.Recommended || a.Proposed == a.Recommended {
+		t.Errorf("a gets %v, want b's larger need %v", a.Proposed, b.Recommended)
+	}
+	again := build(t, applied(files, plan.Change()), gitops.Options{Usage: light})
+	if got := entry(t, again, "a").Current; got != a.Proposed || len(again.Files) > 0 {
+		t.Errorf("after the edit a has %v, not %v, and the plan edits %v", got, a.Proposed, again.Files)
+	}
+}
+
+func TestASharedKeyDoesNotMoveWhatMustStay(t *testing.T) {
+	const small = "{requests: {cpu: 100m, memory: 256Mi}}"
+	off := func(id size.WorkloadID, _ map[string]string, _ string) (recommend.Policy, error) {
+		p := recommend.DefaultPolicy()
+		if id.Name == "a" {
+			p.Mode = recommend.ModeOff
+		}
+		return p, nil
+	}
+	apart := sharedKey(small, "")
+	template := apart["chart/templates/all.yaml"]
+	template.Data = []byte(strings.Replace(string(template.Data), "namespace: shop", "namespace: other", 1))
+	hungry := steady(map[string]load{"a": {0.08, 200}, "b": {1, 200}})
+	expect(t, entry(t, build(t, sharedKey(small, ""), gitops.Options{Usage: hungry}), "a"), recommend.Change, render.CodeSharedKey)
+	for name, plan := range map[string]*gitops.Plan{
+		"mode off":   build(t, sharedKey(small, ""), gitops.Options{Usage: hungry, Policy: off}),
+		"autoscaled": build(t, sharedKey(small, hpa("a")), gitops.Options{Usage: hungry}),
+		"autoscaled, with a memory raise of its own": build(t, sharedKey(small, hpa("a")),
+			gitops.Options{Usage: steady(map[string]load{"a": {0.08, 900}, "b": {1, 200}})}),
+		"filtered out": build(t, apart, gitops.Options{Usage: hungry, Namespace: "shop"}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			expect(t, entry(t, plan, "b"), recommend.Hold, render.CodeSharedKey)
+			if len(plan.Files) > 0 {
+				t.Errorf("edits %v", plan.Files)
+			}
+		})
+	}
+}
+
+func TestAnAutoscalerInAnotherAppHoldsCPU(t *testing.T) {
+	plan := build(t, repository("app/a.yaml", deployment("a", large), "scaling/hpa.yaml", hpa("a")), gitops.Options{Usage: light, App: "app"})
+	a := entry(t, plan, "a")
+	expect(t, a, recommend.Change, recommend.CodeHPA)
+	if got := a.Current.Diff(a.Proposed); len(got) != 1 || got[0] != size.RequestMemory {
+		t.Errorf("changes %v, want only memory", got)
+	}
+}
+
+func TestTwinsAreHeldUntilSomethingTellsThemApart(t *testing.T) {
+	files := repository("eu/a.yaml", deployment("a", large), "us/a.yaml", deployment("a", large)+hpa("a"))
+	plan := build(t, files, gitops.Options{Usage: light})
+	text := expect(t, plan.Containers[0], recommend.Hold, gitops.CodeAmbiguous)
+	expect(t, plan.Containers[1], recommend.Hold, gitops.CodeAmbiguous)
+
+	_, lines, _ := strings.Cut(text, "\n")
+	suggested, err := config.Parse("suggestion", []byte(lines))
+	if err != nil {
+		t.Fatal(err)
+	}
+	opts := gitops.Options{Usage: light}
+	for _, app := range suggested.Apps {
+		opts.Render.Apps = append(opts.Render.Apps, render.AppSpec{Name: app.Name, Path: app.Path, Cluster: app.Cluster})
+	}
+	if got := build(t, files, opts).Files; len(got) != 2 {
+		t.Errorf("with the suggested lines the plan edits %v", got)
+	}
+	for _, opts := range []gitops.Options{{Usage: light, App: "eu"}, {Usage: light, Dir: "eu"}} {
+		plan := build(t, files, opts)
+		if a := entry(t, plan, "a"); len(plan.Files) != 1 || a.Proposed.Get(size.RequestCPU) >= 2000 {
+			t.Errorf("edits %v to %v; want one file, not held by the twin's autoscaler", plan.Files, a.Proposed)
+		}
+	}
+}
+
+func TestSavingsCountThePodsThatRanAndNoTypo(t *testing.T) {
+	files := repository("app/all.yaml", deployment("a", large)+deployment("b", `{requests: {cpu: "10Mi", memory: 2Gi}}`))
+	plan := build(t, files, gitops.Options{Usage: light, Prices: gitops.Prices{Currency: "EUR", CoreMonth: 10}})
+	a, b := entry(t, plan, "a"), entry(t, plan, "b")
+	cores := 3 * float64(2000-a.Proposed.Get(size.RequestCPU)) / 1000
+	if cores <= 0 || math.Abs(plan.Saving.Cores-cores) > 1e-9 || math.Abs(plan.Saving.PerMonth-10*cores) > 0.01 {
+		t.Errorf("saves %+v, want %v cores at 10 each", plan.Saving, cores)
+	}
+	if b.Saving.Cores != 0 || b.Saving.GiB <= 0 {
+		t.Errorf("the typo saves %+v, want memory only", b.Saving)
+	}
+}
+
+func TestNoUsageAtAllIsAnError(t *testing.T) {
+	files := repository("app/all.yaml", deployment("a", large)+deployment("new", large))
+	if _, err := gitops.Build(t.Context(), files, gitops.Options{Usage: steady(nil)}); !errors.Is(err, gitops.ErrNoUsage) {
+		t.Errorf("got %v", err)
+	}
+	expect(t, entry(t, build(t, files, gitops.Options{Usage: light}), "new"), recommend.Hold, "")
+}
+
+func TestSubsetEditsOnlyItsEntries(t *testing.T) {
+	plan := build(t, repository("one/a.yaml", deployment("a", large), "two/b.yaml", deployment("b", large)), gitops.Options{Usage: light})
+	a := entry(t, plan, "a")
+	a.Proposed = a.Current.With(size.RequestCPU, 750)
+	subset, err := plan.Subset(t.Context(), []gitops.Container{a})
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := subset.Change().Files
+	if len(files) != 1 || string(files[0].New) != deployment("a", "{requests: {cpu: 750m, memory: 2Gi}}") {
+		t.Errorf("edits %s", files)
+	}
+	if subset.Saving.Cores != 3.75 || len(subset.Apps) != 1 || len(plan.Files) != 2 {
+		t.Errorf("the subset saves %+v in %v, and the whole plan edits %v", subset.Saving, subset.Apps, plan.Files)
+	}
+}
+
+func TestSubsetListsWhatFollowsThroughASharedKey(t *testing.T) {
+	plan := build(t, sharedKey(large, ""), gitops.Options{Usage: light})
+	a := entry(t, plan, "a")
+	a.Proposed = a.Current.With(size.RequestCPU, 3000)
+	subset, err := plan.Subset(t.Context(), []gitops.Container{a})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, entry(t, subset, "b"), recommend.Change, render.CodeSharedKey)
+	if subset.Saving.Cores != -6 {
+		t.Errorf("saves %+v, want a core more for each of six pods", subset.Saving)
+	}
+}
