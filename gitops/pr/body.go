@@ -208,9 +208,9 @@ func name(c gitops.Container) string {
 func reasons(c gitops.Container) string {
 	var texts []string
 	for _, r := range c.Reasons {
-		texts = append(texts, strings.TrimSuffix(markdown.Text(r.Text), "."))
+		texts = append(texts, markdown.Text(r.Text))
 	}
-	return cmp.Or(strings.Join(texts, "; "), "as planned") + "."
+	return cmp.Or(strings.Join(texts, " "), "As planned.")
 }
 
 func value(r size.Resources, f size.Field) string { return cmp.Or(r.Text(f), "none") }

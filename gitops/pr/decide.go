@@ -119,25 +119,35 @@ func doubt(s situation) string {
 		switch {
 		case !found && s.narrowed:
 			return fmt.Sprintf("this run leaves out %s", e.Workload)
-		case found && c.Current != e.New && lacksData(c) && !e.matches(c, c.Proposed):
-			return fmt.Sprintf("usage of %s, container %s, is missing or partial", e.Workload, e.Container)
+		case found && c.Current != e.New && (lacksData(c) || losesKills(e, c)) && !e.matches(c, c.Proposed):
+			return fmt.Sprintf("there is too little data to judge %s, container %s", e.Workload, e.Container)
 		}
 	}
 	return ""
 }
 
 func (s situation) container(e entry) (gitops.Container, bool) {
-	i := slices.IndexFunc(s.containers, func(c gitops.Container) bool { return c.Ref() == s.open.record.ref(e) })
+	i := slices.IndexFunc(s.containers, func(c gitops.Container) bool { return c.Ref() == e.ref() })
 	if i < 0 {
 		return gitops.Container{}, false
 	}
 	return s.containers[i], true
 }
 
+// missingData are the reasons that speak of the metrics, or of a passing state,
+// and not of what a container needs.
+var missingData = []string{
+	recommend.CodeNoUsage, recommend.CodeLittleHistory, recommend.CodePartialData, recommend.CodeStaleData,
+	recommend.CodeNotDeployed, gitops.CodeAmbiguous, gitops.CodeBadPolicy,
+}
+
 // lacksData reports whether better metrics might have led to another decision.
 func lacksData(c gitops.Container) bool {
 	return c.Usage == nil || slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return slices.Contains(missingData, r.Code) })
 }
+
+// losesKills reports whether the kills behind an entry are now out of the metrics' sight.
+func losesKills(e entry, c gitops.Container) bool { return e.OOMKills > 0 && c.Usage.OOMUnknown }
 
 func whyNotNeeded(s situation) string {
 	if s.app == nil {
@@ -175,5 +185,3 @@ func rejection(s situation) *request {
 	}
 	return nil
 }
-
-var missingData = []string{"no-data"}

@@ -37,7 +37,7 @@ func (e entry) matches(c gitops.Container, today size.Resources) bool {
 
 // stands reports whether an open pull request's entry is still right for c.
 func (e entry) stands(c gitops.Container) bool {
-	if c.Action == recommend.Keep && !c.Changes() {
+	if c.Action == recommend.Keep && !c.Changes() && !lacksData(c) {
 		// The number has drifted back over the edge of the gate. Closing now
 		// would mean opening again tomorrow.
 		today := c.Current

@@ -36,6 +36,7 @@ type record struct {
 
 // An entry is the change to one container.
 type entry struct {
+	App       string          `json:"app"`
 	Workload  size.WorkloadID `json:"workload"`
 	Container string          `json:"container"`
 	Old       size.Resources  `json:"old"`
@@ -45,22 +46,22 @@ type entry struct {
 }
 
 func newEntry(c gitops.Container) entry {
-	e := entry{Workload: c.ID(), Container: c.Container, Old: c.Current, New: c.Proposed, Urgent: c.Urgent}
+	e := entry{App: c.App, Workload: c.ID(), Container: c.Container, Old: c.Current, New: c.Proposed, Urgent: c.Urgent}
 	if c.Usage != nil {
 		e.OOMKills = c.Usage.OOMKills
 	}
 	return e
 }
 
-func (r *record) ref(e entry) render.Ref {
-	return render.Ref{App: r.App, Workload: e.Workload, Container: e.Container}
+func (e entry) ref() render.Ref {
+	return render.Ref{App: e.App, Workload: e.Workload, Container: e.Container}
 }
 
 // find returns the entry for a container. The record may be nil.
 func (r *record) find(c gitops.Container) (entry, bool) {
 	if r != nil {
 		for _, e := range r.Entries {
-			if r.ref(e) == c.Ref() {
+			if e.ref() == c.Ref() {
 				return e, true
 			}
 		}

@@ -10,39 +10,13 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
 
-// A Checkout says where a directory on disk belongs.
-type Checkout struct {
-	Remote Remote
-	Dir    string // the directory, slash-separated from the repository's root
-}
-
-// FindCheckout finds the checkout that holds dir, and its remote: origin, or
-// the only one. It reads the configuration alone, so that shallow, detached and
-// sparse checkouts all work; go-git refuses to open the last.
-func FindCheckout(dir string) (Checkout, error) {
-	abs, err := filepath.Abs(dir)
-	if err == nil {
-		abs, err = filepath.EvalSymlinks(abs)
+// RemoteOf returns the remote of the checkout at root: origin, or the only one.
+// It reads the configuration alone, so that shallow, detached and sparse
+// checkouts all work; go-git refuses to open the last.
+func RemoteOf(root string) (Remote, error) {
+	if !exists(filepath.Join(root, ".git")) {
+		return Remote{}, fmt.Errorf("%s is not in a Git checkout: run snug in one, or give --repo URL", root)
 	}
-	if err != nil {
-		return Checkout{}, fmt.Errorf("find the checkout: %w", err)
-	}
-	root := abs
-	for !exists(filepath.Join(root, ".git")) {
-		if root == filepath.Dir(root) {
-			return Checkout{}, fmt.Errorf("%s is not in a Git checkout: run snug in one, or give --repo URL", abs)
-		}
-		root = filepath.Dir(root)
-	}
-	remote, err := remoteOf(root)
-	if err != nil {
-		return Checkout{}, err
-	}
-	rel, err := filepath.Rel(root, abs)
-	return Checkout{Remote: remote, Dir: filepath.ToSlash(rel)}, err
-}
-
-func remoteOf(root string) (Remote, error) {
 	dir, err := commonDir(root)
 	if err != nil {
 		return Remote{}, err

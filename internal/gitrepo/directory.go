@@ -128,7 +128,7 @@ func Init(ctx context.Context, dir string, fsys fs.FS, author Author, when time.
 	if _, err := git.PlainInitWithOptions(dir, options); err != nil {
 		return fmt.Errorf("make a repository in %s: %w", dir, err)
 	}
-	r, err := Open(Remote{&transport.Endpoint{Protocol: "file", Path: dir}}, Credentials{})
+	r, err := Open(Remote{dir, &transport.Endpoint{Protocol: "file", Path: dir}}, Credentials{})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,10 @@ import (
 )
 
 // A Remote is the address of a repository. It prints without credentials.
-type Remote struct{ endpoint *transport.Endpoint }
+type Remote struct {
+	address  string
+	endpoint *transport.Endpoint
+}
 
 // ParseRemote reads an HTTP(S) or SSH URL, an scp-style address or a path.
 func ParseRemote(address string) (Remote, error) {
@@ -30,8 +33,11 @@ func ParseRemote(address string) (Remote, error) {
 	default:
 		return Remote{}, bad
 	}
-	return Remote{endpoint}, nil
+	return Remote{address, endpoint}, nil
 }
+
+// Address returns what was parsed. It may hold a password, so it is not for output.
+func (r Remote) Address() string { return r.address }
 
 // IsLocal reports whether the remote is a directory on this machine.
 func (r Remote) IsLocal() bool { return r.endpoint.Protocol == "file" }

@@ -101,3 +101,8 @@ func fence(s string, least int) string {
 	}
 	return strings.Repeat("`", least)
 }
+
+// Destination returns a URL that cannot end the link or table cell that it is in.
+func Destination(url string) string {
+	return strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C", "`", "%60").Replace(Line(url))
+}

@@ -14,6 +14,7 @@ func TestNamesStayText(t *testing.T) {
 		{Code("`a``\n|"), "``` `a`` \\| ```"},
 		{Code(`a\|b`), "`a\\ \\|b`"},
 		{Block("diff", "```\n"), "````diff\n```\n````\n"},
+		{Destination("https://h/a) b|"), "https://h/a%29%20b%7C"},
 		{Header("a", "b"), "| a | b |\n|---|---|\n"},
 	} {
 		if c.got != c.want {

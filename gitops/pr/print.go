@@ -1,0 +1,71 @@
+package pr
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/snug-k8s/snug/internal/markdown"
+	"github.com/snug-k8s/snug/internal/terminal"
+)
+
+// WriteTable prints a line for each pull request and, after a dry run, the text
+// of those that would be written.
+func (r *Result) WriteTable(w io.Writer) error {
+	var b strings.Builder
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	if len(r.PullRequests) > 0 {
+		_, _ = fmt.Fprintln(table, "APP\tBRANCH\tOUTCOME\tPULL REQUEST") // a Builder takes every write
+	}
+	for _, p := range r.PullRequests {
+		detail := terminal.Line(p.URL + " " + p.Reason)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", terminal.Line(p.App), p.Branch, r.outcome(p), cmp.Or(detail, "-"))
+	}
+	_ = table.Flush()
+	for _, p := range r.previews() {
+		fmt.Fprintf(&b, "\n# %s\n\n%s\n", terminal.Line(p.Title), terminal.Text(p.Text()))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// WriteMarkdown prints the same as Markdown, for a job summary.
+func (r *Result) WriteMarkdown(w io.Writer) error {
+	var b strings.Builder
+	if len(r.PullRequests) > 0 {
+		b.WriteString(markdown.Header("App", "Branch", "Outcome", "Pull request"))
+	}
+	for _, p := range r.PullRequests {
+		detail := markdown.Text(p.Reason)
+		if p.URL != "" {
+			detail = fmt.Sprintf("[%d](%s) %s", p.Number, markdown.Destination(p.URL), detail)
+		}
+		b.WriteString(markdown.Row(markdown.Code(p.App), markdown.Code(p.Branch), r.outcome(p), detail))
+	}
+	for _, p := range r.previews() {
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n", markdown.Text(p.Title), p.Text())
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// Text returns the body as a reader sees it, without its hidden data.
+func (p PullRequest) Text() string {
+	return strings.TrimSpace(recordPattern.ReplaceAllString(p.Body, ""))
+}
+
+func (r *Result) outcome(p PullRequest) string {
+	if r.DryRun && slices.Contains([]Outcome{Opened, Updated, Closed, Pushed}, p.Outcome) {
+		return "would be " + string(p.Outcome)
+	}
+	return string(p.Outcome)
+}
+
+func (r *Result) previews() []PullRequest {
+	return slices.DeleteFunc(slices.Clone(r.PullRequests), func(p PullRequest) bool {
+		return !r.DryRun || !slices.Contains([]Outcome{Opened, Updated, Pushed}, p.Outcome)
+	})
+}
