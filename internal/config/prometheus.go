@@ -61,7 +61,7 @@ type Header struct {
 }
 
 // Over returns a cluster's settings on top of the shared ones. Matchers add
-// up. A cluster with a URL of its own inherits no credentials.
+// up. A cluster with a URL of its own inherits nothing else.
 func (p Prometheus) Over(shared Prometheus) Prometheus {
 	matchers := map[string]string{}
 	maps.Copy(matchers, shared.Matchers)

@@ -158,7 +158,17 @@ func (p *Prometheus) Behind(t testing.TB, front func(w http.ResponseWriter, r *h
 		t.Fatal(err)
 	}
 	server := httputil.NewSingleHostReverseProxy(target)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { front(w, r, server) }))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// An HTTP/1 server closes the body once the answer begins, and a proxy
+		// that is still reading it then drops the connection.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		front(w, r, server)
+	}))
 	t.Cleanup(proxy.Close)
 	return proxy.URL
 }
