@@ -75,7 +75,8 @@ func (p *Prometheus) start(binary string, series []synth.Series) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	p.cmd = exec.Command(binary, "--web.listen-address=127.0.0.1:0", "--storage.tsdb.retention.time=50y", "--web.enable-remote-write-receiver")
+	p.cmd = exec.Command(binary, "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+		"--web.listen-address=127.0.0.1:0", "--storage.tsdb.retention.time=50y", "--web.enable-remote-write-receiver")
 	p.cmd.Dir, p.cmd.Stderr = p.dir, log
 	if err := p.cmd.Start(); err != nil {
 		return err
