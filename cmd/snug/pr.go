@@ -1,0 +1,174 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/gitops/pr"
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/gitrepo"
+)
+
+type prOptions struct {
+	commonOptions
+	repo, base      string
+	forge, forgeURL string
+	dryRun          bool
+}
+
+func newPRCommand(p *process) *cobra.Command {
+	var o prOptions
+	cmd := &cobra.Command{
+		Use:   "pr [DIR]",
+		Short: "Open, update and close pull requests",
+		Long: `Plans on the head of the remote's base branch, and keeps one pull request for
+each app that needs a change. The checkout is not touched.
+
+The token is SNUG_TOKEN, or else GITHUB_TOKEN. It must be allowed to write contents
+and pull requests. An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`,
+		Example: `  snug pr --dry-run
+  snug pr --repo https://github.com/acme/fleet apps/prod`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().StringVar(&o.repo, "repo", "", "fetch the repository at `URL`, with no checkout; DIR is then a directory in it")
+	cmd.Flags().StringVar(&o.base, "base", "", "`BRANCH` to merge into (default the remote's default branch)")
+	cmd.Flags().StringVar(&o.forge, "forge", "github", "`KIND` of forge: github")
+	cmd.Flags().StringVar(&o.forgeURL, "forge-url", "", "`URL` of the forge or its API (default from the remote's address)")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would be done, and write nothing")
+	return cmd
+}
+
+func (o *prOptions) run(ctx context.Context, p *process) error {
+	if o.forge != "github" {
+		return usageErrorf("--forge %q is not supported: use github", o.forge)
+	}
+	w, remote, err := o.locate()
+	if err != nil {
+		return err
+	}
+	token := cmp.Or(strings.TrimSpace(p.getenv("SNUG_TOKEN")), strings.TrimSpace(p.getenv("GITHUB_TOKEN")))
+	host, err := o.openForge(p, remote, token)
+	if err != nil {
+		return err
+	}
+	result, err := pr.Run(ctx, pr.Options{
+		Repository: remote.Address(), Base: o.base, Forge: host,
+		Token: token, SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE"),
+		Plan:     func(ctx context.Context, files fs.FS) (*gitops.Plan, error) { return o.plan(ctx, p, w, files) },
+		Narrowed: o.app != "" || o.namespace != "" || w.dir != ".",
+		DryRun:   o.dryRun, Now: p.now(),
+	})
+	if result == nil {
+		return err
+	}
+	if len(result.PullRequests) == 0 {
+		p.statusf("No pull request is needed.")
+	}
+	return errors.Join(err, o.print(p, result))
+}
+
+// locate finds the remote, DIR's place in it, and any configuration on disk.
+func (o *prOptions) locate() (*workspace, gitrepo.Remote, error) {
+	if o.repo == "" {
+		w, err := o.openWorkspace()
+		if err != nil {
+			return nil, gitrepo.Remote{}, err
+		}
+		remote, err := gitrepo.RemoteOf(w.root)
+		return w, remote, err
+	}
+	remote, err := gitrepo.ParseRemote(o.repo)
+	if err != nil {
+		return nil, remote, usageErrorf("--repo: %w", err)
+	}
+	w := &workspace{dir: path.Clean(filepath.ToSlash(o.dir)), config: config.Default()}
+	if !fs.ValidPath(w.dir) {
+		return nil, remote, usageErrorf("%s: with --repo, DIR is a directory inside that repository, such as apps/prod", o.dir)
+	}
+	if o.configFile != "" {
+		w.configDir = w.dir
+		w.config, err = config.Load(o.configFile)
+	}
+	return w, remote, err
+}
+
+// openForge returns nil where only branches can be handled.
+func (o *prOptions) openForge(p *process, remote gitrepo.Remote, token string) (pr.Forge, error) {
+	site, repository := remote.Site()
+	switch site = cmp.Or(o.forgeURL, site); {
+	case site == "":
+		p.statusf("The remote is a directory and there is no --forge-url, so branches are pushed without pull requests.")
+		return nil, nil
+	case token == "" && o.dryRun:
+		p.statusf("Neither SNUG_TOKEN nor GITHUB_TOKEN is set, so existing pull requests are not taken into account.")
+		return nil, nil
+	}
+	github, err := forge.NewGitHub(forge.Options{URL: site, Repository: repository, Token: token})
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return github, nil
+}
+
+func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs.FS) (*gitops.Plan, error) {
+	if info, err := fs.Stat(files, w.dir); err != nil || !info.IsDir() {
+		return nil, usageErrorf("the remote's base branch has no directory %s: push it first, or check DIR and --base", w.dir)
+	}
+	if w.configDir == "" {
+		if err := readCommittedConfig(w, files); err != nil {
+			return nil, err
+		}
+	}
+	plan, err := gitops.Build(ctx, files, o.gitopsOptions(p, w))
+	if err != nil {
+		return nil, err
+	}
+	return plan, o.checkApps(p, plan)
+}
+
+// readCommittedConfig serves --repo, and a checkout too sparse or old to have the file.
+func readCommittedConfig(w *workspace, files fs.FS) error {
+	for _, dir := range []string{w.dir, "."} {
+		name := path.Join(dir, config.FileName)
+		data, err := fs.ReadFile(files, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			w.configDir = dir
+			w.config, err = config.Parse(name, data)
+		}
+		return err
+	}
+	return nil
+}
+
+func (o *prOptions) print(p *process, result *pr.Result) error {
+	switch o.output {
+	case formatJSON:
+		encoder := json.NewEncoder(p.stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	case formatMarkdown:
+		return result.WriteMarkdown(p.stdout)
+	}
+	return result.WriteTable(p.stdout)
+}
