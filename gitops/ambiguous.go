@@ -29,7 +29,8 @@ func (inv *inventory) ambiguity(w *workload) (recommend.Reason, bool) {
 		return recommend.Reason{}, false
 	}
 	return reasonf(CodeAmbiguous, "The apps %s render the same workload, so its usage could be any of theirs. "+
-		"Choose one with --app, or give each its cluster in .snug.yaml:\nclusters:\n%s\napps:\n%s",
+		"Choose one with --app, or give each its cluster in .snug.yaml. List your other apps there too, "+
+		"and for a chart add its values, release and namespace:\nclusters:\n%s\napps:\n%s",
 		some(names), strings.Join(clusters, "\n"), strings.Join(apps, "\n")), true
 }
 

@@ -1,0 +1,77 @@
+package report_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/report"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+)
+
+func ExampleDiff() {
+	fmt.Print(report.Diff([]render.File{{Path: "values.yaml", Old: []byte("cpu: 1\n"), New: []byte("cpu: 250m\n")}}))
+	// Output:
+	// --- a/values.yaml
+	// +++ b/values.yaml
+	// @@ -1 +1 @@
+	// -cpu: 1
+	// +cpu: 250m
+}
+
+func TestGitAppliesTheDiff(t *testing.T) {
+	dir := t.TempDir()
+	files := []render.File{
+		{Path: "crlf.yaml", Old: []byte("a: 1\r\ncpu: 1\r\n"), New: []byte("a: 1\r\ncpu: 2\r\n")},
+		{Path: "no final newline.yaml", Old: []byte("a: 1\ncpu: 1"), New: []byte("a: 1\ncpu: 1\nmemory: 1Gi")},
+	}
+	for _, f := range files {
+		if err := os.WriteFile(filepath.Join(dir, f.Path), f.Old, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	apply := exec.Command("git", "apply")
+	apply.Dir, apply.Stdin = dir, strings.NewReader(report.Diff(files))
+	apply.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)}
+	if out, err := apply.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, f := range files {
+		if got, err := os.ReadFile(filepath.Join(dir, f.Path)); err != nil || string(got) != string(f.New) {
+			t.Errorf("%s is %q (%v)", f.Path, got, err)
+		}
+	}
+}
+
+func TestNamesStayTextAndFit(t *testing.T) {
+	odd := "a\x1b[2J\r@team <b>" + strings.Repeat("x", 200)
+	plan := &gitops.Plan{
+		Apps: []gitops.App{{Name: odd, Path: odd}},
+		Containers: []gitops.Container{{
+			App: odd, Namespace: odd, Kind: "Deployment", Name: "a|b\x1b[2J" + strings.Repeat("y", 200), Container: "c\nd",
+			Action: recommend.Hold, Reasons: []recommend.Reason{{Code: "hpa", Text: odd}},
+		}},
+	}
+	var table, markdown strings.Builder
+	if err := report.Table(&table, plan, report.TableOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.SplitSeq(table.String(), "\n") {
+		if len([]rune(line)) > 100 || strings.ContainsAny(line, "\x1b\r") {
+			t.Errorf("the table has the line %q", line)
+		}
+	}
+	if err := report.Markdown(&markdown, plan); err != nil {
+		t.Fatal(err)
+	}
+	for _, markup := range []string{"\x1b", "@team", "<b>", "a|b", "c\nd"} {
+		if strings.Contains(markdown.String(), markup) {
+			t.Errorf("the Markdown has %q:\n%s", markup, &markdown)
+		}
+	}
+}
