@@ -8,6 +8,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
 )
 
 const savedPlan = `{"schemaVersion": 1,
@@ -81,4 +84,22 @@ func TestBadHandEditsAreRefusedWithTheirPlace(t *testing.T) {
 			t.Errorf("with %s: got %v, want %s", tc[1], err, tc[2])
 		}
 	}
+}
+
+func TestARefusedEntryDoesNotFollowASharedKey(t *testing.T) {
+	files := sharedKey(large, "")
+	saved, err := gitops.Scan(t.Context(), files, gitops.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, b := &saved.Containers[0], &saved.Containers[1]
+	a.Proposed = a.Current.With(size.RequestCPU, 3000)
+	b.Current = b.Current.With(size.RequestCPU, 1)
+	b.Proposed = b.Current.With(size.RequestCPU, 5)
+	plan, err := gitops.Replay(t.Context(), files, saved, gitops.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, entry(t, plan, "a"), recommend.Hold, render.CodeSharedKey)
+	expect(t, entry(t, plan, "b"), recommend.Hold, gitops.CodeStale)
 }

@@ -36,7 +36,9 @@ func Replay(ctx context.Context, fsys fs.FS, saved *Plan, opts Options) (*Plan, 
 		m := inv.members[entry.Ref()]
 		switch {
 		case m != nil && m.workload.selected:
-			plan.Containers = append(plan.Containers, m.replay(entry))
+			entry = m.replay(entry)
+			m.guarded = m.guarded || entry.has(refusalCodes...)
+			plan.Containers = append(plan.Containers, entry)
 		case m == nil && entry.Changes() && inv.expects(entry):
 			entry.Reasons = nil
 			entry.hold(inv.unknown(entry))

@@ -34,6 +34,8 @@ Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
 func run(ctx context.Context, args []string, p *process) int {
 	p.color = p.wantsColor()
 	p.stderr = newRedactor(p.stderr, p.environ)
+	// Data loses only the passwords in URLs: a secret that is also an app's name must not corrupt a plan.
+	p.stdout = newRedactor(p.stdout, nil)
 
 	root := newRootCommand(p)
 	root.SetArgs(args)
