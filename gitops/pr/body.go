@@ -97,17 +97,20 @@ func (p proposal) lead() string {
 
 func capacity(s gitops.Saving) string {
 	var parts []string
+	said := ""
 	for _, part := range []struct {
 		freed float64
 		unit  string
 	}{{s.Cores, "CPU"}, {s.GiB, "GiB of memory"}} {
-		verb := "frees"
+		if part.freed == 0 {
+			continue
+		}
+		verb := "frees "
 		if part.freed < 0 {
-			verb = "reserves another"
+			verb = "reserves another "
 		}
-		if part.freed != 0 {
-			parts = append(parts, fmt.Sprintf("%s %s %s", verb, amount(math.Abs(part.freed)), part.unit))
-		}
+		parts = append(parts, strings.TrimPrefix(verb, said)+amount(math.Abs(part.freed))+" "+part.unit)
+		said = verb
 	}
 	if len(parts) == 0 {
 		return ""
@@ -208,9 +211,17 @@ func name(c gitops.Container) string {
 func reasons(c gitops.Container) string {
 	var texts []string
 	for _, r := range c.Reasons {
-		texts = append(texts, markdown.Text(r.Text))
+		texts = append(texts, markdown.Text(sentence(r.Text)))
 	}
 	return cmp.Or(strings.Join(texts, " "), "As planned.")
+}
+
+// sentence lets a note that is only a phrase stand among others.
+func sentence(text string) string {
+	if strings.HasSuffix(text, ".") {
+		return text
+	}
+	return "(" + text + ")"
 }
 
 func value(r size.Resources, f size.Field) string { return cmp.Or(r.Text(f), "none") }

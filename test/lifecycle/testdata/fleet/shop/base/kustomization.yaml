@@ -1,0 +1,2 @@
+resources:
+  - api.yaml

@@ -1,0 +1,3 @@
+namespace: prod
+resources:
+  - ../base
