@@ -12,8 +12,10 @@ import (
 type App struct {
 	Name    string // unique in the repository
 	Path    string // the directory it renders from, or the file that declares it
-	Cluster string // "" if nothing names one
-	Err     error  // why it did not render
+	Cluster string // one of Options.Clusters or an AppSpec's, else ""
+	// Destination is the cluster as Argo CD or Flux names it, whether configured or not.
+	Destination string
+	Err         error // why it did not render
 
 	Workloads []Workload
 	// Objects is everything that the app renders, with namespaces filled in.
@@ -69,6 +71,8 @@ type Want struct {
 	// Pinned forbids any change to the container, even a raise through a key
 	// that it shares with another.
 	Pinned bool
+	// ResizePolicy is added to the container if it has none.
+	ResizePolicy []corev1.ContainerResizePolicy
 }
 
 // An Outcome says what an edit does to one container.

@@ -40,7 +40,7 @@ func newTargets(n *tree.Node, workloads []workload.Workload) []*target {
 	var targets []*target
 	for _, w := range workloads {
 		for _, c := range w.Containers {
-			t := &target{Ref: Ref{n.Name, w.ID, c.Name}, node: n, holder: w.Holder, block: c.Block, current: c.Resources, hold: holdOf(w)}
+			t := &target{Ref: Ref{n.Name, w.ID, c.Name}, node: n, holder: w.Holder, block: c.Block, current: c.Resources, hold: holdOf(n, w)}
 			for _, f := range size.Fields() {
 				path := workload.FieldPath(c.Block, f)
 				t.dials = append(t.dials, &dial{target: t, field: f, object: object.KeyOf(w.Holder), path: path, text: path.Text(w.Holder.Object)})
@@ -51,8 +51,10 @@ func newTargets(n *tree.Node, workloads []workload.Workload) []*target {
 	return targets
 }
 
-func holdOf(w workload.Workload) *Note {
+func holdOf(n *tree.Node, w workload.Workload) *Note {
 	switch {
+	case n.Hold.Code != "":
+		return new(Note(n.Hold))
 	case w.Err != nil:
 		return &Note{CodeInvalidWorkload, w.Err.Error()}
 	case w.Immutable:

@@ -20,6 +20,7 @@ type need struct {
 	options     []option // the first is being tried
 	triedDirect bool     // the value that wins today has been an option
 	searched    bool     // options has had the overrides added
+	disproved   bool     // an option has failed the proof, which says more than any other obstacle
 	obstacle    *Note    // the most telling reason why an earlier option failed
 }
 
@@ -31,6 +32,7 @@ type editor struct {
 	wants  map[*target]Want
 	order  []*target // the wanted targets that should change
 	needs  []*need
+	extras []*extra
 	holds  map[*target]Note
 	charts sync.Map                   // of func() (*helm.Chart, error), by chartRef
 	noise  map[string]map[string]bool // by app, the places that differ between two renders of the same files
@@ -46,14 +48,14 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 			return nil, err
 		}
 	}
-	if len(e.needs) == 0 {
+	if len(e.needs)+len(e.extras) == 0 {
 		return e.change(&proof{})
 	}
 	var err error
 	if e.scope, err = r.editScope(ctx); err != nil {
 		return nil, err
 	}
-	// Each pass that does not end the loop holds a container or gives up an anchor.
+	// Each pass that does not end the loop holds a container or gives up an option.
 	for {
 		settings, err := e.place(ctx)
 		if err != nil {
@@ -67,9 +69,13 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		if proved != nil {
-			return e.change(proved)
+		if proved == nil {
+			continue
 		}
+		if proved, err = e.proveExtras(ctx, proved); err != nil {
+			return nil, err
+		}
+		return e.change(proved)
 	}
 }
 
@@ -89,6 +95,9 @@ func (e *editor) add(w Want) error {
 		w.Resources = t.current
 	}
 	e.wants[t] = w
+	if !w.Pinned {
+		e.addResizePolicy(t, w)
+	}
 	changed := t.current.Diff(w.Resources)
 	if len(changed) == 0 {
 		return nil

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -52,8 +53,13 @@ func (r *Repo) whyReadOnly(file string) string {
 		return "says that it is generated"
 	case helmOutput.Match(header):
 		return `is the output of helm template (remove its "# Source:" comments if it is kept by hand)`
-	case strings.Contains(string(data), "ENC[") && sopsMark.Match(data):
+	case r.isEncrypted(file):
 		return "is encrypted"
 	}
 	return ""
+}
+
+func (r *Repo) isEncrypted(file string) bool {
+	data, _ := r.files.ReadFile(file) // a file that cannot be read is not edited either
+	return bytes.Contains(data, []byte("ENC[")) && sopsMark.Match(data)
 }

@@ -7,32 +7,60 @@ import (
 	"slices"
 
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/size"
 )
 
-// An intent is what a set of settings should change, and the rules for what may follow from that.
+// An intent is what a proof should change, and the rules for what may follow from that.
 type intent struct {
-	after  map[*target]size.Resources
+	*proof
 	dials  map[string][]*dial // by app, those that should turn
 	places map[appPlace]bool
+	edited map[string]bool
+	// inputs are, by app, the objects that an edited app is made from.
+	inputs map[string][]object.Key
 }
 
 type appPlace struct{ app, place string }
 
-func newIntent(s *scope, after map[*target]size.Resources) *intent {
-	in := &intent{after: after, dials: map[string][]*dial{}, places: map[appPlace]bool{}}
+func newIntent(s *scope, p *proof) *intent {
+	in := &intent{proof: p, dials: map[string][]*dial{}, places: map[appPlace]bool{}, edited: map[string]bool{}, inputs: map[string][]object.Key{}}
+	expect := func(app string, o object.Key, path object.Path) {
+		in.edited[app], in.places[appPlace{app, object.Difference{Object: o, Path: path}.Place()}] = true, true
+	}
 	for app, dials := range s.dials {
 		for _, d := range dials {
-			if result, ok := after[d.target]; ok && slices.Contains(d.current.Diff(result), d.field) {
+			if result, ok := p.after[d.target]; ok && slices.Contains(d.current.Diff(result), d.field) {
 				in.dials[app] = append(in.dials[app], d)
-				in.places[appPlace{app, object.Difference{Object: d.object, Path: d.path}.Place()}] = true
+				expect(app, d.object, d.path)
+			}
+		}
+	}
+	for _, x := range p.extras {
+		expect(x.target.App, object.KeyOf(x.object), x.path)
+	}
+	for _, app := range s.nodes {
+		if !in.edited[app.Name] {
+			continue
+		}
+		for _, n := range append(app.Feeders(), app) {
+			for _, feeder := range append([]*tree.Node{n.Parent}, n.Suppliers...) {
+				if feeder != nil {
+					in.inputs[feeder.Name] = append(append(in.inputs[feeder.Name], n.Declared), n.Inputs...)
+				}
 			}
 		}
 	}
 	return in
 }
 
-func (in *intent) edits(app string) bool { return len(in.dials[app]) > 0 }
+func (in *intent) edits(app string) bool { return in.edited[app] }
+
+// passesOn reports whether the difference is in an object that an edited app is
+// made from. What it does is checked in the apps that the object declares or feeds.
+func (in *intent) passesOn(app string, diff object.Difference) bool {
+	return len(diff.Path) > 0 && slices.Contains(in.inputs[app], diff.Object)
+}
 
 // arrived checks that each dial of the app shows its new amount.
 func (in *intent) arrived(app string, v view) error {
@@ -40,6 +68,11 @@ func (in *intent) arrived(app string, v view) error {
 		want := in.after[d.target]
 		if got, err := d.field.Resource().Parse(v.read(d)); err != nil || got != want.Get(d.field) {
 			return fmt.Errorf("%s of %s renders as %.40q and not as %s", d.field, d.target, v.read(d), want.Text(d.field))
+		}
+	}
+	for _, x := range in.extras {
+		if o := v[object.KeyOf(x.object)]; x.target.App == app && (o == nil || fmt.Sprint(x.path.Get(o.Object)) != fmt.Sprint(x.value)) {
+			return fmt.Errorf("%s of %s is not set", x.path, object.KeyOf(x.object))
 		}
 	}
 	return nil
@@ -66,28 +99,35 @@ var (
 )
 
 // explains reports whether a difference follows from a right edit of the app.
-func (in *intent) explains(app string, diff object.Difference) bool {
+func (in *intent) explains(n *tree.Node, diff object.Difference) bool {
+	for _, b := range in.bumps {
+		if n.Read(b.file) && showsVersion(diff) {
+			return true
+		}
+	}
+	app := n.Name
 	if !in.edits(app) || len(diff.Path) == 0 {
 		return false
 	}
 	last := diff.Path[len(diff.Path)-1].Key
-	under := func(keys ...string) bool {
-		return slices.ContainsFunc(diff.Path, func(s object.Step) bool { return slices.Contains(keys, s.Key) })
-	}
 	switch {
-	case under("annotations", "labels") && (sameExcept(digest, diff) || checksumKey.MatchString(last)):
+	case under(diff, "annotations", "labels") && (sameExcept(digest, diff) || checksumKey.MatchString(last)):
 		return true
 	case (last == "name" || last == "secretName") && sameExcept(nameHash, diff):
 		return true
-	case diff.Object.Kind == "ConfigMap" && under("data"):
+	case diff.Object.Kind == "ConfigMap" && under(diff, "data"):
 		return sameExcept(numberInText, diff) // a heap or a pool derived from the size
 	case !in.inEditedPod(app, diff):
 		return false
 	case last == "env":
 		return reflect.DeepEqual(withoutDerived(diff.Old), withoutDerived(diff.New))
 	default:
-		return under("env", "args", "command") && sameExcept(numberInText, diff)
+		return under(diff, "env", "args", "command") && sameExcept(numberInText, diff)
 	}
+}
+
+func under(diff object.Difference, keys ...string) bool {
+	return slices.ContainsFunc(diff.Path, func(s object.Step) bool { return slices.Contains(keys, s.Key) })
 }
 
 func (in *intent) inEditedPod(app string, diff object.Difference) bool {

@@ -35,17 +35,20 @@ func (e *editor) manifestOptions(n *need) []option {
 // objectSites returns the places that could give an app's object a value at
 // path, best first: the documents that the app alone reads, then a new patch.
 func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path object.Path, seeds []seed) []site {
-	if !slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return src.Helm == nil }) {
+	if !slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return src.Helm == nil || len(src.Helm.PostRender) > 0 }) {
 		return nil
 	}
 	docs := e.documents(app, o)
 	var own, shared []site
 	for _, doc := range rankDocuments(app, docs, path) {
 		at, _, ok := locate(doc.node, path)
+		if !ok && len(seeds) > 0 {
+			at, ok = path, true // the seeds bring the list
+		}
 		if !ok || e.whyNotEditable(app, doc.file) != "" || e.mayAlsoRead(app, doc.file) != "" {
 			continue
 		}
-		s := yamlSite{name: doc.file, root: doc.node.Path(), path: at, seeds: seeds}
+		s := yamlSite{name: doc.file, root: doc.node.Path(), path: at, seeds: missingSeeds(doc.parsed, doc.node.Path(), seeds)}
 		if app.Read(doc.file) && e.scope.readByOthers(app, doc.file) {
 			shared = append(shared, s)
 		} else {
@@ -63,17 +66,23 @@ func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path 
 
 // A document is a manifest, or a merge patch, that may describe a rendered object.
 type document struct {
-	file string
-	node *yamledit.Node
-	name string
+	file   string
+	parsed *yamledit.File
+	node   *yamledit.Node
+	name   string
 }
 
 // documents returns those of the object's kind whose name could have become the
 // object's, in the app's files and in the patches that its parents pass down.
 func (e *editor) documents(app *tree.Node, o *unstructured.Unstructured) []document {
 	var docs []document
+	seen := map[string]bool{}
 	for n := app; n != nil; n = n.Parent {
 		for _, file := range n.Reads {
+			if seen[file] {
+				continue
+			}
+			seen[file] = true
 			data, err := e.files.ReadFile(file)
 			if err != nil || !bytes.Contains(data, []byte(o.GetKind())) || isTemplate(file, data) {
 				continue
@@ -91,7 +100,7 @@ func documentsIn(file string, parsed *yamledit.File, o *unstructured.Unstructure
 	parsed.Walk(func(n *yamledit.Node) bool {
 		name := n.Get("metadata").Text("name")
 		if n.Text("kind") == o.GetKind() && name != "" && (strings.Contains(o.GetName(), name) || strings.Contains(name, "${")) {
-			docs = append(docs, document{file, n, name})
+			docs = append(docs, document{file, parsed, n, name})
 		}
 		return n.Key != "template" && n.Key != "openAPIV3Schema"
 	})
@@ -146,8 +155,21 @@ func (e *editor) patchLists(app *tree.Node) []patchList {
 	var lists []patchList
 	for _, src := range app.Sources {
 		file, ok := kustomize.File(e.files, src.Path)
-		if file = e.realPath(file); ok && src.Kustomize != nil && app.Read(file) && e.whyReadOnly(file) == "" {
+		if file = e.realPath(file); ok && src.Helm == nil && src.Remote == nil && app.Read(file) && e.whyReadOnly(file) == "" {
 			lists = append(lists, patchList{file, e.firstDocument(file).Child(yamledit.Key("patches"))})
+		}
+	}
+	declaration := app.Declaration()
+	for _, src := range app.Sources {
+		if src.PatchesAt == nil || declaration == nil {
+			continue
+		}
+		for _, doc := range rankDocuments(app.Parent, e.documents(app.Parent, declaration), src.PatchesAt) {
+			// A patch of the declaration that lacks the list would replace it, not add to it.
+			at, depth, ok := locate(doc.node, src.PatchesAt)
+			if hasList := src.PatchesAt.Get(declaration.Object) != nil; ok && hasList == (depth == len(at)) && e.whyReadOnly(doc.file) == "" {
+				lists = append(lists, patchList{doc.file, yamlPath(doc.node.Path(), at)})
+			}
 		}
 	}
 	return lists
@@ -173,7 +195,9 @@ func (e *editor) patchNames(app *tree.Node, o *unstructured.Unstructured, docs [
 		file, _ := kustomize.File(e.files, src.Path)
 		if parsed, err := e.parsed.get(e.realPath(file)); err == nil {
 			k := parsed.Get(e.firstDocument(e.realPath(file)))
-			name = strings.TrimSuffix(strings.TrimPrefix(name, k.Text("namePrefix")), k.Text("nameSuffix"))
+			edits := cmp.Or(src.Kustomize, &spec.Kustomize{})
+			name = strings.TrimPrefix(name, cmp.Or(edits.NamePrefix, k.Text("namePrefix")))
+			name = strings.TrimSuffix(name, cmp.Or(edits.NameSuffix, k.Text("nameSuffix")))
 		}
 	}
 	names := []string{name}

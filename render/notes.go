@@ -1,5 +1,7 @@
 package render
 
+import "github.com/snug-k8s/snug/render/internal/spec"
+
 // The codes of a [Note].
 const (
 	CodeSharedKey       = "shared-key"
@@ -13,6 +15,13 @@ const (
 	CodeImmutableJob    = "immutable-job"
 	CodeInvalidWorkload = "invalid-workload"
 	CodeInvalidRequest  = "invalid-request"
+	CodeVersionBump     = "version-bump"
+	CodeResizePolicy    = "resize-policy"
+	CodeNoResizePolicy  = "no-resize-policy"
+	CodePinnedRevision  = spec.HoldPinned
+	CodeOtherRepository = spec.HoldOtherRepository
+	CodeNotDeployed     = spec.HoldNotDeployed
+	CodeUnknownValues   = spec.HoldUnknownValues
 )
 
 // Codes returns the code of every note that the package gives, with its meaning.
@@ -29,5 +38,12 @@ func Codes() []Note {
 		{CodeImmutableJob, "The Job is not a hook, so a changed template would fail to apply."},
 		{CodeInvalidWorkload, "The workload renders with a value that the API server would refuse."},
 		{CodeInvalidRequest, "The wanted values remove a field or put a request above its limit."},
+		{CodeVersionBump, "Flux deploys a chart from Git only when its version changes, so the edit raises the version."},
+		{CodeResizePolicy, "The edit adds the configured resizePolicy to the container."},
+		{CodeNoResizePolicy, "The configured resizePolicy could not be added. The resources are edited all the same."},
+		{CodePinnedRevision, "The app follows a tag, a commit or another branch, so an edit here would not reach it."},
+		{CodeOtherRepository, "The app's manifests are kept in another repository."},
+		{CodeNotDeployed, "Argo CD or Flux is told to ignore changes to the app's resources."},
+		{CodeUnknownValues, "Values that snug cannot read, such as a Secret's, may set the resources."},
 	}
 }

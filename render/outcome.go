@@ -1,9 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/snug-k8s/snug/size"
 )
 
 // namedInNote is how many things a note lists before it counts the rest.
@@ -27,22 +31,31 @@ func (e *editor) outcomes(p *proof) []Outcome {
 			if w.stays == "" && n.traced != nil && n.traced.site.id() != w.site.id() {
 				add(n.target, CodeOverride, fmt.Sprintf("overrides %s in %s", n.traced.source.File, w.site.file()))
 			}
+			if b, ok := p.bumps[w]; ok {
+				add(n.target, CodeVersionBump, b.note(e.scope, n.node))
+			}
 			if w.stays == "" && w.restates {
 				add(n.target, CodeRestated, "the other values are restated, because setting one would drop the chart's preset or bring back its defaults")
 			}
 		}
 	}
-	targets := slices.Clone(e.order)
-	for t := range p.after {
-		if !slices.Contains(e.order, t) {
-			targets = append(targets, t)
+	after := map[*target]size.Resources{}
+	maps.Copy(after, p.after)
+	targets := slices.AppendSeq(slices.Clone(e.order), maps.Keys(after))
+	for _, x := range e.extras {
+		t, note := x.target, x.failed
+		if slices.Contains(p.extras, x) {
+			after[t], note = cmp.Or(after[t], t.current), x.done
 		}
+		add(t, note.Code, note.Text)
+		targets = append(targets, t)
 	}
 	slices.SortFunc(targets, func(a, b *target) int { return a.compare(b.Ref) })
+	targets = slices.Compact(targets)
 
 	outcomes := make([]Outcome, 0, len(targets))
 	for _, t := range targets {
-		result, changes := p.after[t]
+		result, changes := after[t]
 		switch {
 		case changes:
 			if follows := p.followsFor(t); len(follows) > 0 {
@@ -86,7 +99,7 @@ func (p *proof) followsFor(t *target) []string {
 		for other := range p.after {
 			elsewhere = elsewhere || (other.App == t.App && other.holder != t.holder && other.dials[0].object == diff.Object)
 		}
-		if !elsewhere {
+		if !elsewhere && (len(p.bumps) == 0 || !showsVersion(diff)) {
 			places = append(places, diff.String())
 		}
 	}

@@ -55,6 +55,8 @@ func (s patchSite) put(d *draft, value literal) {
 	var v any = value.text
 	if n, err := strconv.ParseInt(value.text, 10, 64); err == nil && value.bare {
 		v = n
+	} else if value.tree != nil {
+		v = value.tree
 	}
 	p.values = append(p.values, seed{s.path, v})
 }

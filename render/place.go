@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/snug-k8s/snug/render/internal/kustomize"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/size"
@@ -130,13 +129,16 @@ func (e *editor) supplyOptions(ctx context.Context) error {
 			continue
 		}
 		if direct, ok := e.direct(n); ok && !n.triedDirect && e.alone(n) && !n.traced.inText {
-			n.options, n.triedDirect = []option{direct}, true
+			n.options, n.triedDirect = withAlias(direct), true
 			continue
 		}
 		if lacking[n.node] == nil {
 			apps = append(apps, n.node)
 		}
 		lacking[n.node] = append(lacking[n.node], n)
+	}
+	if err := e.prepareLayers(ctx, apps); err != nil {
+		return err
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -172,7 +174,7 @@ func (e *editor) addOverrides(ctx context.Context, app *tree.Node, needs []*need
 		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.carriers) && !n.traced.inText {
 			at = 0
 		}
-		n.options = slices.Insert(n.options, at, direct)
+		n.options = slices.Insert(n.options, at, withAlias(direct)...)
 	}
 	return nil
 }
@@ -201,6 +203,18 @@ func (e *editor) direct(n *need) (option, bool) {
 	return option{site: b.site, suffix: b.suffix, mayShare: true}, true
 }
 
+// withAlias follows an edit of an anchor with an override at its alias, in case the anchor serves something else too.
+func withAlias(direct option) []option {
+	at, ok := direct.site.(yamlSite)
+	if !ok || !at.atAnchor {
+		return []option{direct}
+	}
+	override := direct
+	at.atAnchor = false
+	override.site = at
+	return []option{direct, override}
+}
+
 // alone reports whether all that the traced value sizes want the same new amount.
 func (e *editor) alone(n *need) bool {
 	return !slices.ContainsFunc(n.traced.carriers, func(d *dial) bool {
@@ -219,7 +233,7 @@ func (e *editor) mayAlsoRead(app *tree.Node, file string) string {
 	}
 	for _, other := range e.scope.nodes {
 		for _, src := range other.Sources {
-			if _, ok := kustomize.File(e.files, src.Path); ok && other.Err != nil && src.Kustomize != nil {
+			if other.Err != nil && src.Remote == nil && src.Kustomize != nil {
 				return other.Name
 			}
 		}

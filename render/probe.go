@@ -104,7 +104,7 @@ func (r *Repo) observe(ctx context.Context, s *scope, l *legend, probes []*probe
 		for _, p := range probes {
 			p.site.put(&d, l.literal(p.site.id(), p.suffix))
 		}
-		rendered, _, failures = r.renderDraft(ctx, s, &d)
+		rendered, _, failures = r.renderDraft(ctx, s, &d, nil)
 		return failures
 	})
 	if err != nil {
@@ -147,14 +147,14 @@ func (o *observation) otherApp(at site, app string) string {
 	return ""
 }
 
-// renderDraft renders the scope with a draft applied. Its failures are the
+// renderDraft renders the scope, or only some apps of it, with a draft applied. Its failures are the
 // files that could not be edited and the apps that rendered before and no longer do.
-func (r *Repo) renderDraft(ctx context.Context, s *scope, d *draft) (*tree.Tree, map[string][]byte, []failure) {
+func (r *Repo) renderDraft(ctx context.Context, s *scope, d *draft, only map[string]bool) (*tree.Tree, map[string][]byte, []failure) {
 	overlay, failures := d.overlay(r.parsed)
 	if len(failures) > 0 {
 		return nil, nil, failures
 	}
-	rendered, err := r.renderer.Render(ctx, tree.Request{Roots: s.roots, Overlay: overlay})
+	rendered, err := r.renderer.Render(ctx, tree.Request{Roots: s.roots, Overlay: overlay, Only: only, Names: r.names})
 	if err != nil {
 		return nil, nil, []failure{{err: err}}
 	}

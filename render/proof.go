@@ -13,6 +13,8 @@ import (
 // A proof is a set of settings with which every app in scope renders as intended.
 type proof struct {
 	settings  []*setting
+	extras    []*extra
+	bumps     map[*setting]bump
 	overlay   map[string][]byte
 	after     map[*target]size.Resources
 	follows   map[string][]object.Difference // by app, what else changes because of the edit
@@ -50,24 +52,24 @@ func bundles(settings []*setting) []*bundle {
 	return slices.DeleteFunc(all, func(b *bundle) bool { return len(b.settings) == 0 })
 }
 
-// prove renders with the real values, and holds the containers whose edits do not come out as intended.
+// prove renders with the real values, and gives up the options that do not come out as intended.
 // It returns no proof unless all do.
 func (e *editor) prove(ctx context.Context, settings []*setting) (*proof, error) {
 	var p *proof
 	bad, err := isolate(ctx, e.scope, bundles(settings), func(bundles []*bundle) (failures []failure) {
-		p = &proof{follows: map[string][]object.Difference{}}
+		p = &proof{}
 		for _, b := range bundles {
 			p.settings = append(p.settings, b.settings...)
 		}
 		return e.check(ctx, p)
 	})
 	for b, why := range bad {
-		if b.leaveAnchors() {
-			continue
-		}
-		for _, w := range b.settings {
-			for _, n := range w.needs {
-				e.hold(n.target, Note{CodeUnproved, fmt.Sprintf("with the edit to %s, %v: make this change by hand", w.site.file(), why)})
+		for _, s := range b.settings {
+			for _, n := range s.needs {
+				if !n.disproved {
+					n.obstacle = &Note{CodeUnproved, fmt.Sprintf("with the edit to %s, %v: make this change by hand", s.site.file(), why)}
+				}
+				n.options, n.disproved = n.options[1:], true
 			}
 		}
 	}
@@ -77,36 +79,38 @@ func (e *editor) prove(ctx context.Context, settings []*setting) (*proof, error)
 	return p, nil
 }
 
-// leaveAnchors turns the bundle's edits of anchors into overrides at their
-// aliases, since the anchor seems to serve something else. It reports whether there were any.
-func (b *bundle) leaveAnchors() (found bool) {
-	for _, w := range b.settings {
-		for _, n := range w.needs {
-			if at, ok := n.options[0].site.(yamlSite); ok && at.atAnchor {
-				at.atAnchor = false
-				n.options[0].site, found = at, true
-			}
-		}
-	}
-	return found
-}
-
+// check renders with a proof's settings and extras, and fills in the rest of it.
 func (e *editor) check(ctx context.Context, p *proof) []failure {
+	var err error
+	if p.bumps, err = e.bumps(p.settings); err != nil {
+		return []failure{{err: err}}
+	}
 	var d draft
-	for _, w := range p.settings {
-		if w.stays == "" {
-			w.site.put(&d, w.value)
+	for _, s := range p.settings {
+		if b, ok := p.bumps[s]; ok {
+			e.putBump(&d, b)
+		}
+		if s.stays == "" {
+			s.site.put(&d, s.value)
 		}
 	}
-	rendered, overlay, failures := e.renderDraft(ctx, e.scope, &d)
+	for _, x := range p.extras {
+		x.sites[0].put(&d, literal{tree: x.value})
+	}
+	rendered, overlay, failures := e.renderDraft(ctx, e.scope, &d, nil)
 	if len(failures) > 0 {
 		return failures
 	}
-	p.overlay, p.after = overlay, results(p.settings)
-	intent := newIntent(e.scope, p.after)
+	p.overlay, p.after, p.follows = overlay, results(p.settings), map[string][]object.Difference{}
+	intent := newIntent(e.scope, p)
 	for _, before := range e.scope.nodes {
 		if err := e.checkApp(ctx, p, intent, before, rendered.Node(before.Name)); err != nil {
 			failures = append(failures, failure{app: before.Name, err: err})
+		}
+	}
+	for _, n := range rendered.Nodes {
+		if n.Parent != nil && !n.Root().Witness && e.baseline.Node(n.Name) == nil {
+			failures = append(failures, failure{app: n.Parent.Name, err: fmt.Errorf("app %s appears", n.Name)})
 		}
 	}
 	return failures
@@ -125,8 +129,8 @@ func (e *editor) checkApp(ctx context.Context, p *proof, intent *intent, before,
 	if now.Result != before.Result {
 		for _, diff := range object.Diff(before.Objects, now.Objects) {
 			switch {
-			case intent.covers(before.Name, diff), e.noise[before.Name][diff.Place()]:
-			case intent.explains(before.Name, diff) && !e.isNoise(ctx, before, diff):
+			case intent.covers(before.Name, diff), intent.passesOn(before.Name, diff), e.noise[before.Name][diff.Place()]:
+			case intent.explains(before, diff) && !e.isNoise(ctx, before, diff):
 				p.follows[before.Name] = append(p.follows[before.Name], diff)
 			case !e.isNoise(ctx, before, diff):
 				return fmt.Errorf("app %s also changes in %s", before.Name, diff)
@@ -134,7 +138,7 @@ func (e *editor) checkApp(ctx context.Context, p *proof, intent *intent, before,
 		}
 	}
 	for file := range p.overlay {
-		if !intent.edits(before.Name) && before.DependsOn(file) {
+		if !intent.edits(before.Name) && len(intent.inputs[before.Name])+len(p.follows[before.Name]) == 0 && before.DependsOn(file) {
 			p.unchanged = append(p.unchanged, before.Name)
 			break
 		}
@@ -148,10 +152,10 @@ func (e *editor) isNoise(ctx context.Context, app *tree.Node, diff object.Differ
 	if e.noise[app.Name] == nil {
 		e.noise[app.Name] = map[string]bool{}
 		fresh := map[string]bool{}
-		for n := app; n != nil; n = n.Parent {
+		for _, n := range append(app.Feeders(), app) {
 			fresh[n.Name] = true
 		}
-		again, err := e.renderer.Render(ctx, tree.Request{Roots: e.scope.roots, Fresh: fresh})
+		again, err := e.renderer.Render(ctx, tree.Request{Roots: e.scope.roots, Fresh: fresh, Only: fresh, Names: e.names})
 		if n := again.Node(app.Name); err == nil && n != nil && n.Err == nil {
 			for _, d := range object.Diff(app.Objects, n.Objects) {
 				e.noise[app.Name][d.Place()] = true

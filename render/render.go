@@ -29,6 +29,23 @@ type Options struct {
 	Apps []AppSpec
 	// Offline takes remote charts and bases from the cache only.
 	Offline bool
+	// CacheDir holds remote charts and bases. By default it is snug/sources in the user's cache directory.
+	CacheDir string
+
+	// URLs are the Git URLs of this repository, to tell its apps from those kept
+	// elsewhere. Without any, that is inferred from the paths that apps name.
+	URLs []string
+	// Branch is the branch that edits are merged into, if that is not main or master.
+	Branch string
+	// Clusters are those with metrics of their own. They also feed ApplicationSets' cluster generators.
+	Clusters []Cluster
+}
+
+// A Cluster is a place that apps deploy to.
+type Cluster struct {
+	Name   string
+	Server string // its API server's URL, for Applications that name it so
+	Labels map[string]string
 }
 
 // An AppSpec lists an app by hand. Only Path is needed.
@@ -48,7 +65,10 @@ type Repo struct {
 	renderer *tree.Renderer
 	roots    []spec.App
 	baseline *tree.Tree
-	listed   bool // the roots come from Options.Apps
+	names    map[string]string // of declared apps, by their IDs
+	listed   bool              // the roots come from Options.Apps
+	// undeclared are the discovered roots that repeat a declared app's workloads, and so are only witnesses.
+	undeclared []spec.App
 
 	targets map[Ref]*target
 	dials   map[string][]*dial // by app
@@ -63,19 +83,25 @@ type Repo struct {
 // If the repository has symlinks, fsys must implement [fs.ReadLinkFS].
 func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	files := repofs.New(fsys)
+	self := newIdentity(files, opts.URLs)
+	env := spec.Env{IsSelf: self.isSelf, Follows: follows(opts.Branch)}
+	for _, c := range opts.Clusters {
+		env.Clusters = append(env.Clusters, spec.Cluster(c))
+	}
+	slices.SortFunc(env.Clusters, func(a, b spec.Cluster) int { return strings.Compare(a.Name, b.Name) })
 	r := &Repo{
-		files: files, parsed: &parsedFiles{files: files}, renderer: tree.New(files), listed: len(opts.Apps) > 0,
-		targets: map[Ref]*target{}, dials: map[string][]*dial{},
+		files: files, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0,
+		renderer: tree.New(files, tree.Config{Translators: translators, Env: env}),
+		targets:  map[Ref]*target{}, dials: map[string][]*dial{},
 	}
-	var err error
-	if r.roots, err = r.findRoots(ctx, opts); err != nil {
-		return nil, err
-	}
-	if r.baseline, err = r.renderer.Render(ctx, tree.Request{Roots: r.roots}); err != nil {
+	if err := r.renderBaseline(ctx, opts, self); err != nil {
 		return nil, err
 	}
 	workloads := map[string][]workload.Workload{}
 	for _, n := range r.baseline.Nodes {
+		if r.bootstraps(n) {
+			continue
+		}
 		workloads[n.Name] = workload.Find(n.Objects)
 		for _, t := range newTargets(n, workloads[n.Name]) {
 			r.targets[t.Ref] = t
@@ -86,7 +112,9 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 		return nil, err
 	}
 	for _, n := range r.baseline.Nodes {
-		r.apps = append(r.apps, r.describe(n, workloads[n.Name]))
+		if found, ok := workloads[n.Name]; ok {
+			r.apps = append(r.apps, r.describe(n, found))
+		}
 	}
 	slices.SortFunc(r.apps, func(a, b App) int { return strings.Compare(a.Name, b.Name) })
 	return r, nil
@@ -96,7 +124,7 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 func (r *Repo) Apps() []App { return r.apps }
 
 func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
-	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Err: n.Err, Objects: n.Objects}
+	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination, Err: n.Err, Objects: n.Objects}
 	for _, w := range workloads {
 		described := Workload{ID: w.ID, Annotations: workload.Annotations(w.Object), Replicas: workload.Replicas(w.Object), Pod: w.Pod}
 		for _, c := range w.Containers {

@@ -6,21 +6,45 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/discover"
 	"github.com/snug-k8s/snug/render/internal/source"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
-	"github.com/snug-k8s/snug/render/internal/workload"
 )
 
-// findRoots returns the apps that no other app declares.
-func (r *Repo) findRoots(ctx context.Context, opts Options) ([]spec.App, error) {
-	if len(opts.Apps) == 0 {
-		return r.discoverRoots(ctx)
+// renderBaseline finds the roots, and renders the repository as it is.
+func (r *Repo) renderBaseline(ctx context.Context, opts Options, self *identity) (err error) {
+	if r.listed {
+		r.roots, err = r.listedRoots(opts)
+	} else {
+		r.roots, err = r.candidateRoots(opts.Clusters)
 	}
+	if err != nil {
+		return err
+	}
+	// All but the first of these renders come from the cache, except where an answer changed.
+	again := func() error {
+		r.baseline, err = r.renderer.Render(ctx, tree.Request{Roots: r.roots, Names: r.names})
+		return err
+	}
+	if again() != nil {
+		return err
+	}
+	if self.elect(); again() != nil {
+		return err
+	}
+	if !r.listed {
+		if r.keepDeployed(); again() != nil {
+			return err
+		}
+	}
+	r.names = r.baseline.ShortNames()
+	return again()
+}
+
+func (r *Repo) listedRoots(opts Options) ([]spec.App, error) {
 	taken := map[string]bool{}
 	for _, listed := range opts.Apps {
 		if listed.Name != "" && taken[listed.Name] {
@@ -35,7 +59,7 @@ func (r *Repo) findRoots(ctx context.Context, opts Options) ([]spec.App, error) 
 			return nil, fmt.Errorf("app %s: %w", cmp.Or(listed.Name, listed.Path), err)
 		}
 		if app.Name == "" {
-			app.Name = discover.Unique(discover.Name(app), taken)
+			app.Name = tree.Unique(discover.Name(app), taken)
 		}
 		roots = append(roots, app)
 	}
@@ -51,6 +75,9 @@ func (r *Repo) listedRoot(listed AppSpec) (spec.App, error) {
 	if _, err := r.files.Stat(dir); err == nil && src.Helm == nil && (len(listed.Values) > 0 || listed.Release != "") {
 		return spec.App{}, fmt.Errorf("values and release are for Helm charts, and %s has no Chart.yaml: remove them or correct the path", dir)
 	}
+	if src.Directory != nil {
+		src.Directory = &spec.Directory{Recurse: true}
+	}
 	if src.Helm != nil {
 		src.Helm = &spec.Helm{
 			Release:   cmp.Or(listed.Release, listed.Name, discover.ReadChart(r.files, dir).Name),
@@ -64,37 +91,4 @@ func (r *Repo) listedRoot(listed AppSpec) (spec.App, error) {
 		}
 	}
 	return spec.App{Name: listed.Name, Path: dir, Cluster: listed.Cluster, Namespace: listed.Namespace, Sources: []spec.Source{src}}, nil
-}
-
-// discoverRoots returns everything that renders and that nothing else includes.
-func (r *Repo) discoverRoots(ctx context.Context) ([]spec.App, error) {
-	candidates, err := discover.Candidates(r.files)
-	if err != nil {
-		return nil, err
-	}
-	var roots []spec.App
-	for _, c := range candidates {
-		if !c.Base {
-			roots = append(roots, c.App)
-		}
-	}
-	all, err := r.renderer.Render(ctx, tree.Request{Roots: roots})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(roots, func(app spec.App) bool { return !worthListing(all.Node(app.Name)) }), nil
-}
-
-// worthListing reports whether a discovered app has anything to size, to limit sizes, or to report.
-func worthListing(n *tree.Node) bool {
-	if n.Err != nil || len(workload.Find(n.Objects)) > 0 {
-		return true
-	}
-	for _, o := range n.Objects {
-		switch o.GetKind() {
-		case "HorizontalPodAutoscaler", "VerticalPodAutoscaler", "ScaledObject", "LimitRange", "ResourceQuota":
-			return true
-		}
-	}
-	return false
 }

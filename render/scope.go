@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -22,6 +23,8 @@ type scope struct {
 	roots []spec.App
 	nodes []*tree.Node       // as rendered from the untouched repository
 	dials map[string][]*dial // by app
+	// inline are the maps that feed only one release. They are traced when first needed.
+	inline map[chartRef][]inlineMap
 }
 
 func (s *scope) node(name string) *tree.Node {
@@ -33,14 +36,14 @@ func (s *scope) node(name string) *tree.Node {
 
 // readByOthers reports whether an app besides n reads the file.
 func (s *scope) readByOthers(n *tree.Node, file string) bool {
-	return slices.ContainsFunc(s.nodes, func(other *tree.Node) bool { return other != n && other.Read(file) })
+	return slices.ContainsFunc(s.nodes, func(other *tree.Node) bool { return other.Name != n.Name && other.Read(file) })
 }
 
 // witnessSuffix keeps a witness's name apart from the loaded apps', and tells a reader what it is.
 const witnessSuffix = " (not listed)"
 
 func (r *Repo) loadedScope() *scope {
-	return &scope{roots: r.roots, nodes: r.baseline.Nodes, dials: r.dials}
+	return &scope{roots: r.roots, nodes: slices.DeleteFunc(slices.Clone(r.baseline.Nodes), r.bootstraps), dials: r.dials}
 }
 
 func (r *Repo) editScope(ctx context.Context) (*scope, error) {
@@ -50,39 +53,53 @@ func (r *Repo) editScope(ctx context.Context) (*scope, error) {
 		return r.watched, nil
 	}
 	s := r.loadedScope()
-	if r.listed {
-		if err := r.addWitnesses(ctx, s); err != nil {
-			return nil, err
-		}
+	witnesses, err := r.witnessRoots()
+	if err == nil && len(witnesses) > 0 {
+		err = r.addWitnesses(ctx, s, witnesses)
+	}
+	if err != nil {
+		return nil, err
 	}
 	r.watched = s
 	return s, nil
 }
 
-func (r *Repo) addWitnesses(ctx context.Context, s *scope) error {
-	candidates, err := discover.Candidates(r.files)
-	if err != nil {
-		return err
+func (r *Repo) witnessRoots() ([]spec.App, error) {
+	if !r.listed {
+		return r.undeclared, nil
 	}
+	candidates, err := discover.Candidates(r.files)
 	for _, root := range r.roots {
 		candidates = append(candidates, r.siblingReleases(root)...)
 	}
 	var roots []spec.App
-	taken := map[string]bool{}
 	for _, c := range candidates {
 		layer := r.ownLayer(c.App)
-		if !slices.ContainsFunc(s.nodes, func(n *tree.Node) bool { return n.Read(layer) }) {
-			c.Name = discover.Unique(c.Name+witnessSuffix, taken)
+		if !slices.ContainsFunc(r.baseline.Nodes, func(n *tree.Node) bool { return n.Read(layer) }) {
 			roots = append(roots, c.App)
 		}
 	}
-	found, err := r.renderer.Render(ctx, tree.Request{Roots: roots})
+	return roots, err
+}
+
+func (r *Repo) addWitnesses(ctx context.Context, s *scope, witnesses []spec.App) error {
+	s.roots, s.nodes, s.dials = slices.Clone(s.roots), slices.Clone(s.nodes), maps.Clone(s.dials)
+	taken := map[string]bool{}
+	for _, w := range witnesses {
+		w.Name, w.Witness = tree.Unique(w.Name+witnessSuffix, taken), true
+		s.roots = append(s.roots, w)
+	}
+	all, err := r.renderer.Render(ctx, tree.Request{Roots: s.roots, Names: r.names})
 	if err != nil {
 		return err
 	}
-	s.roots, s.nodes, s.dials = slices.Concat(s.roots, roots), slices.Clone(s.nodes), maps.Clone(s.dials)
-	for _, n := range found.Nodes {
-		if slices.ContainsFunc(r.roots, func(root spec.App) bool { return r.buildsOn(n, root) }) {
+	twins := map[*tree.Node]bool{}
+	for _, n := range all.Nodes {
+		if !n.Root().Witness {
+			continue
+		}
+		twins[n] = twins[n.Parent] || (r.listed && slices.ContainsFunc(r.roots, func(root spec.App) bool { return r.buildsOn(n, root) }))
+		if twins[n] {
 			continue
 		}
 		s.nodes = append(s.nodes, n)
@@ -133,10 +150,7 @@ func (r *Repo) ownLayer(app spec.App) string {
 	case src.Kustomize != nil:
 		file, _ = kustomize.File(r.files, src.Path)
 	default:
-		file = src.Path
-		if manifests := discover.Files(r.files, src.Path, ".yaml", ".yml", ".json"); len(manifests) > 0 {
-			file = manifests[0]
-		}
+		file = cmp.Or(discover.FirstManifest(r.files, src.Path), src.Path)
 	}
 	return r.realPath(file)
 }
@@ -144,7 +158,7 @@ func (r *Repo) ownLayer(app spec.App) string {
 func lastValuesFile(src spec.Source) string {
 	if src.Helm != nil {
 		for _, values := range slices.Backward(src.Helm.Values) {
-			if values.File != "" {
+			if values.File != "" && !values.InRemote {
 				return values.File
 			}
 		}

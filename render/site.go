@@ -21,6 +21,8 @@ type site interface {
 type literal struct {
 	text string
 	bare bool // a number that must stay one, because a template adds the unit
+	// tree, unless nil, is written instead: a value that is no quantity.
+	tree any
 }
 
 // A seed is a value that must be written beside an override, which would otherwise hide it.
@@ -46,7 +48,9 @@ func (s yamlSite) put(d *draft, value literal) {
 		d.edit(s.name, yamledit.Edit{Path: yamlPath(s.root, seed.path), Value: yamlValue(seed.value)}, false)
 	}
 	edit := yamledit.Edit{Path: yamlPath(s.root, s.path), Value: yamledit.Quantity(value.text), AtAnchor: s.atAnchor}
-	if value.bare {
+	if value.tree != nil {
+		edit.Value = yamlValue(value.tree)
+	} else if value.bare {
 		edit.Value = yamledit.Plain(value.text)
 	}
 	d.edit(s.name, edit, true)

@@ -30,7 +30,7 @@ func (r *Repo) trace(ctx context.Context) error {
 	wanted := renderedAmounts(s)
 	read := map[string]bool{}
 	for _, n := range s.nodes {
-		for _, file := range n.Reads {
+		for _, file := range slices.Concat(n.Reads, n.Via) {
 			read[file] = read[file] || n.Err == nil
 		}
 	}

@@ -1,11 +1,13 @@
 package render
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/render/internal/yamledit"
 )
@@ -66,24 +68,35 @@ func restatement(n *need, k valuesKey) []seed {
 	return seeds
 }
 
+// prepareLayers traces the maps that feed inline values, if any of the apps may have some.
+func (e *editor) prepareLayers(ctx context.Context, apps []*tree.Node) error {
+	for _, app := range apps {
+		if app.Parent != nil && slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return src.Helm != nil }) {
+			return e.findInlineMaps(ctx)
+		}
+	}
+	return nil
+}
+
 // layers returns the app's layers of values, best first: its own files from the
-// highest down, then the files it shares, then the chart's own values.yaml.
+// highest down, its inline values, the files it shares, and the chart's own values.yaml.
 func (e *editor) layers(app *tree.Node, source int) []layer {
 	src := app.Sources[source]
+	files := slices.Concat(src.Helm.Defaults, src.Helm.Values)
 	var own, shared []layer
-	for _, values := range slices.Backward(src.Helm.Values) {
+	for _, values := range slices.Backward(files) {
 		switch file := e.realPath(values.File); {
-		case values.File == "" || !app.Read(file) || e.whyNotEditable(app, file) != "":
+		case values.File == "" || values.InRemote || !app.Read(file) || e.whyNotEditable(app, file) != "":
 		case e.scope.readByOthers(app, file):
 			shared = append(shared, e.fileLayer(file, e.firstDocument(file)))
 		default:
 			own = append(own, e.fileLayer(file, e.firstDocument(file)))
 		}
 	}
-	if defaults := e.realPath(path.Join(src.Path, "values.yaml")); app.Read(defaults) && e.whyNotEditable(app, defaults) == "" {
+	if defaults := e.realPath(path.Join(src.Path, "values.yaml")); src.Remote == nil && app.Read(defaults) && e.whyNotEditable(app, defaults) == "" {
 		shared = append(shared, e.fileLayer(defaults, e.firstDocument(defaults)))
 	}
-	return append(own, shared...)
+	return slices.Concat(own, e.inlineLayers(app, source), shared)
 }
 
 func (e *editor) fileLayer(file string, root yamledit.Path) layer {
@@ -92,18 +105,22 @@ func (e *editor) fileLayer(file string, root yamledit.Path) layer {
 		if err != nil {
 			return nil
 		}
-		missing := slices.DeleteFunc(slices.Clone(seeds), func(s seed) bool {
-			there := parsed.Get(yamlPath(root, s.path))
-			return there != nil && there.Kind != yamledit.NullKind
-		})
-		return []site{yamlSite{name: file, root: root, path: key, seeds: missing}}
+		return []site{yamlSite{name: file, root: root, path: key, seeds: missingSeeds(parsed, root, seeds)}}
 	}
+}
+
+// missingSeeds leaves out those that the file has already.
+func missingSeeds(parsed *yamledit.File, root yamledit.Path, seeds []seed) []seed {
+	return slices.DeleteFunc(slices.Clone(seeds), func(s seed) bool {
+		there := parsed.Get(yamlPath(root, s.path))
+		return there != nil && there.Kind != yamledit.NullKind
+	})
 }
 
 // whyNotEditable says why a file is not the app's to edit, or returns "".
 func (e *editor) whyNotEditable(app *tree.Node, file string) string {
 	for i, src := range app.Sources {
-		if src.Helm == nil || !strings.Contains("/"+file, "/charts/") || !within(e.realPath(path.Join(src.Path, "charts")), file) {
+		if src.Helm == nil || src.Remote != nil || !strings.Contains("/"+file, "/charts/") || !within(e.realPath(path.Join(src.Path, "charts")), file) {
 			continue
 		}
 		if chart, err := e.chart(app, i); err != nil || chart.Vendored(file) {

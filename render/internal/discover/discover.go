@@ -23,7 +23,7 @@ const maxDepth = 64
 // A Candidate is something that renders by itself.
 type Candidate struct {
 	spec.App
-	// Base is true if a kustomization includes it, so that it is probably not deployed by itself.
+	// Base is true if a kustomization or a chart includes it, so that it is probably not deployed by itself.
 	Base bool
 }
 
@@ -45,7 +45,7 @@ func Candidates(files *repofs.FS) ([]Candidate, error) {
 		if src.Directory != nil && !w.hasLooseManifest(src.Path) {
 			continue
 		}
-		candidates = append(candidates, Candidate{App: app, Base: w.referenced[src.Path]})
+		candidates = append(candidates, Candidate{App: app, Base: w.referenced[src.Path] && (src.Helm == nil || len(src.Helm.Values) == 0)})
 	}
 	name(candidates)
 	return candidates, nil
@@ -119,17 +119,21 @@ func (w *walker) addKustomization(dir, file string) {
 
 // hasLooseManifest reports whether dir holds manifests, none of which belongs to a kustomization.
 func (w *walker) hasLooseManifest(dir string) bool {
-	found := false
-	for _, file := range Files(w.files, dir, ".yaml", ".yml", ".json") {
-		if w.referenced[file] {
-			return false
-		}
-		if !found {
-			data, err := w.files.ReadFile(file)
-			found = err == nil && manifest.IsManifest(data)
+	claimed := slices.ContainsFunc(Files(w.files, dir, manifestExtensions...), func(file string) bool { return w.referenced[file] })
+	return !claimed && FirstManifest(w.files, dir) != ""
+}
+
+var manifestExtensions = []string{".yaml", ".yml", ".json"}
+
+// FirstManifest returns the first file in dir that holds Kubernetes objects, or "".
+func FirstManifest(files *repofs.FS, dir string) string {
+	for _, file := range Files(files, dir, manifestExtensions...) {
+		// A file that is refused, for its size or its link, is kept so that rendering says so.
+		if data, err := files.ReadFile(file); (err != nil && path.Ext(file) != ".json") || manifest.IsManifest(data) {
+			return file
 		}
 	}
-	return found
+	return ""
 }
 
 // Files lists the visible files of dir that have one of the extensions.
@@ -161,6 +165,11 @@ func (w *walker) addChart(dir string) {
 	if meta.Type == "library" {
 		return
 	}
+	for _, dependency := range meta.Dependencies {
+		if local, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
+			w.referenced[path.Join(dir, local)] = true
+		}
+	}
 	release := func(values ...spec.Values) spec.App {
 		helm := &spec.Helm{Release: meta.Name, Namespace: "default", Values: values}
 		return spec.App{Path: dir, Sources: []spec.Source{{Path: dir, Helm: helm}}}
@@ -177,7 +186,10 @@ func (w *walker) addChart(dir string) {
 }
 
 // A Chart is what discovery needs of a Chart.yaml.
-type Chart struct{ Name, Type string }
+type Chart struct {
+	Name, Type   string
+	Dependencies []struct{ Repository string }
+}
 
 // ReadChart reads a chart's metadata. A broken file is left for rendering to report.
 func ReadChart(files *repofs.FS, dir string) Chart {

@@ -1,11 +1,11 @@
 package discover
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
 )
 
 // genericDirs say where things are kept, not what they are.
@@ -56,16 +56,6 @@ func name(candidates []Candidate) {
 		if uses[short] > 1 {
 			short = longName(c.App)
 		}
-		candidates[i].Name = Unique(short, taken)
+		candidates[i].Name = tree.Unique(short, taken)
 	}
-}
-
-// Unique returns name, numbered if it is taken, and marks the result as taken.
-func Unique(name string, taken map[string]bool) string {
-	unique := name
-	for n := 2; taken[unique]; n++ {
-		unique = fmt.Sprintf("%s-%d", name, n)
-	}
-	taken[unique] = true
-	return unique
 }

@@ -1,10 +1,63 @@
 package spec
 
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+)
+
 // An App is a unit of deployment: what it renders from, and where it goes.
 type App struct {
-	Name      string
-	Path      string // what to show for it: a directory, or the file that declares it
-	Cluster   string
-	Namespace string // for the objects that name none
-	Sources   []Source
+	Name string
+	Path string // what to show for it: its directory, or its remote chart
+	// Cluster is the configured cluster that it goes to, or "".
+	Cluster string
+	// Destination is the cluster as its declaration names it, configured or not.
+	Destination string
+	Namespace   string // for the objects that name none
+	Sources     []Source
+
+	// Declared is the object, among those its parent renders, that declares it.
+	Declared object.Key
+	// Inputs are the other objects that its sources were made from, such as a ConfigMap of values.
+	Inputs []object.Key
+	// Hold says why edits to this repository would not reach it. It still renders.
+	Hold Hold
+	// Problem says why it cannot be rendered at all.
+	Problem error
+	// Witness marks a root that is rendered only to see that edits leave it alone.
+	Witness bool
+}
+
+// A Hold is a reason not to edit an app. The zero value holds nothing.
+type Hold struct{ Code, Text string }
+
+// The codes of a [Hold].
+const (
+	HoldPinned          = "pinned-revision"  // it follows a tag, a commit or another branch
+	HoldOtherRepository = "other-repository" // its manifests are kept elsewhere
+	HoldNotDeployed     = "not-deployed"     // its tool would ignore a change to resources
+	HoldUnknownValues   = "unknown-values"   // a value that snug cannot read, such as a Secret's, may win
+)
+
+// A Cluster is one of the configuration's clusters.
+type Cluster struct {
+	Name   string
+	Server string // its API server's URL, as Argo CD knows it
+	Labels map[string]string
+}
+
+// An Env is what a translator of Argo CD or Flux objects may ask about the world.
+type Env struct {
+	// Parent is the app that rendered the object.
+	Parent   App
+	Clusters []Cluster // sorted by name
+	// IsSelf reports whether a Git URL is this repository. Path is the directory
+	// or file that the declaration wants from it, or "", and helps where the repository's own URL is unknown.
+	IsSelf func(url, path string) bool
+	// Follows reports whether a branch, tag or commit is the one being edited.
+	Follows func(revision string) bool
+	// Lookup returns an object that any app of the same cluster renders, or nil.
+	// After a miss the translator is called again once more apps have rendered.
+	Lookup func(object.Key) *unstructured.Unstructured
 }

@@ -3,13 +3,59 @@
 // read nothing else. Two equal specs over the same files render the same.
 package spec
 
+import (
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+)
+
 // A Source is one directory or chart to render. At most one of Helm, Kustomize
 // and Directory is set; with none, the files at Path decide.
 type Source struct {
-	Path      string // slash-separated, from the repository's root
+	Path      string  // slash-separated, from the root of the repository, or of Remote
+	Remote    *Remote // nil for this repository
 	Helm      *Helm
 	Kustomize *Kustomize
 	Directory *Directory
+	// Substitute is Flux's postBuild, applied to the result. Nil substitutes nothing.
+	Substitute *Substitute
+
+	// ValuesAt is the map, in the object that declares the app, that holds or could
+	// hold this release's inline values. It is nil if a map there would not work.
+	ValuesAt object.Path
+	// PatchesAt is the list, in that object, that holds or could hold Kustomize patches for this source.
+	PatchesAt object.Path
+}
+
+// A Remote is a chart or a tree of files from outside the repository.
+type Remote struct {
+	Kind RemoteKind
+	// URL is that of the Git repository, of the chart repository, or of the
+	// artifact itself: oci://host/charts/podinfo.
+	URL   string
+	Chart string // the chart's name, in a chart repository
+	// Version is a branch, tag, commit, digest or semver range. Empty means the newest.
+	Version string
+	// PlainHTTP reaches a registry without TLS.
+	PlainHTTP bool
+}
+
+// A RemoteKind is a protocol.
+type RemoteKind int
+
+// The kinds of [Remote].
+const (
+	RemoteGit RemoteKind = iota
+	RemoteChartRepository
+	RemoteOCI
+)
+
+// Substitute replaces ${var} in rendered objects, as Flux does.
+type Substitute struct {
+	Vars map[string]string
+	// Incomplete is true if some variables come from a source that snug cannot
+	// read. One that is not in Vars then stays recognisable instead of failing.
+	Incomplete bool
 }
 
 // Helm is a release of a chart.
@@ -20,11 +66,18 @@ type Helm struct {
 	Values []Values
 	// SkipSchemaValidation lets values pass that values.schema.json refuses.
 	SkipSchemaValidation bool
+	// Defaults, if any, replace the chart's values.yaml, as Flux's valuesFiles do. The last wins.
+	Defaults []Values
+	// PostRender runs over the chart's output, in order.
+	PostRender []Kustomize
+	// NeedsVersionBump is true if a change to the chart or its Defaults deploys only with a new chart version.
+	NeedsVersionBump bool
 }
 
 // Values is one layer of a release's values. Exactly one of File, Inline and Set is given.
 type Values struct {
 	File     string // from the repository's root
+	InRemote bool   // File is from the root of the source's Remote instead; a packaged chart is its own root
 	Optional bool   // a missing File is skipped
 	Inline   string // YAML text
 	Set      *Set
@@ -46,10 +99,26 @@ const (
 	SetLiteral                // --set-literal
 )
 
-// Kustomize is a kustomization, built as `kustomize build` does.
-type Kustomize struct{}
+// Kustomize is a kustomization, built as `kustomize build` does. Its fields are
+// the edits that Argo CD and Flux make to the root kustomization first.
+type Kustomize struct {
+	// Generate makes up a kustomization from all manifests below Path if there is none, as Flux does.
+	Generate bool
+	// These overwrite the kustomization's own, unless empty.
+	Namespace, NamePrefix, NameSuffix string
+	// These are added to the kustomization's own.
+	Patches                 []types.Patch
+	Components              []string // relative to Path
+	IgnoreMissingComponents bool
+	Images                  []types.Image
+	Replicas                []types.Replica
+	Labels                  []types.Label
+	Annotations             map[string]string
+}
 
 // Directory is a folder of plain YAML and JSON manifests.
 type Directory struct {
 	Recurse bool
+	// Include and Exclude are Argo CD's globs on the relative path, in which * crosses a slash.
+	Include, Exclude string
 }

@@ -2,32 +2,38 @@ package tree
 
 import (
 	"bytes"
-	"reflect"
-	"slices"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"sync"
 
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
-// recentRenders is how many experiments are kept for each app. A search changes
-// a few apps in each round, and the others repeat their last one.
-const recentRenders = 1
-
-// A cache remembers each app's render from the untouched repository, and its latest experiments.
+// A cache remembers every render of the untouched repository, and each app's
+// latest experiment: a search changes a few apps in each round, and the others repeat.
 type cache struct {
 	mu       sync.Mutex
-	baseline map[string][]entry
-	recent   map[string][]entry
+	baseline map[specHash]*Result
+	latest   map[string]entry // by ID
+}
+
+type specHash [sha256.Size]byte
+
+// fingerprint is the same for two apps that render the same from the same files.
+func fingerprint(app spec.App) specHash {
+	data, _ := json.Marshal([]any{app.Namespace, app.Sources, fmt.Sprint(app.Problem)}) // plain data always encodes
+	return sha256.Sum256(data)
 }
 
 type entry struct {
-	app      spec.App
+	spec     specHash
 	replaced map[string][]byte // the overlay's files that the render read
 	result   *Result
 }
 
-func (e entry) matches(app spec.App, overlay map[string][]byte) bool {
-	if e.app.Namespace != app.Namespace || !reflect.DeepEqual(e.app.Sources, app.Sources) {
+func (e entry) holdsFor(overlay map[string][]byte) bool {
+	if e.result == nil {
 		return false
 	}
 	for _, file := range e.result.Reads {
@@ -40,20 +46,21 @@ func (e entry) matches(app spec.App, overlay map[string][]byte) bool {
 	return true
 }
 
-func (c *cache) get(app spec.App, overlay map[string][]byte) *Result {
+func (c *cache) get(id string, key specHash, overlay map[string][]byte) *Result {
 	c.mu.Lock()
-	entries := slices.Concat(c.baseline[app.Name], c.recent[app.Name])
+	entries := []entry{{spec: key, result: c.baseline[key]}, c.latest[id]}
 	c.mu.Unlock()
 	for _, e := range entries {
-		if e.matches(app, overlay) {
+		if e.spec == key && e.holdsFor(overlay) {
 			return e.result
 		}
 	}
 	return nil
 }
 
-func (c *cache) put(app spec.App, overlay map[string][]byte, result *Result) {
-	e := entry{app: app, result: result, replaced: map[string][]byte{}}
+// put stores a result and returns the one to use, which is another if a twin app was quicker.
+func (c *cache) put(id string, key specHash, overlay map[string][]byte, result *Result) *Result {
+	e := entry{spec: key, result: result, replaced: map[string][]byte{}}
 	for _, file := range result.Reads {
 		if data, ok := overlay[file]; ok {
 			e.replaced[file] = data
@@ -62,12 +69,14 @@ func (c *cache) put(app spec.App, overlay map[string][]byte, result *Result) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.baseline == nil {
-		c.baseline, c.recent = map[string][]entry{}, map[string][]entry{}
+		c.baseline, c.latest = map[specHash]*Result{}, map[string]entry{}
 	}
-	if len(overlay) == 0 {
-		c.baseline[app.Name] = append(c.baseline[app.Name], e)
-		return
+	if len(overlay) > 0 {
+		c.latest[id] = e
+		return result
 	}
-	recent := append(c.recent[app.Name], e)
-	c.recent[app.Name] = slices.Clone(recent[max(0, len(recent)-recentRenders):])
+	if c.baseline[key] == nil {
+		c.baseline[key] = result
+	}
+	return c.baseline[key]
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/source"
 	"github.com/snug-k8s/snug/render/internal/spec"
@@ -33,8 +34,43 @@ func (t *Tree) add(n *Node) {
 // A Node is one app and what it rendered.
 type Node struct {
 	spec.App
-	Parent *Node // the app that declares it; nil for a root
 	*Result
+	ID     string // the names that lead to it from its root
+	Short  string // the name that its declaration gives it
+	Parent *Node  // the app that declares it; nil for a root
+	// Suppliers are the apps that render its Inputs.
+	Suppliers []*Node
+	// Via are the files read to make sense of its declaration, such as a generator's.
+	Via []string
+}
+
+// Root returns the app's first ancestor, or the app itself.
+func (n *Node) Root() *Node {
+	for n.Parent != nil {
+		n = n.Parent
+	}
+	return n
+}
+
+// Feeders returns the apps that this one is made from: its parent and suppliers, and theirs.
+func (n *Node) Feeders() []*Node {
+	feeders := []*Node{n}
+	for i := 0; i < len(feeders); i++ {
+		for _, f := range append([]*Node{feeders[i].Parent}, feeders[i].Suppliers...) {
+			if f != nil && !slices.Contains(feeders, f) {
+				feeders = append(feeders, f)
+			}
+		}
+	}
+	return feeders[1:]
+}
+
+// Declaration returns the object that declares the app, or nil.
+func (n *Node) Declaration() *unstructured.Unstructured {
+	if n.Parent == nil {
+		return nil
+	}
+	return object.Index(n.Parent.Objects)[n.Declared]
 }
 
 // A Result is the outcome of rendering one app. Two nodes that share a Result
@@ -51,19 +87,28 @@ func (r *Result) Read(file string) bool {
 	return found
 }
 
-// DependsOn reports whether the app, or one that declares it, read the file.
+// DependsOn reports whether the app, or anything that it is made from, read the file.
 func (n *Node) DependsOn(file string) bool {
-	return n.Read(file) || (n.Parent != nil && n.Parent.DependsOn(file))
+	return slices.ContainsFunc(append(n.Feeders(), n), func(f *Node) bool { return f.Read(file) || slices.Contains(f.Via, file) })
+}
+
+// A Config says how apps declare other apps.
+type Config struct {
+	Translators []Translator
+	Env         spec.Env // without Parent and Lookup
 }
 
 // A Renderer renders trees of one repository. It is safe for concurrent use.
 type Renderer struct {
-	files *repofs.FS
-	cache cache
+	repository *repofs.FS
+	config     Config
+	cache      cache
 }
 
 // New returns a renderer for the repository.
-func New(files *repofs.FS) *Renderer { return &Renderer{files: files} }
+func New(files *repofs.FS, config Config) *Renderer {
+	return &Renderer{repository: files, config: config}
+}
 
 // A Request says what to render.
 type Request struct {
@@ -72,49 +117,65 @@ type Request struct {
 	Overlay map[string][]byte
 	// Fresh names apps to render even if nothing they read differs.
 	Fresh map[string]bool
+	// Only, unless nil, names the apps to render. The others are declared and left empty.
+	Only map[string]bool
+	// Names are the names of declared apps, by ID. One that has none goes by its ID.
+	Names map[string]string
 }
 
-// Render renders the roots. An app that fails has its error in its node; the
-// error returned is the context's.
+// Render renders the roots and all that they declare. An app that fails has its
+// error in its node; the error returned is the context's.
 func (r *Renderer) Render(ctx context.Context, req Request) (*Tree, error) {
-	t := &Tree{byName: map[string]*Node{}}
-	nodes := make([]*Node, len(req.Roots))
-	for i, app := range req.Roots {
-		nodes[i] = &Node{App: app}
-		t.add(nodes[i])
+	g := &growth{
+		Renderer: r, req: req, tree: &Tree{byName: map[string]*Node{}},
+		files: r.repository.Overlay(req.Overlay), pool: pool{}, ids: map[string]bool{},
 	}
-	r.renderNodes(ctx, nodes, req)
-	return t, ctx.Err()
+	roots := make([]*Node, len(req.Roots))
+	for i, app := range req.Roots {
+		roots[i], g.ids[app.Name] = &Node{App: app, ID: app.Name, Short: app.Name}, true
+	}
+	g.grow(ctx, roots)
+	return g.tree, ctx.Err()
 }
 
-func (r *Renderer) renderNodes(ctx context.Context, nodes []*Node, req Request) {
-	files := r.files.Overlay(req.Overlay)
+func (g *growth) renderNodes(ctx context.Context, nodes []*Node) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, n := range nodes {
 		group.Go(func() error {
-			if req.Fresh[n.Name] {
-				n.Result = renderApp(ctx, files, n.App)
-				return nil
-			}
-			if n.Result = r.cache.get(n.App, req.Overlay); n.Result != nil {
-				return nil
-			}
-			if n.Result = renderApp(ctx, files, n.App); ctx.Err() == nil {
-				r.cache.put(n.App, req.Overlay, n.Result)
-			}
+			n.Result = g.result(ctx, n)
 			return nil
 		})
 	}
 	_ = group.Wait() // no goroutine returns an error
 }
 
+func (g *growth) result(ctx context.Context, n *Node) *Result {
+	switch {
+	case g.req.Only != nil && !g.req.Only[n.Name]:
+		return &Result{}
+	case g.req.Fresh[n.Name]:
+		return renderApp(ctx, g.files, n.App)
+	}
+	key := fingerprint(n.App)
+	result := g.cache.get(n.ID, key, g.req.Overlay)
+	if result == nil {
+		if result = renderApp(ctx, g.files, n.App); ctx.Err() == nil {
+			result = g.cache.put(n.ID, key, g.req.Overlay, result)
+		}
+	}
+	return result
+}
+
 // RenderApp renders one app by itself, from the repository as it is.
 func (r *Renderer) RenderApp(ctx context.Context, app spec.App) *Result {
-	return renderApp(ctx, r.files, app)
+	return renderApp(ctx, r.repository, app)
 }
 
 func renderApp(ctx context.Context, files *repofs.FS, app spec.App) *Result {
+	if app.Problem != nil {
+		return &Result{Err: app.Problem}
+	}
 	tracked := files.Track()
 	var all []*unstructured.Unstructured
 	for _, src := range app.Sources {

@@ -1,0 +1,100 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/discover"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/workload"
+	"github.com/snug-k8s/snug/size"
+)
+
+// candidateRoots returns everything that renders by itself and that no kustomization or chart includes.
+func (r *Repo) candidateRoots(clusters []Cluster) ([]spec.App, error) {
+	candidates, err := discover.Candidates(r.files)
+	var roots []spec.App
+	for _, c := range candidates {
+		if c.Base {
+			continue
+		}
+		// Flux has no field for the cluster: by convention it is the directory below clusters/.
+		if _, below, ok := strings.Cut("/"+c.Path+"/", "/clusters/"); ok {
+			c.Destination, _, _ = strings.Cut(below, "/")
+		}
+		dirs := strings.Split(c.Path, "/")
+		if i := slices.IndexFunc(clusters, func(k Cluster) bool { return slices.Contains(dirs, k.Name) }); i >= 0 {
+			c.Cluster = clusters[i].Name
+		}
+		roots = append(roots, c.App)
+	}
+	return roots, err
+}
+
+// keepDeployed drops the roots that an Argo CD or Flux object deploys, since that
+// object says how they are really rendered, and those with nothing to size.
+func (r *Repo) keepDeployed() {
+	descendants, supplies := map[string][]*tree.Node{}, map[*tree.Node]bool{}
+	for _, n := range r.baseline.Nodes {
+		for _, supplier := range n.Suppliers {
+			supplies[supplier] = true
+		}
+		if n.Parent != nil {
+			descendants[n.Root().Name] = append(descendants[n.Root().Name], n)
+		}
+	}
+	var kept []spec.App
+	var declared []*tree.Node
+	running := map[size.WorkloadID]bool{}
+	// The root with the most below it comes first, so that an entry point beats what it includes.
+	for _, root := range slices.SortedStableFunc(slices.Values(r.roots), func(a, b spec.App) int { return len(descendants[b.Name]) - len(descendants[a.Name]) }) {
+		n, own := r.baseline.Node(root.Name), descendants[root.Name]
+		layer := r.ownLayer(root)
+		switch {
+		case slices.ContainsFunc(declared, func(d *tree.Node) bool { return deploys(d, root, layer) }):
+		case len(own) == 0 && slices.ContainsFunc(workload.Find(n.Objects), func(w workload.Workload) bool { return running[w.ID] }):
+			r.undeclared = append(r.undeclared, root)
+		case len(own) > 0 || supplies[n] || worthListing(n):
+			kept, declared = append(kept, root), append(declared, own...)
+			for _, d := range own {
+				for _, w := range workload.Find(d.Objects) {
+					running[w.ID] = true
+				}
+			}
+		}
+	}
+	r.roots = kept
+}
+
+// deploys reports whether a declared app renders what the root does. One that failed may not have come to read it.
+func deploys(declared *tree.Node, root spec.App, layer string) bool {
+	return declared.Read(layer) || declared.Err != nil && slices.ContainsFunc(declared.Sources, func(src spec.Source) bool {
+		return src.Remote == nil && src.Path == root.Path
+	})
+}
+
+// bootstraps reports whether a root is only the way in to an app that deploys the
+// root's own files, as flux-system does. That app stands for it.
+func (r *Repo) bootstraps(n *tree.Node) bool {
+	if n.Parent != nil || n.Err != nil {
+		return false
+	}
+	return slices.ContainsFunc(r.baseline.Nodes, func(child *tree.Node) bool {
+		return child.Parent == n && child.Err == nil && child.Read(r.ownLayer(n.App))
+	})
+}
+
+// worthListing reports whether a discovered app has anything to size, to limit sizes or to report.
+func worthListing(n *tree.Node) bool {
+	if n.Err != nil || len(workload.Find(n.Objects)) > 0 {
+		return true
+	}
+	for _, o := range n.Objects {
+		switch o.GetKind() {
+		case "HorizontalPodAutoscaler", "VerticalPodAutoscaler", "ScaledObject", "LimitRange", "ResourceQuota":
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,110 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/tree"
+)
+
+// An extra is a value besides the resources that goes into the same proved edit.
+// It is no quantity, so it cannot be probed: each candidate site is tried with the value itself.
+type extra struct {
+	target *target
+	object *unstructured.Unstructured
+	path   object.Path
+	value  any
+	sites  []site // the first is being tried
+	// keys are the keys of the app's charts that might set it.
+	keys func(context.Context) ([]valuesKey, error)
+	// done and failed are what the outcome says.
+	done, failed Note
+}
+
+func (x *extra) blame() (string, []string) { return x.target.App, []string{x.sites[0].file()} }
+
+// addResizePolicy asks for the policy, unless the container has one.
+func (e *editor) addResizePolicy(t *target, w Want) {
+	path := t.block[:len(t.block)-1].Key("resizePolicy")
+	if len(w.ResizePolicy) == 0 || t.hold != nil || path.FirstList() < 0 || len(path.List(t.holder.Object)) > 0 {
+		return
+	}
+	var policy []any
+	for _, p := range w.ResizePolicy {
+		policy = append(policy, map[string]any{"resourceName": string(p.ResourceName), "restartPolicy": string(p.RestartPolicy)})
+	}
+	e.extras = append(e.extras, &extra{
+		target: t, object: t.holder, path: path, value: policy,
+		keys:   func(ctx context.Context) ([]valuesKey, error) { return e.policyKeys(ctx, t) },
+		done:   Note{CodeResizePolicy, "adds resizePolicy, which a running pod cannot gain"},
+		failed: Note{CodeNoResizePolicy, "no value or patch of this app sets resizePolicy for this container alone: add it to the template by hand"},
+	})
+}
+
+// policyKeys returns resizePolicy beside each key that sizes the container, and at the top of the values.
+func (e *editor) policyKeys(ctx context.Context, t *target) ([]valuesKey, error) {
+	found, err := e.findKeys(ctx, t.node, []*need{{dial: t.dials[0]}})
+	var keys []valuesKey
+	for _, k := range found[t.dials[0]] {
+		if depth := len(k.path) - len(object.Keys("resources", "requests", "cpu")); depth > 0 {
+			k.path = k.path[:depth].Key("resizePolicy")
+			keys = append(keys, k)
+		}
+		k.path = object.Keys("resizePolicy")
+		keys = append(keys, k)
+	}
+	return keys, err
+}
+
+// proveExtras adds to a proof the extras that can be proved with it.
+func (e *editor) proveExtras(ctx context.Context, base *proof) (*proof, error) {
+	var open []*extra
+	for _, x := range e.extras {
+		if e.held(x.target) {
+			continue
+		}
+		if err := e.findSites(ctx, x); err != nil {
+			return nil, err
+		}
+		open = append(open, x)
+	}
+	for {
+		open = slices.DeleteFunc(open, func(x *extra) bool { return len(x.sites) == 0 })
+		if len(open) == 0 {
+			return base, nil
+		}
+		var p *proof
+		bad, err := isolate(ctx, e.scope, open, func(extras []*extra) []failure {
+			p = &proof{settings: base.settings, extras: extras}
+			return e.check(ctx, p)
+		})
+		if err != nil || len(bad) == 0 {
+			return p, err
+		}
+		for x := range bad {
+			x.sites = x.sites[1:]
+		}
+	}
+}
+
+func (e *editor) findSites(ctx context.Context, x *extra) error {
+	app := x.target.node
+	if err := e.prepareLayers(ctx, []*tree.Node{app}); err != nil {
+		return err
+	}
+	keys, err := x.keys(ctx)
+	if err != nil {
+		return fmt.Errorf("app %s: %w", app.Name, err)
+	}
+	x.sites = e.objectSites(app, x.object, x.path, nil)
+	for _, k := range keys {
+		for _, in := range e.layers(app, k.source) {
+			x.sites = append(x.sites, in(k.path, listSeed(k))...)
+		}
+	}
+	return nil
+}

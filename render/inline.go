@@ -1,0 +1,190 @@
+package render
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+)
+
+// markerPrefix starts the key that is planted in a map to see where the map goes.
+const markerPrefix = "snugMarker"
+
+var valuesKeyName = regexp.MustCompile(`(?i)values(object|inline)?(\.ya?ml)?$`)
+
+// An inlineMap is a map in some file that becomes the inline values of a release:
+// a HelmRelease's values, a ConfigMap's, or an entry in the values of a chart that renders Applications.
+type inlineMap struct {
+	file string
+	path yamledit.Path
+	// under is where its content lands in the release's values; usually at the top.
+	under object.Path
+}
+
+func (m *inlineMap) blame() (string, []string) { return "", []string{m.file} }
+
+// findInlineMaps traces maps as probes trace scalars: it plants a marker in every
+// map that could be values, renders the apps that declare others, and looks for
+// the markers in what they declare. It keeps the maps that reach a single release.
+func (e *editor) findInlineMaps(ctx context.Context) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := e.scope
+	if s.inline != nil {
+		return nil
+	}
+	feeders, candidates := e.inlineCandidates()
+	var rendered *tree.Tree
+	_, err := isolate(ctx, s, candidates, func(planted []*inlineMap) (failures []failure) {
+		var d draft
+		for _, m := range planted {
+			marker := markerPrefix + strconv.Itoa(slices.Index(candidates, m))
+			d.edit(m.file, yamledit.Edit{Path: m.path.Child(yamledit.Key(marker)), Value: yamledit.String("x")}, true)
+		}
+		rendered, _, failures = e.renderDraft(ctx, s, &d, feeders)
+		return failures
+	})
+	if err != nil {
+		return err
+	}
+	type use struct {
+		release chartRef
+		under   object.Path
+	}
+	uses := make([][]use, len(candidates))
+	for _, before := range s.nodes {
+		if n := rendered.Node(before.Name); n != nil {
+			eachMarker(n.App, func(source, marker int, under object.Path) {
+				if marker < len(uses) {
+					uses[marker] = append(uses[marker], use{chartRef{n.Name, source}, under})
+				}
+			})
+		}
+	}
+	s.inline = map[chartRef][]inlineMap{}
+	for i, m := range candidates {
+		if len(uses[i]) == 1 {
+			s.inline[uses[i][0].release] = append(s.inline[uses[i][0].release], inlineMap{m.file, m.path, uses[i][0].under})
+		}
+	}
+	return nil
+}
+
+// inlineCandidates returns the apps that others are made from, and the maps in their files that could be values.
+func (e *editor) inlineCandidates() (feeders map[string]bool, candidates []*inlineMap) {
+	feeders = map[string]bool{}
+	files := map[string]bool{} // true if the whole file could be values
+	for _, n := range e.scope.nodes {
+		for _, file := range n.Via {
+			files[file] = false
+		}
+		for _, feeder := range n.Feeders() {
+			feeders[feeder.Name] = true
+			if feeder.Root().Witness {
+				continue
+			}
+			for _, file := range feeder.Reads {
+				files[file] = !slices.ContainsFunc(feeder.Sources, func(src spec.Source) bool { return src.Helm != nil })
+			}
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		data, err := e.files.ReadFile(file)
+		if err != nil || isTemplate(file, data) || !isYAML(file) || e.whyReadOnly(file) != "" {
+			continue
+		}
+		if parsed, err := e.parsed.get(file); err == nil {
+			whole := files[file] && !manifest.IsManifest(data) && !strings.Contains(strings.ToLower(file), "kustomiz")
+			for _, path := range valuesMaps(parsed, whole) {
+				candidates = append(candidates, &inlineMap{file: file, path: path})
+			}
+		}
+	}
+	return feeders, candidates
+}
+
+func isYAML(file string) bool {
+	return slices.ContainsFunc([]string{".yaml", ".yml", ".json"}, func(ext string) bool { return strings.HasSuffix(file, ext) })
+}
+
+func valuesMaps(parsed *yamledit.File, whole bool) []yamledit.Path {
+	var paths []yamledit.Path
+	parsed.Walk(func(n *yamledit.Node) bool {
+		named := valuesKeyName.MatchString(n.Key) || (n.Key == "value" && valuesKeyName.MatchString(n.Parent.Text("path")))
+		inConfigMap := n.Parent != nil && n.Parent.Key == "data" && n.Parent.Parent.Text("kind") == "ConfigMap"
+		switch embedded := n.Embedded(); {
+		case (named || (whole && n.Parent == nil)) && n.Kind == yamledit.MapKind:
+			paths = append(paths, n.Path())
+		case (named || inConfigMap) && len(embedded) == 1 && embedded[0].Kind == yamledit.MapKind:
+			paths = append(paths, embedded[0].Path())
+		case named && n.Kind == yamledit.ScalarKind && strings.TrimSpace(n.Value) == "":
+			paths = append(paths, n.Path().Child(yamledit.Doc(0)))
+		}
+		return n.Key != "openAPIV3Schema"
+	})
+	return paths
+}
+
+// eachMarker reports the markers in the inline values of an app's releases.
+func eachMarker(app spec.App, found func(source, marker int, under object.Path)) {
+	for i, src := range app.Sources {
+		if src.Helm == nil {
+			continue
+		}
+		for _, layer := range src.Helm.Values {
+			var values any
+			if !strings.Contains(layer.Inline, markerPrefix) || yaml.Unmarshal([]byte(layer.Inline), &values) != nil {
+				continue
+			}
+			object.Walk(nil, values, func(path object.Path, _ any) bool {
+				if len(path) > 0 {
+					number, isMarker := strings.CutPrefix(path[len(path)-1].Key, markerPrefix)
+					if marker, err := strconv.Atoi(number); isMarker && err == nil && marker >= 0 {
+						found(i, marker, path[:len(path)-1])
+					}
+				}
+				return true
+			})
+		}
+	}
+}
+
+// inlineLayers returns the maps that feed only this release, then the places
+// where the object that declares it could be given values.
+func (e *editor) inlineLayers(app *tree.Node, source int) []layer {
+	var layers []layer
+	for _, m := range e.scope.inline[chartRef{app.Name, source}] {
+		in := e.fileLayer(m.file, m.path)
+		layers = append(layers, func(key object.Path, seeds []seed) []site {
+			if !key.HasPrefix(m.under) {
+				return nil
+			}
+			return in(key[len(m.under):], moveSeeds(seeds, func(p object.Path) object.Path { return p[min(len(p), len(m.under)):] }))
+		})
+	}
+	at := app.Sources[source].ValuesAt
+	if declaration := app.Declaration(); at != nil && declaration != nil {
+		layers = append(layers, func(key object.Path, seeds []seed) []site {
+			return e.objectSites(app.Parent, declaration, slices.Concat(at, key), moveSeeds(seeds, func(p object.Path) object.Path { return slices.Concat(at, p) }))
+		})
+	}
+	return layers
+}
+
+func moveSeeds(seeds []seed, move func(object.Path) object.Path) []seed {
+	moved := make([]seed, len(seeds))
+	for i, s := range seeds {
+		moved[i] = seed{move(s.path), s.value}
+	}
+	return moved
+}

@@ -1,0 +1,181 @@
+package tree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/source"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// Limits on what apps may declare. Real repositories nest four deep and have a few thousand apps.
+const (
+	maxDepth = 16
+	maxApps  = 20_000
+)
+
+// A Translator returns the apps that an object declares: none, for most objects.
+type Translator func(*repofs.FS, spec.Env, *unstructured.Unstructured) []spec.App
+
+// A declaration is an object that may declare apps.
+type declaration struct {
+	parent *Node
+	object *unstructured.Unstructured
+}
+
+// A growth is the state of one render of a tree.
+type growth struct {
+	*Renderer
+	req     Request
+	tree    *Tree
+	files   *repofs.FS
+	pool    pool
+	ids     map[string]bool
+	waiting []declaration
+}
+
+// grow renders a generation of apps, then those that they declare, and so on.
+func (g *growth) grow(ctx context.Context, generation []*Node) {
+	for len(generation) > 0 && ctx.Err() == nil {
+		g.renderNodes(ctx, generation)
+		for _, n := range generation {
+			g.tree.add(n)
+			for _, o := range n.Objects {
+				g.pool.add(n, o)
+				g.waiting = append(g.waiting, declaration{n, o})
+			}
+		}
+		// An object that refers to one not seen yet waits, until nothing else could still
+		// bring it. Flux Kustomizations go first then, since they are what brings objects.
+		generation = g.translate(func(declaration) bool { return false })
+		if len(generation) == 0 {
+			generation = g.translate(func(d declaration) bool { return d.object.GetKind() == "Kustomization" })
+		}
+		if len(generation) == 0 {
+			generation = g.translate(func(declaration) bool { return true })
+		}
+	}
+}
+
+// translate returns the apps of the waiting declarations that lack nothing, or that can wait no longer.
+func (g *growth) translate(due func(declaration) bool) []*Node {
+	var nodes []*Node
+	g.waiting = slices.DeleteFunc(g.waiting, func(d declaration) bool {
+		missed := false
+		var suppliers []*Node
+		env := g.config.Env
+		env.Parent = d.parent.App
+		env.Lookup = func(key object.Key) *unstructured.Unstructured {
+			found, near := g.pool.find(d.parent, key)
+			if missed = missed || !near; found.parent != nil && !slices.Contains(suppliers, found.parent) {
+				suppliers = append(suppliers, found.parent)
+			}
+			return found.object
+		}
+		files := g.files.Track()
+		var apps []spec.App
+		for _, translator := range g.config.Translators {
+			apps = append(apps, translator(files, env, d.object)...)
+		}
+		if missed && !due(d) {
+			return false
+		}
+		for _, app := range apps {
+			if n := g.child(d, app); n != nil {
+				n.Via, n.Suppliers = files.Reads(), suppliers
+				nodes = append(nodes, n)
+			}
+		}
+		return true
+	})
+	return nodes
+}
+
+// child returns the node for a declared app, or nil if that is one of its own ancestors managing itself.
+func (g *growth) child(d declaration, app spec.App) *Node {
+	depth := 0
+	for above := d.parent; above != nil; above = above.Parent {
+		if depth++; above.Parent == nil || above.Declared != app.Declared || above.Short != app.Name {
+			continue
+		}
+		if above == d.parent || above.Path == app.Path {
+			return nil
+		}
+		app.Problem = fmt.Errorf("%s is declared again, differently, by an app that it declares (%s): remove one of the two", app.Declared, d.parent.Name)
+	}
+	switch {
+	case depth >= maxDepth:
+		app.Problem = fmt.Errorf("apps declare each other more than %d deep: look for a cycle that renames %s each time", maxDepth, app.Declared)
+	case len(g.ids) == maxApps:
+		app.Problem = fmt.Errorf("the repository declares more than %d apps, and the rest are left out: list those to size in .snug.yaml", maxApps)
+	case len(g.ids) > maxApps:
+		return nil
+	}
+	app.Sources = slices.Clone(app.Sources)
+	for i, src := range app.Sources {
+		if src.Remote == nil {
+			app.Sources[i] = source.Detect(g.files, src)
+		}
+	}
+	n := &Node{App: app, Parent: d.parent, Short: app.Name}
+	id := d.parent.ID + "/" + app.Name
+	if g.ids[id] {
+		id = d.parent.ID + "/" + app.Declared.Namespace + "/" + app.Name
+	}
+	n.ID = Unique(id, g.ids)
+	n.Name = cmp.Or(g.req.Names[n.ID], n.ID)
+	if n.Hold.Code == "" && d.parent.Hold.Code == spec.HoldPinned && !slices.ContainsFunc(n.Sources, isLocal) {
+		n.Hold = d.parent.Hold // all that could be edited is its declaration, which is pinned
+	}
+	return n
+}
+
+func isLocal(src spec.Source) bool { return src.Remote == nil }
+
+// Unique returns name, numbered if it is taken, and marks the result as taken.
+func Unique(name string, taken map[string]bool) string {
+	unique := name
+	for n := 2; taken[unique]; n++ {
+		unique = fmt.Sprintf("%s-%d", name, n)
+	}
+	taken[unique] = true
+	return unique
+}
+
+// A pool holds every object rendered so far, for declarations that refer to one.
+type pool map[object.Key][]declaration
+
+func (p pool) add(n *Node, o *unstructured.Unstructured) {
+	key := object.KeyOf(o)
+	p[key] = append(p[key], declaration{n, o})
+}
+
+// find prefers the asker's own object, then one from the same root, which stands
+// for a cluster. Failing that it takes what other roots agree on, and near is false.
+func (p pool) find(asker *Node, key object.Key) (found declaration, near bool) {
+	all := p[key]
+	if i := slices.IndexFunc(all, func(d declaration) bool { return d.parent == asker }); i >= 0 {
+		return all[i], true
+	}
+	if i := slices.IndexFunc(all, func(d declaration) bool { return d.parent.Root() == asker.Root() }); i >= 0 {
+		return all[i], true
+	}
+	for _, d := range all {
+		otherCluster := d.parent.Cluster != "" && asker.Cluster != "" && d.parent.Cluster != asker.Cluster
+		switch {
+		case otherCluster, d.parent.Root().Witness && !asker.Root().Witness:
+		case found.object == nil:
+			found = d
+		case !reflect.DeepEqual(found.object.Object, d.object.Object):
+			return declaration{}, false
+		}
+	}
+	return found, false
+}

@@ -1,0 +1,53 @@
+package tree
+
+import (
+	"slices"
+	"strings"
+)
+
+// ShortNames returns, by ID, the shortest name that tells each declared app from
+// all others. Of two that share a name, as a Flux Kustomization and its
+// HelmRelease often do, the one that declares no apps keeps it.
+func (t *Tree) ShortNames() map[string]string {
+	parents := map[*Node]bool{}
+	taken := map[string]bool{}
+	for _, n := range t.Nodes {
+		parents[n.Parent] = true
+		if n.Parent == nil {
+			taken[n.Name] = true
+		}
+	}
+	names := map[string]string{}
+	for _, wantParents := range []bool{false, true} {
+		left := slices.DeleteFunc(slices.Clone(t.Nodes), func(n *Node) bool { return n.Parent == nil || parents[n] != wantParents })
+		for _, form := range nameForms {
+			uses := map[string]int{}
+			for _, n := range left {
+				uses[form(n)]++
+			}
+			left = slices.DeleteFunc(left, func(n *Node) bool {
+				name := form(n)
+				if uses[name] > 1 || taken[name] {
+					return false
+				}
+				names[n.ID], taken[name] = name, true
+				return true
+			})
+		}
+		for _, n := range left {
+			names[n.ID] = Unique(n.ID, taken)
+		}
+	}
+	return names
+}
+
+var nameForms = []func(*Node) string{
+	func(n *Node) string { return n.Short },
+	func(n *Node) string { return place(n) + "/" + n.Short },
+	func(n *Node) string { return n.Namespace + "/" + n.Short },
+	func(n *Node) string { return place(n) + "/" + n.Namespace + "/" + n.Short },
+	func(n *Node) string { return place(n) + "/" + strings.ToLower(n.Declared.Kind) + "/" + n.Short },
+}
+
+// place names the root that an app descends from, which is usually a cluster or an environment.
+func place(n *Node) string { return strings.TrimSuffix(n.Root().Name, "-flux-system") }

@@ -1,0 +1,6 @@
+package render
+
+import "github.com/snug-k8s/snug/render/internal/tree"
+
+// translators turn the objects of each GitOps tool into apps.
+var translators = []tree.Translator{}

@@ -1,0 +1,75 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+)
+
+// A bump is a chart's next version. Flux packages a chart from Git only when its
+// version changes, so without one an edit to the chart would merge and never deploy.
+type bump struct {
+	file     string // its Chart.yaml
+	from, to string
+}
+
+// bumps returns the new versions that the settings need.
+func (e *editor) bumps(settings []*setting) (map[*setting]bump, error) {
+	bumps := map[*setting]bump{}
+	for _, s := range settings {
+		app := s.needs[0].node
+		for _, src := range app.Sources {
+			if s.stays != "" || src.Helm == nil || !src.Helm.NeedsVersionBump || src.Remote != nil {
+				continue
+			}
+			packaged := within(e.realPath(src.Path), s.site.file()) ||
+				slices.ContainsFunc(src.Helm.Defaults, func(v spec.Values) bool { return e.realPath(v.File) == s.site.file() })
+			if !packaged || !app.Read(s.site.file()) {
+				continue
+			}
+			file := e.realPath(path.Join(src.Path, "Chart.yaml"))
+			parsed, err := e.parsed.get(file)
+			if err != nil {
+				return nil, err
+			}
+			from := parsed.Get(e.firstDocument(file)).Text("version")
+			version, err := semver.NewVersion(from)
+			if err != nil {
+				return nil, fmt.Errorf("the version in %s cannot be raised: %w", file, err)
+			}
+			next := version.IncPatch()
+			bumps[s] = bump{file, from, next.Original()}
+		}
+	}
+	return bumps, nil
+}
+
+func (e *editor) putBump(d *draft, b bump) {
+	d.edit(b.file, yamledit.Edit{Path: e.firstDocument(b.file).Child(yamledit.Key("version")), Value: yamledit.String(b.to)}, true)
+}
+
+func (b bump) note(s *scope, app *tree.Node) string {
+	text := fmt.Sprintf("raises the version in %s from %s to %s, without which Flux would not deploy the edit", b.file, b.from, b.to)
+	var others []string
+	for _, n := range s.nodes {
+		if n != app && n.Read(b.file) {
+			others = append(others, n.Name)
+		}
+	}
+	if len(others) > 0 {
+		text += "; it also upgrades " + listed(others)
+	}
+	return text
+}
+
+// showsVersion reports whether a difference is a label or annotation that could show a chart's version.
+func showsVersion(diff object.Difference) bool {
+	return under(diff, "labels", "annotations") && (sameExcept(numberInText, diff) || sameExcept(digest, diff))
+}
