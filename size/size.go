@@ -42,7 +42,7 @@ func (r Resource) Limit() Field { return Field("limits." + r) }
 func (r Resource) Parse(text string) (int64, error) {
 	// The library takes minutes over an exponent such as 1e999999999.
 	_, exponent, _ := strings.Cut(strings.ToLower(text), "e")
-	if len(text) <= 40 && len(exponent) <= 3 {
+	if len(text) <= 40 && len(exponent) <= 3 && strings.ContainsAny(text, "0123456789") {
 		q, err := resource.ParseQuantity(text)
 		if err == nil && q.Sign() >= 0 && q.AsApproximateFloat64() < maxQuantity {
 			return r.Amount(q), nil

@@ -1,6 +1,6 @@
 module github.com/snug-k8s/snug/tools/prometheus
 
-go 1.26.0
+go 1.26.7
 
 tool github.com/prometheus/prometheus/cmd/prometheus
 
