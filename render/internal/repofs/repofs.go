@@ -28,6 +28,7 @@ var (
 // and must not be changed.
 type FS struct {
 	disk     *disk
+	mounts   *mounts
 	overlay  map[string][]byte
 	trackers []*sync.Map // sets of real paths; the last is this view's own
 }
@@ -76,8 +77,12 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 	}
 	data, ok := f.overlay[resolved]
 	if !ok {
-		if data, err = f.disk.readFile(resolved); err != nil {
+		on, file := f.locate(resolved)
+		if data, err = on.readFile(file); err != nil {
 			return nil, pathError(name, err)
+		}
+		if on != f.disk {
+			return data, nil
 		}
 	}
 	for _, reads := range f.trackers {
@@ -106,7 +111,8 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := f.disk.readDir(dir)
+	on, there := f.locate(dir)
+	entries, err := on.readDir(there)
 	if err != nil && !f.overlaysDir(dir) {
 		return nil, pathError(name, err)
 	}
@@ -138,7 +144,8 @@ func (f *FS) lstat(name string) (fs.FileInfo, error) {
 	if data, ok := f.overlay[name]; ok {
 		return overlayInfo{name: path.Base(name), size: int64(len(data)), mode: 0o644}, nil
 	}
-	info, err := f.disk.lstat(name)
+	on, there := f.locate(name)
+	info, err := on.lstat(there)
 	if err != nil && f.overlaysDir(name) {
 		return overlayInfo{name: path.Base(name), mode: fs.ModeDir | 0o755}, nil
 	}

@@ -19,7 +19,7 @@ func (f *FS) Resolve(name string) (string, error) {
 	for rest != "" {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
-		if part == ".." && resolved == "." {
+		if _, there := f.locate(resolved); part == ".." && there == "." {
 			return "", pathError(name, ErrOutside)
 		}
 		next := path.Join(resolved, part)
@@ -37,7 +37,11 @@ func (f *FS) Resolve(name string) (string, error) {
 		if links++; links > maxLinks {
 			return "", pathError(name, ErrLoop)
 		}
-		target, err := f.disk.readLink(next)
+		on, there := f.locate(next)
+		target, err := on.readLink(there)
+		if err == nil && strings.Contains(target, mountPrefix) {
+			err = ErrOutside
+		}
 		if err != nil {
 			return "", pathError(name, err)
 		}
