@@ -25,6 +25,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
 		newScanCommand(p),
 		newPlanCommand(p),
 		newWriteCommand(p),
+		newActuateCommand(p),
 		newPRCommand(p),
 	)
 	return root

@@ -1,0 +1,106 @@
+// Package actuate gives running pods the values that snug recommends, through
+// the pods' resize subresource. It writes only to pods and to its own state,
+// never to a workload, so Argo CD and Flux see no drift.
+package actuate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// DefaultInterval is two steps of the usage history: a shorter one sees little that is new.
+	DefaultInterval = 10 * time.Minute
+	// DefaultResizeTimeout is far above the seconds that a kubelet takes, and lets a full node free some room.
+	DefaultResizeTimeout = 5 * time.Minute
+	// DefaultStateNamespace is where state is kept unless another is named.
+	DefaultStateNamespace = "snug"
+)
+
+// Options say where to act and how fast. Cluster, Usage and Policy are required.
+type Options struct {
+	Cluster *rest.Config
+	// Usage reads the history before end. Workloads without data are absent.
+	Usage func(ctx context.Context, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error)
+	// Policy is given the annotations of the workload itself.
+	Policy func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error)
+
+	Namespace      string // a glob; empty for all
+	StateNamespace string // created on first use
+	// At fixes the end of the usage window. Zero is the start of each cycle.
+	At time.Time
+	// DryRun has the API server judge each resize, and writes nothing.
+	DryRun bool
+
+	Interval      time.Duration // between the cycles of Run
+	StartupGrace  time.Duration // a container that started less long ago is not lowered
+	Soak          time.Duration // between the first pod and the rest
+	ResizeTimeout time.Duration // a resize that is not applied by then is withdrawn
+
+	Log *slog.Logger // nil is silent
+}
+
+// Once runs one cycle, and waits until its resizes are applied or withdrawn.
+// A failure that concerns one workload is in the result, and the rest go on.
+func Once(ctx context.Context, opts Options) (*Result, error) {
+	var result *Result
+	err := serve(ctx, opts, func(ctx context.Context, r *reconciler) error {
+		c, err := r.beginCycle(ctx, true)
+		if err == nil {
+			result, err = c.wait(ctx)
+		}
+		return err
+	})
+	return result, err
+}
+
+// Run reads usage at every interval and follows pods in between, until ctx ends.
+func Run(ctx context.Context, opts Options) error {
+	return serve(ctx, opts, func(ctx context.Context, r *reconciler) error {
+		ticker := time.NewTicker(r.Interval)
+		defer ticker.Stop()
+		for {
+			if _, err := r.beginCycle(ctx, false); err != nil && ctx.Err() == nil {
+				r.Log.Error("cycle failed", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-ticker.C:
+			}
+		}
+	})
+}
+
+func (o *Options) complete() error {
+	if o.Cluster == nil || o.Usage == nil || o.Policy == nil {
+		return errors.New("actuate: Options need Cluster, Usage and Policy")
+	}
+	if min(o.Interval, o.StartupGrace, o.Soak, o.ResizeTimeout) < 0 {
+		return errors.New("actuate: a duration in Options is negative")
+	}
+	o.Namespace = cmp.Or(o.Namespace, "*")
+	if _, err := path.Match(o.Namespace, ""); err != nil {
+		return fmt.Errorf("namespace %q: %w", o.Namespace, err)
+	}
+	o.StateNamespace = cmp.Or(o.StateNamespace, DefaultStateNamespace)
+	o.Interval = cmp.Or(o.Interval, DefaultInterval)
+	o.ResizeTimeout = cmp.Or(o.ResizeTimeout, DefaultResizeTimeout)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	return nil
+}
+
+func (o *Options) covers(namespace string) bool {
+	ok, _ := path.Match(o.Namespace, namespace) // complete has checked the pattern
+	return ok
+}

@@ -1,0 +1,152 @@
+package actuate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+
+	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A cycle is one reading of usage, and what has come of it so far.
+type cycle struct {
+	once, dryRun    bool
+	end             time.Time
+	usage           map[size.WorkloadID]*recommend.Usage
+	constraintKinds []schema.GroupVersionKind
+
+	mu      sync.Mutex
+	open    map[size.WorkloadID]bool // not settled yet
+	settled chan struct{}            // closed when none is open
+	reports map[size.WorkloadID]Workload
+	asked   map[types.UID]converge.Resize
+}
+
+// beginCycle reads usage for the opted-in workloads, and queues them together
+// with those that have state left.
+func (r *reconciler) beginCycle(ctx context.Context, once bool) (*cycle, error) {
+	c := &cycle{
+		once: once, dryRun: r.DryRun, end: cmp.Or(r.At, time.Now()), settled: make(chan struct{}),
+		open: map[size.WorkloadID]bool{}, reports: map[size.WorkloadID]Workload{}, asked: map[types.UID]converge.Resize{},
+	}
+	var err error
+	if c.constraintKinds, err = r.servedConstraints(ctx); err != nil {
+		return nil, err
+	}
+	stored, err := r.store.reload(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := r.optedIn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(ids) > 0 {
+		if c.usage, err = r.Usage(ctx, ids, c.end); err != nil {
+			if once {
+				return nil, err
+			}
+			c.usage = nil
+			r.Log.Error("cannot read usage: nothing is lowered in this cycle", "error", err)
+		}
+	}
+	r.Log.Debug("cycle", "workloads", len(ids))
+	for _, id := range slices.Concat(ids, stored) {
+		if r.covers(id.Namespace) {
+			c.open[id] = true
+		}
+	}
+	queue := slices.SortedFunc(maps.Keys(c.open), size.WorkloadID.Compare)
+	if len(queue) == 0 {
+		close(c.settled)
+	}
+	r.cycle.Store(c)
+	for _, id := range queue {
+		select {
+		case r.queue <- event.TypedGenericEvent[size.WorkloadID]{Object: id}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return c, nil
+}
+
+// admits reports whether a workload may be acted on. A single cycle leaves a
+// settled workload alone, so that it starts nothing that it will not wait for.
+func (c *cycle) admits(id size.WorkloadID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.open[id] || !c.once && !c.dryRun
+}
+
+func (c *cycle) recordStep(step converge.Step) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	from := c.asked[step.Pod.UID].From
+	if from == nil {
+		from = converge.Desired(&step.Pod.Spec)
+	}
+	c.asked[step.Pod.UID] = converge.Resize{From: from, To: step.To}
+}
+
+// record keeps a workload's latest pods and its first decisions: later ones start from the new target.
+func (c *cycle) record(id size.WorkloadID, containers []Container, out converge.Output) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w, seen := c.reports[id]
+	if !seen {
+		w = Workload{WorkloadID: id, Containers: containers}
+	}
+	w.Pods, w.Notes = []Pod{}, nil
+	for _, s := range out.Pods {
+		w.Pods = append(w.Pods, describePod(s, containers, c.asked[s.Pod.UID], c.dryRun))
+	}
+	for _, note := range out.Notes {
+		w.Notes = append(w.Notes, recommend.Reason(note))
+	}
+	c.reports[id] = w
+}
+
+func (c *cycle) settle(id size.WorkloadID, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		w, seen := c.reports[id]
+		if !seen {
+			w = Workload{WorkloadID: id, Containers: []Container{}, Pods: []Pod{}}
+		}
+		w.Error = err.Error()
+		c.reports[id] = w
+	}
+	if c.open[id] {
+		delete(c.open, id)
+		if len(c.open) == 0 {
+			close(c.settled)
+		}
+	}
+}
+
+func (c *cycle) wait(ctx context.Context) (*Result, error) {
+	select {
+	case <-ctx.Done():
+		return nil, fmt.Errorf("stopped while waiting for resizes; the next run takes them up: %w", ctx.Err())
+	case <-c.settled:
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	result := &Result{SchemaVersion: schemaVersion, DryRun: c.dryRun, Workloads: []Workload{}}
+	for _, id := range slices.SortedFunc(maps.Keys(c.reports), size.WorkloadID.Compare) {
+		result.Workloads = append(result.Workloads, c.reports[id])
+	}
+	return result, nil
+}

@@ -1,0 +1,90 @@
+package actuate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A healthy API server answers discovery in milliseconds.
+const discoveryTimeout = 30 * time.Second
+
+// constraintKinds are the objects that bear on a workload's values. The last two are optional in a cluster.
+var constraintKinds = []schema.GroupVersionKind{
+	{Version: "v1", Kind: "LimitRange"},
+	{Version: "v1", Kind: "ResourceQuota"},
+	{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"},
+	{Group: "keda.sh", Version: "v1alpha1", Kind: "ScaledObject"},
+	{Group: "autoscaling.k8s.io", Version: "v1", Kind: "VerticalPodAutoscaler"},
+}
+
+// requireResize asks discovery: a version string says nothing of feature gates.
+func requireResize(ctx context.Context, cluster *rest.Config) error {
+	dc, err := discovery.NewDiscoveryClientForConfig(cluster)
+	if err != nil {
+		return fmt.Errorf("connecting to the cluster: %w; check the kubeconfig", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	var core metav1.APIResourceList
+	if err := dc.RESTClient().Get().AbsPath("/api/v1").Do(ctx).Into(&core); err != nil {
+		return fmt.Errorf("cannot use the cluster at %s: %w; check the address and the credentials in the kubeconfig", cluster.Host, err)
+	}
+	if !slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" }) {
+		return fmt.Errorf("the cluster at %s has no pods/resize, so nothing was touched; it needs Kubernetes 1.33 or later, and snug pr works without it", cluster.Host)
+	}
+	return nil
+}
+
+func (r *reconciler) requireList(ctx context.Context, kind schema.GroupVersionKind) error {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	return withRemedy(r.api.List(ctx, list, client.InNamespace(r.only), client.Limit(1)))
+}
+
+func withRemedy(err error) error {
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("%w; grant the permissions in docs/actuator.md", err)
+	}
+	return err
+}
+
+// servedConstraints is asked each cycle, since KEDA or the VPA may be installed later.
+func (r *reconciler) servedConstraints(ctx context.Context) ([]schema.GroupVersionKind, error) {
+	var served []schema.GroupVersionKind
+	for _, kind := range constraintKinds {
+		switch err := r.requireList(ctx, kind); {
+		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
+		case err != nil:
+			return nil, err
+		default:
+			served = append(served, kind)
+		}
+	}
+	return served, nil
+}
+
+func (r *reconciler) constraintObjects(ctx context.Context, c *cycle, namespace string) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, kind := range c.constraintKinds {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err := r.cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
+			return nil, fmt.Errorf("listing each %s: %w", kind.Kind, err)
+		}
+		for i := range list.Items {
+			objects = append(objects, &list.Items[i])
+		}
+	}
+	return objects, nil
+}

@@ -1,0 +1,144 @@
+// Package converge decides what the actuator does next for one workload. It is
+// pure: no I/O and no clock. The caller saves the state that [Next] returns,
+// then performs the steps, and may be killed anywhere in between.
+package converge
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+// A Workload is what matters of a Deployment or its like.
+type Workload struct {
+	ID         size.WorkloadID
+	UID        types.UID
+	Template   corev1.PodSpec
+	RollingOut bool
+	Autoscaled bool // an HPA, a ScaledObject or an active VPA acts on it
+}
+
+// A Decision is the recommender's word on one opted-in container. Containers
+// without one are never touched.
+type Decision struct {
+	Container string
+	Proposed  size.Resources // complete; what [State.Current] gave, if nothing is to change
+	Urgent    bool
+	RaiseOnly bool
+	NoUsage   bool // its usage could not be read, so it is not lowered
+}
+
+// Settings are the actuator's waiting times.
+type Settings struct {
+	StartupGrace time.Duration // a container that started less long ago is not lowered
+	Soak         time.Duration // between the first pod and the rest
+	Timeout      time.Duration // a resize that is not applied by then is withdrawn
+	Preview      bool          // ask for every pod at once: the steps will only be dry runs
+}
+
+// Input is everything that [Next] looks at. Next changes none of it.
+type Input struct {
+	Workload  Workload
+	Pods      []*corev1.Pod
+	State     State
+	Decisions []Decision
+	Settings  Settings
+	Now       time.Time
+}
+
+// A Step is one request to a pod's resize subresource.
+type Step struct {
+	Pod      *corev1.Pod
+	To       Sizes // complete values of the containers that change
+	Withdraw bool  // takes back a resize that the node did not apply
+}
+
+// A Phase is where a pod stands.
+type Phase string
+
+// The phases.
+const (
+	InSync   Phase = "in-sync"  // runs at the target
+	Resizing Phase = "resizing" // asked for, not applied yet
+	Waiting  Phase = "waiting"  // follows the first pod
+	Skipped  Phase = "skipped"  // snug will not ask
+	Refused  Phase = "refused"  // snug asked, and the cluster said no
+)
+
+// A Status is one pod's phase and the reason for it.
+type Status struct {
+	Pod    *corev1.Pod
+	Phase  Phase
+	Reason Reason
+}
+
+// Output is what to save, do and report.
+type Output struct {
+	State State
+	Steps []Step
+	Pods  []Status
+	Notes []Reason      // parts of a decision that cannot be made live
+	Busy  bool          // a resize or a soak is under way
+	After time.Duration // call again after this long, even if nothing changes; 0 for never
+}
+
+// round is one call of Next.
+type round struct {
+	Input
+	out Output
+}
+
+// Next follows the resizes under way, takes the decisions into the target, and
+// moves pods towards it: one first, and the rest when that one has soaked.
+func Next(in Input) Output {
+	r := &round{Input: in}
+	r.State = in.State.forWorkload(in.Workload)
+	r.Pods = slices.DeleteFunc(slices.Clone(in.Pods), leaving)
+	slices.SortFunc(r.Pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	r.State.forget(r.Pods, r.Now)
+
+	idle := slices.DeleteFunc(slices.Clone(r.Pods), r.follow)
+	r.judgeTrial()
+
+	// A new target is kept only if a pod takes it now or already has it. Otherwise it
+	// is decided afresh next time, so that a stale number is never applied later.
+	before, steps := r.State.clone(), len(r.out.Steps)
+	changed := r.retarget()
+	reached := r.move(idle)
+	if changed && !reached && len(r.out.Steps) == steps {
+		r.State = before
+	}
+
+	slices.SortFunc(r.out.Pods, func(a, b Status) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
+	r.out.State = r.State
+	r.out.Busy = r.out.Busy || len(r.out.Steps) > 0
+	return r.out
+}
+
+// leaving reports a pod on its way out, which the API server would still resize.
+func leaving(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func (r *round) report(pod *corev1.Pod, phase Phase, why Reason) {
+	r.out.Pods = append(r.out.Pods, Status{Pod: pod, Phase: phase, Reason: why})
+}
+
+func (r *round) wakeAt(t time.Time) {
+	if d := t.Sub(r.Now); d > 0 && (r.out.After == 0 || d < r.out.After) {
+		r.out.After = d
+	}
+}
+
+func (r *round) decision(container string) (Decision, bool) {
+	i := slices.IndexFunc(r.Decisions, func(d Decision) bool { return d.Container == container })
+	if i < 0 {
+		return Decision{}, false
+	}
+	return r.Decisions[i], true
+}

@@ -1,0 +1,119 @@
+package actuate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A refusal is the cluster's no to these values, as against a failure to ask.
+type refusal converge.Reason
+
+func (r refusal) Error() string { return r.Text }
+
+// resize sends a step, after a dry run that gave exactly what was asked: a
+// LimitRange adds its default limits to a resize, and answers 200.
+func (r *reconciler) resize(ctx context.Context, step converge.Step) (*corev1.Pod, error) {
+	pod, err := r.patch(ctx, step, client.DryRunAll)
+	if err != nil {
+		return nil, err
+	}
+	if err := compare(step, pod); err != nil && !step.Withdraw {
+		return nil, err
+	}
+	if r.DryRun {
+		return pod, nil
+	}
+	return r.patch(ctx, step)
+}
+
+func (r *reconciler) patch(ctx context.Context, step converge.Step, opts ...client.SubResourcePatchOption) (*corev1.Pod, error) {
+	body, err := patchBody(step)
+	if err != nil {
+		return nil, err
+	}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: step.Pod.Namespace, Name: step.Pod.Name}}
+	opts = append(opts, client.FieldOwner("snug"))
+	err = r.client.SubResource("resize").Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, body), opts...)
+	switch {
+	case err == nil:
+		return pod, nil
+	case apierrors.IsNotFound(err), apierrors.IsInvalid(err) && strings.Contains(err.Error(), "metadata.uid"):
+		return nil, errStale
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot patch resource"):
+		// Authorization and admission share a status code; only the text tells them apart.
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		return nil, refusal{converge.CodeAdmission, "the API server refused: " + err.Error()}
+	}
+	return nil, fmt.Errorf("resizing pod %s: %w", step.Pod.Name, err)
+}
+
+type containerPatch struct {
+	Name      string         `json:"name"`
+	Resources size.Resources `json:"resources,omitzero"`
+}
+
+// patchBody holds only the fields that change. The UID and the resource version
+// are preconditions: it must be the pod that was judged, as it was then.
+func patchBody(step converge.Step) ([]byte, error) {
+	// A strategic patch orders the list as it is given, so every container is named.
+	list := func(containers []corev1.Container) (patches []containerPatch) {
+		for _, c := range containers {
+			p := containerPatch{Name: c.Name}
+			if to, ok := step.To[c.Name]; ok {
+				for _, f := range size.FromRequirements(c.Resources).Diff(to) {
+					p.Resources = p.Resources.With(f, to.Get(f))
+				}
+			}
+			patches = append(patches, p)
+		}
+		return patches
+	}
+	var body struct {
+		Metadata metav1.Preconditions `json:"metadata"`
+		Spec     struct {
+			InitContainers []containerPatch `json:"initContainers,omitempty"`
+			Containers     []containerPatch `json:"containers"`
+		} `json:"spec"`
+	}
+	body.Metadata = metav1.Preconditions{UID: &step.Pod.UID, ResourceVersion: &step.Pod.ResourceVersion}
+	body.Spec.InitContainers, body.Spec.Containers = list(step.Pod.Spec.InitContainers), list(step.Pod.Spec.Containers)
+	return json.Marshal(body)
+}
+
+func compare(step converge.Step, answer *corev1.Pod) error {
+	asked, got := allSizes(&step.Pod.Spec), allSizes(&answer.Spec)
+	for _, name := range got.Names() {
+		want, changed := step.To[name]
+		if !changed {
+			want = asked[name]
+		}
+		if got[name] != want {
+			return refusal{converge.CodeDryRunDiffers, fmt.Sprintf(
+				"%s would get %q in place of %q; look for a LimitRange or an admission webhook", name, got[name], want)}
+		}
+	}
+	return nil
+}
+
+func allSizes(spec *corev1.PodSpec) converge.Sizes {
+	sizes := converge.Sizes{}
+	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		sizes[c.Name] = size.FromRequirements(c.Resources)
+	}
+	if spec.Resources != nil {
+		sizes[size.PodLevel] = size.FromRequirements(*spec.Resources)
+	}
+	return sizes
+}

@@ -1,0 +1,50 @@
+//go:build e2e
+
+// Package e2e drives the built binary against a real control plane and a real
+// Prometheus. Only the kubelet and the scheduler are simulated.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/snug-k8s/snug/internal/testbed"
+)
+
+var (
+	binary  string
+	kube    *testbed.Kube
+	kubelet *testbed.Kubelet
+)
+
+func TestMain(m *testing.M) {
+	if err := runTests(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runTests(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "snug-e2e-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binary = filepath.Join(dir, "snug")
+	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/snug").CombinedOutput(); err != nil {
+		return fmt.Errorf("building snug: %w\n%s", err, out)
+	}
+	if kube, err = testbed.RunKube(); err != nil {
+		return err
+	}
+	defer kube.Stop()
+	if kubelet, err = kube.RunKubelet(); err != nil {
+		return err
+	}
+	defer kubelet.Stop()
+	m.Run() // its code becomes the exit code when TestMain returns
+	return nil
+}
