@@ -14,6 +14,7 @@ import (
 
 	"github.com/snug-k8s/snug/render/internal/manifest"
 	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
 const (
@@ -28,10 +29,13 @@ var errDirectory = errors.New("is a directory")
 // A build is the file system of one run of Kustomize. It vets each file as
 // Kustomize asks for it.
 type build struct {
-	ctx   context.Context
-	fsys  *repofs.FS
-	file  string // the outermost kustomization
-	alone bool   // no other build is running
+	ctx       context.Context
+	fsys      *repofs.FS
+	file      string // the outermost kustomization
+	name      string // what errors call the build
+	edits     *spec.Kustomize
+	generated []byte // the content of file, if it is made up
+	alone     bool   // no other build is running
 
 	// Kustomize drops or rewords the errors of its file system, so they are kept here.
 	refusal error
@@ -66,15 +70,36 @@ func (b *build) ReadFile(name string) ([]byte, error) {
 	if b.IsDir(name) {
 		return nil, errDirectory
 	}
-	data, err := b.fsys.ReadFile(file)
+	data, err := b.read(file)
 	if err != nil {
 		return nil, b.failed(err)
 	}
 	b.last = file
+	if file == b.file {
+		if data, b.refusal = b.rewrite(file, data); b.refusal != nil {
+			return nil, b.refusal
+		}
+	}
 	if b.refusal = b.vet(file, data); b.refusal != nil {
 		return nil, b.refusal
 	}
 	return slices.Clone(data), nil
+}
+
+func (b *build) read(file string) ([]byte, error) {
+	if file == b.file && b.generated != nil {
+		return b.generated, nil
+	}
+	return b.fsys.ReadFile(file)
+}
+
+func (b *build) rewrite(file string, data []byte) ([]byte, error) {
+	k, err := parseKustomization(file, data)
+	if err != nil {
+		return nil, err
+	}
+	b.edit(k)
+	return encode(k)
 }
 
 func (b *build) vet(file string, data []byte) error {
@@ -82,7 +107,7 @@ func (b *build) vet(file string, data []byte) error {
 		return err
 	}
 	if b.size += len(data); b.size > maxInput {
-		return fmt.Errorf("%s: the build reads more than 64 MiB; split the app", b.file)
+		return fmt.Errorf("%s: the build reads more than 64 MiB; split the app", b.name)
 	}
 	if err := manifest.CheckAliases(data); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
@@ -97,7 +122,7 @@ func (b *build) failed(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		b.missing = err
 	} else if b.refusal == nil {
-		b.refusal = fmt.Errorf("%s: %w", b.file, err)
+		b.refusal = fmt.Errorf("%s: %w", b.name, err)
 	}
 	return err
 }

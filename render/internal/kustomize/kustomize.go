@@ -4,10 +4,12 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"regexp"
 	"strings"
 	"sync"
@@ -43,17 +45,34 @@ func File(fsys *repofs.FS, dir string) (string, bool) {
 
 // Render returns the objects of the kustomization at src.Path.
 func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
-	quiet.Log()
-	if _, err := fsys.Stat(src.Path); err != nil {
+	dir, err := fsys.Resolve(src.Path)
+	if err != nil {
 		return nil, err
 	}
-	file, ok := File(fsys, src.Path)
-	if !ok {
+	b := build{ctx: ctx, fsys: fsys, edits: cmp.Or(src.Kustomize, &spec.Kustomize{})}
+	var found bool
+	switch b.file, found = File(fsys, dir); {
+	case found:
+		b.name = b.file
+	case b.edits.Generate:
+		b.file, b.name = path.Join(dir, konfig.DefaultKustomizationFileName()), dir
+		if b.generated, err = generate(fsys, ".", dir, b.edits.Ignore); err != nil {
+			return nil, err
+		}
+	default:
 		return nil, fmt.Errorf("%s has no kustomization.yaml; add one, or correct the app's path", src.Path)
 	}
-	objects, err := buildShared(&build{ctx: ctx, fsys: fsys, file: file})
+	return b.objects()
+}
+
+// objects runs a copy of b, and another if the first finds that it must run alone.
+func (b build) objects() ([]*unstructured.Unstructured, error) {
+	quiet.Log()
+	first := b
+	objects, err := buildShared(&first)
 	if errors.Is(err, errOwnSchema) {
-		return buildAlone(&build{ctx: ctx, fsys: fsys, file: file, alone: true})
+		b.alone = true
+		return buildAlone(&b)
 	}
 	return objects, err
 }
@@ -90,11 +109,11 @@ func (b *build) run() ([]*unstructured.Unstructured, error) {
 	for _, resource := range result.Resources() {
 		data, err := resource.MarshalJSON()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s: %w; correct that object", b.file, resource.CurId(), err)
+			return nil, fmt.Errorf("%s: %s: %w; correct that object", b.name, resource.CurId(), err)
 		}
 		found, err := manifest.Parse(b.file, data)
 		if fault, ok := errors.AsType[*manifest.Error](err); ok {
-			return nil, fmt.Errorf("%s: %s: %s", b.file, resource.CurId(), fault.Text)
+			return nil, fmt.Errorf("%s: %s: %s", b.name, resource.CurId(), fault.Text)
 		}
 		objects = append(objects, found...)
 	}
@@ -105,7 +124,7 @@ func (b *build) run() ([]*unstructured.Unstructured, error) {
 func (b *build) explain(err error) error {
 	text := strings.Join(strings.Fields(err.Error()), " ")
 	if b.missing != nil && strings.Contains(text, b.missing.Error()) {
-		return fmt.Errorf("%s: %w; correct the path in the kustomization that names it", b.file, b.missing)
+		return fmt.Errorf("%s: %w; correct the path in the kustomization that names it", b.name, b.missing)
 	}
 	if strings.Contains(text, "yaml: ") && b.last != "" {
 		if data, err := b.fsys.ReadFile(b.last); err == nil {
@@ -116,7 +135,10 @@ func (b *build) explain(err error) error {
 	}
 	text = directoryAsFile.ReplaceAllString(text, "")
 	text = strings.NewReplacer(mount+"/", "", mount, ".").Replace(text)
-	return fmt.Errorf("%s: %s; `kustomize build %s` should say the same", b.file, text, path.Dir(b.file))
+	if !reflect.DeepEqual(b.edits, &spec.Kustomize{}) {
+		return fmt.Errorf("%s: %s; correct that, here or in the object that declares the app", b.name, text)
+	}
+	return fmt.Errorf("%s: %s; `kustomize build %s` should say the same", b.name, text, path.Dir(b.file))
 }
 
 // directoryAsFile matches the noise from Kustomize trying each base as a file first.

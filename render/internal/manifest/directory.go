@@ -2,11 +2,14 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/gobwas/glob"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/snug-k8s/snug/render/internal/repofs"
@@ -23,7 +26,7 @@ func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructu
 	}
 	files := []string{src.Path}
 	if info.IsDir() {
-		if files, err = list(fsys, src.Path, src.Directory != nil && src.Directory.Recurse); err != nil {
+		if files, err = choose(fsys, src.Path, cmp.Or(src.Directory, &spec.Directory{})); err != nil {
 			return nil, err
 		}
 	}
@@ -36,7 +39,12 @@ func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructu
 		if err != nil {
 			return nil, err
 		}
-		if !IsManifest(data) || bytes.Contains(data, []byte("+argocd:skip-file-rendering")) {
+		switch {
+		case bytes.Contains(Text(data), []byte("+argocd:skip-file-rendering")):
+			continue
+		case path.Ext(file) == ".jsonnet":
+			return nil, fmt.Errorf("%s: snug does not run Jsonnet, whose output cannot be edited; commit the output as YAML, or leave this app out", file)
+		case !IsManifest(data):
 			continue
 		}
 		found, err := Parse(file, data)
@@ -48,6 +56,23 @@ func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructu
 	return slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool {
 		return strings.HasPrefix(o.GetAPIVersion(), "kustomize.config.k8s.io/")
 	}), nil
+}
+
+// choose returns the files below dir that d includes and does not exclude.
+func choose(fsys *repofs.FS, dir string, d *spec.Directory) ([]string, error) {
+	include, err := glob.Compile(cmp.Or(d.Include, "*"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: include %q: %w; correct the pattern", dir, d.Include, err)
+	}
+	exclude, err := glob.Compile(d.Exclude)
+	if err != nil {
+		return nil, fmt.Errorf("%s: exclude %q: %w; correct the pattern", dir, d.Exclude, err)
+	}
+	files, err := list(fsys, dir, d.Recurse)
+	return slices.DeleteFunc(files, func(file string) bool {
+		relative := strings.TrimPrefix(file, path.Clean(dir)+"/")
+		return !include.Match(relative) || d.Exclude != "" && exclude.Match(relative)
+	}), err
 }
 
 func list(fsys *repofs.FS, dir string, recurse bool) ([]string, error) {
@@ -66,7 +91,7 @@ func list(fsys *repofs.FS, dir string, recurse bool) ([]string, error) {
 				return nil, err
 			}
 			files = append(files, below...)
-		case ext == ".yaml", ext == ".yml", ext == ".json":
+		case ext == ".yaml", ext == ".yml", ext == ".json", ext == ".jsonnet":
 			files = append(files, name)
 		}
 	}

@@ -8,16 +8,21 @@ import (
 
 var (
 	blockKey = regexp.MustCompile(`^["']?(apiVersion|kind|metadata|spec)["']?[ \t]*:`)
+	typeLine = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?[ \t]*:`)
 	flowKey  = regexp.MustCompile(`\b(apiVersion|kind|metadata|spec)["']?\s*:`)
 )
 
 // IsManifest reports whether a file is meant to hold Kubernetes objects, going
-// by its top-level keys. The file may still be broken.
+// by its top-level keys. The file may be broken, and then one of kind and apiVersion is enough.
 func IsManifest(data []byte) bool {
-	return slices.ContainsFunc(split(Text(data)), func(d document) bool {
+	text := Text(data)
+	claims := typeLine.Match(text)
+	whole := slices.ContainsFunc(split(text), func(d document) bool {
 		has := d.topKeys()
+		claims = claims || has["apiVersion"] || has["kind"]
 		return has["apiVersion"] && has["kind"] || (has["apiVersion"] || has["kind"]) && has["metadata"] && has["spec"]
 	})
+	return whole || claims && Check("", text) != nil
 }
 
 func (d document) topKeys() map[string]bool {

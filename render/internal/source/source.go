@@ -16,6 +16,7 @@ import (
 	"github.com/snug-k8s/snug/render/internal/manifest"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/substitute"
 )
 
 const (
@@ -48,19 +49,41 @@ func Detect(fsys *repofs.FS, src spec.Source) spec.Source {
 // up may go on in the background.
 func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
 	src.Path = path.Clean(src.Path)
-	if _, err := fsys.Stat(src.Path); errors.Is(err, fs.ErrNotExist) {
+	if _, err := fsys.Stat(src.Path); src.Remote == nil && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; correct the app's path", err)
 	}
 	return guard(ctx, src.Path, func(ctx context.Context) ([]*unstructured.Unstructured, error) {
-		switch src := Detect(fsys, src); {
-		case src.Helm != nil:
-			return helm.Render(ctx, fsys, src)
-		case src.Kustomize != nil:
-			return kustomize.Render(ctx, fsys, src)
-		default:
-			return manifest.Render(ctx, fsys, src)
+		objects, err := build(ctx, fsys, Detect(fsys, src))
+		if err != nil {
+			return nil, err
 		}
+		if objects, err = substitute.Apply(objects, src.Substitute); err != nil {
+			return nil, fmt.Errorf("%s: %w", src.Path, err)
+		}
+		return objects, nil
 	})
+}
+
+func build(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
+	switch {
+	case src.Helm != nil:
+		return release(ctx, fsys, src)
+	case src.Kustomize != nil:
+		return kustomize.Render(ctx, fsys, src)
+	default:
+		return manifest.Render(ctx, fsys, src)
+	}
+}
+
+func release(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
+	objects, err := helm.Render(ctx, fsys, src)
+	for _, edits := range src.Helm.PostRender {
+		if err != nil {
+			break
+		}
+		objects, err = kustomize.PostRender(ctx, objects, edits)
+	}
+	return objects, err
 }
 
 func guard(ctx context.Context, name string, render func(context.Context) ([]*unstructured.Unstructured, error)) ([]*unstructured.Unstructured, error) {

@@ -104,6 +104,8 @@ const (
 type Kustomize struct {
 	// Generate makes up a kustomization from all manifests below Path if there is none, as Flux does.
 	Generate bool
+	// Ignore is the spec.ignore of Flux's source: patterns that Generate applies after those of .sourceignore.
+	Ignore string
 	// These overwrite the kustomization's own, unless empty.
 	Namespace, NamePrefix, NameSuffix string
 	// These are added to the kustomization's own.

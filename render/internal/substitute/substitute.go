@@ -1,0 +1,152 @@
+// Package substitute replaces ${var} in rendered objects, as the postBuild step of Flux does.
+package substitute
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/envsubst"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+const (
+	// optOut, as a label or an annotation with the value "disabled", exempts an object.
+	optOut = "kustomize.toolkit.fluxcd.io/substitute"
+	// maxInserted is far above the 1.5 MiB that the API server stores of one object.
+	maxInserted = 16 << 20
+)
+
+var (
+	validName = regexp.MustCompile(`^[_[:alpha:]][_[:alnum:]]*$`)
+	// opening matches an escaped dollar, or an expression as far as its variable's name.
+	opening = regexp.MustCompile(`\$\$|\$\{#?(\w+)`)
+)
+
+// Apply returns the objects with their variables replaced. A nil s replaces none.
+func Apply(objects []*unstructured.Unstructured, s *spec.Substitute) ([]*unstructured.Unstructured, error) {
+	if s == nil {
+		return objects, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
+		if !validName.MatchString(name) {
+			return nil, fmt.Errorf("postBuild: %q cannot name a variable; use letters, digits and underscores", name)
+		}
+	}
+	result := make([]*unstructured.Unstructured, len(objects))
+	for i, o := range objects {
+		var err error
+		if result[i], err = inObject(o, s); err != nil {
+			return nil, fmt.Errorf("postBuild of %s %s: %w", o.GetKind(), o.GetName(), err)
+		}
+	}
+	return result, nil
+}
+
+// inObject works on YAML text, as Flux does, so "${REPLICAS}" can become a number.
+func inObject(o *unstructured.Unstructured, s *spec.Substitute) (*unstructured.Unstructured, error) {
+	if optsOut(o) {
+		return o, nil
+	}
+	data, err := o.MarshalJSON()
+	if err != nil || !bytes.Contains(data, []byte("$")) {
+		return o, err
+	}
+	if data, err = yaml.JSONToYAML(data); err != nil {
+		return nil, err
+	}
+	text, err := expand(string(data), s)
+	if err != nil {
+		return nil, err
+	}
+	found, err := manifest.Parse("", []byte(text))
+	if err != nil || len(found) != 1 {
+		// The parser's message may quote a value, which may be a secret.
+		return nil, errors.New("it is no valid object once its variables are replaced; quote their values")
+	}
+	return found[0], nil
+}
+
+func optsOut(o *unstructured.Unstructured) bool {
+	return slices.ContainsFunc([]string{"labels", "annotations"}, func(field string) bool {
+		value, _, _ := unstructured.NestedString(o.Object, "metadata", field, optOut)
+		return value == "disabled"
+	})
+}
+
+func expand(text string, s *spec.Substitute) (string, error) {
+	if s.Incomplete {
+		text = bareUnknowns(text, s.Vars)
+	}
+	template, err := envsubst.Parse(text)
+	if err != nil {
+		return "", fmt.Errorf("%w; write $${ for a literal ${, or annotate the object with %s: disabled", err, optOut)
+	}
+	var last string
+	inserted := 0
+	text, err = template.Execute(func(name string) (string, bool) {
+		last = name
+		value, known := s.Vars[name]
+		if !known && s.Incomplete {
+			return "${" + name + "}", true
+		}
+		if inserted += len(value); inserted > maxInserted {
+			return "", false
+		}
+		return strings.ReplaceAll(value, "\n", ""), known
+	})
+	switch {
+	case inserted > maxInserted:
+		return "", errors.New("its variables expand to more than 16 MiB; use smaller ones")
+	case err != nil:
+		return "", fmt.Errorf("${%s} is not set; define it, give it a default as in ${%[1]s:=value}, or write $${%[1]s} to keep it", last)
+	}
+	return text, nil
+}
+
+// bareUnknowns reduces each expression on an unknown variable to ${NAME}. Its
+// default may not apply, and a function such as ${NAME:0:3} would disguise it.
+func bareUnknowns(text string, vars map[string]string) string {
+	var out strings.Builder
+	for {
+		match := opening.FindStringSubmatchIndex(text)
+		if match == nil {
+			return out.String() + text
+		}
+		kept, end := text[:match[1]], match[1]
+		if match[2] >= 0 {
+			name := text[match[2]:match[3]]
+			if _, known := vars[name]; !known {
+				length := untilClosed(text[end:])
+				if length < 0 {
+					return out.String() + text
+				}
+				kept, end = text[:match[0]]+"${"+name+"}", end+length
+			}
+		}
+		out.WriteString(kept)
+		text = text[end:]
+	}
+}
+
+// untilClosed returns the length of the rest of an open expression, or -1.
+func untilClosed(text string) int {
+	for i, depth := 0, 1; i < len(text); i++ {
+		if strings.HasPrefix(text[i:], "${") {
+			depth++
+		} else if text[i] == '}' {
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return -1
+}
