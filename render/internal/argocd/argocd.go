@@ -1,0 +1,80 @@
+// Package argocd translates Argo CD's Applications and ApplicationSets into the
+// apps that Argo CD would render from them.
+package argocd
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// Apps returns the apps that an Application or ApplicationSet declares, and nil for any other object.
+func Apps(files *repofs.FS, env spec.Env, o *unstructured.Unstructured) []spec.App {
+	kind := o.GetKind()
+	if kind != "Application" && kind != "ApplicationSet" || o.GroupVersionKind().Group != "argoproj.io" {
+		return nil
+	}
+	d := declaration{files: files, env: env, key: object.KeyOf(o)}
+	if kind == "ApplicationSet" {
+		return nil
+	}
+	return []spec.App{d.application(d.key.Name, o.Object["spec"], object.Keys("spec"))}
+}
+
+// A declaration is an Application or ApplicationSet, and the world it is read in.
+type declaration struct {
+	files *repofs.FS
+	env   spec.Env
+	key   object.Key
+}
+
+// problem returns an app that only says why it cannot be rendered.
+func (d declaration) problem(name string, err error) spec.App {
+	return spec.App{Name: name, Declared: d.key, Problem: fmt.Errorf("%s: %w", d.key, err)}
+}
+
+var wrongType = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type`)
+
+// decode copies a parsed value into one of this package's types. Like the API
+// server, it takes no number for a string.
+func decode(value, into any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err = kjson.Unmarshal(data, into); err == nil {
+		return nil
+	}
+	if match := wrongType.FindStringSubmatch(err.Error()); match != nil {
+		return fmt.Errorf("%s cannot be a YAML %s; check its quotes and indentation", match[2], match[1])
+	}
+	return fmt.Errorf("%w; compare it with Argo CD's reference", err)
+}
+
+// parseYAML returns the first document of a YAML or JSON text. Name is for errors.
+func parseYAML(name string, data []byte) (any, error) {
+	if err := manifest.Check(name, data); err != nil {
+		return nil, err
+	}
+	data = manifest.Text(data)
+	if !json.Valid(data) {
+		var err error
+		if data, err = yaml.YAMLToJSON(data); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	var value any
+	if err := kjson.Unmarshal(data, &value); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return value, nil
+}

@@ -1,0 +1,90 @@
+package argocd
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+type kustomizeOptions struct {
+	Namespace                 string            `json:"namespace"`
+	NamePrefix                string            `json:"namePrefix"`
+	NameSuffix                string            `json:"nameSuffix"`
+	Patches                   []types.Patch     `json:"patches"`
+	Components                []string          `json:"components"`
+	IgnoreMissingComponents   bool              `json:"ignoreMissingComponents"`
+	Images                    []string          `json:"images"`
+	Replicas                  []replica         `json:"replicas"`
+	CommonLabels              map[string]string `json:"commonLabels"`
+	LabelWithoutSelector      bool              `json:"labelWithoutSelector"`
+	LabelIncludeTemplates     bool              `json:"labelIncludeTemplates"`
+	CommonAnnotations         map[string]string `json:"commonAnnotations"`
+	CommonAnnotationsEnvsubst bool              `json:"commonAnnotationsEnvsubst"`
+}
+
+type replica struct {
+	Name  string             `json:"name"`
+	Count intstr.IntOrString `json:"count"`
+}
+
+func (k *kustomizeOptions) patches() []types.Patch {
+	if k == nil {
+		return nil
+	}
+	return k.Patches
+}
+
+func (a *application) kustomize(src appSource) (*spec.Kustomize, error) {
+	k := src.Kustomize
+	out := &spec.Kustomize{
+		Namespace: k.Namespace, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix, Patches: k.Patches,
+		Components: k.Components, IgnoreMissingComponents: k.IgnoreMissingComponents, Annotations: k.CommonAnnotations,
+	}
+	for _, image := range k.Images {
+		out.Images = append(out.Images, parseImage(a.expand(src, image)))
+	}
+	for _, r := range k.Replicas {
+		count, err := strconv.ParseInt(r.Count.String(), 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("kustomize.replicas: the count of %s is %q; make it a whole number", r.Name, r.Count.String())
+		}
+		out.Replicas = append(out.Replicas, types.Replica{Name: r.Name, Count: count})
+	}
+	if len(k.CommonLabels) > 0 {
+		out.Labels = []types.Label{{Pairs: a.expandAll(src, k.CommonLabels), IncludeSelectors: !k.LabelWithoutSelector, IncludeTemplates: k.LabelIncludeTemplates}}
+	}
+	if k.CommonAnnotationsEnvsubst {
+		out.Annotations = a.expandAll(src, k.CommonAnnotations)
+	}
+	return out, nil
+}
+
+func (a *application) expandAll(src appSource, pairs map[string]string) map[string]string {
+	expanded := make(map[string]string, len(pairs))
+	for key, value := range pairs {
+		expanded[key] = a.expand(src, value)
+	}
+	return expanded
+}
+
+// parseImage reads [old=]name[:tag][@digest], as `kustomize edit set image` does.
+func parseImage(text string) types.Image {
+	old, name, renamed := strings.Cut(text, "=")
+	if !renamed {
+		name = text
+	}
+	var image types.Image
+	name, image.Digest, _ = strings.Cut(name, "@")
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		name, image.NewTag = name[:colon], name[colon+1:]
+	}
+	if image.Name = name; renamed {
+		image.Name, image.NewName = old, name
+	}
+	return image
+}
