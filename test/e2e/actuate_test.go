@@ -125,7 +125,10 @@ func TestAnOOMKillRaisesTheLimitOnceEvenOnAYoungPod(t *testing.T) {
 	if want.Get(size.LimitMemory) <= 256*size.Mi {
 		t.Fatalf("the plan proposes %s, want a higher limit", want)
 	}
-	s.once([]string{"--startup-grace=1h"}, "api resized")
+	// The plan also trims CPU, which a young pod does not get yet.
+	s.once([]string{"--startup-grace=1h"}, "api resized startup-grace")
+	s.wantRunningAt("api", want.With(size.RequestCPU, 250))
+	s.once(nil, "api resized")
 	s.wantRunningAt("api", want)
 	s.unchangedBy(func() { s.once(nil, "api in-sync") })
 }
