@@ -48,7 +48,12 @@ const (
 	RemoteGit RemoteKind = iota
 	RemoteChartRepository
 	RemoteOCI
+	// RemoteFile is one file at an HTTP(S) URL. It is mounted under the name [RemoteFileName].
+	RemoteFile
 )
+
+// RemoteFileName is the name of a [RemoteFile] in its mounted directory.
+const RemoteFileName = "file"
 
 // Substitute replaces ${var} in rendered objects, as Flux does.
 type Substitute struct {
