@@ -7,7 +7,8 @@
 // is proved: every app that reads a touched file is rendered again and must
 // differ only as intended.
 //
-// The package knows no metrics and no forge, and runs no other program.
+// The package knows no metrics and no forge, and runs no other program but a
+// credential helper that the user's registry configuration names.
 package render
 
 import (
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/snug-k8s/snug/render/internal/remote"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
@@ -29,8 +31,13 @@ type Options struct {
 	Apps []AppSpec
 	// Offline takes remote charts and bases from the cache only.
 	Offline bool
-	// CacheDir holds remote charts and bases. By default it is snug/sources in the user's cache directory.
+	// CacheDir holds remote charts and bases. By default it is SNUG_CACHE_DIR,
+	// or else snug/sources in the user's cache directory.
 	CacheDir string
+	// AllowRemote reports whether charts and bases may come from a host, given in lower
+	// case and with its port if the URL has one. It also binds the chart URLs in an
+	// index, redirects and token servers, and may be called concurrently. Nil allows all.
+	AllowRemote func(host string) bool `json:"-"`
 
 	// URLs are the Git URLs of this repository, to tell its apps from those kept
 	// elsewhere. Without any, that is inferred from the paths that apps name.
@@ -61,6 +68,7 @@ type AppSpec struct {
 // A Repo is a rendered repository. It is safe for concurrent use.
 type Repo struct {
 	files    *repofs.FS
+	remotes  *remote.Fetcher
 	parsed   *parsedFiles
 	renderer *tree.Renderer
 	roots    []spec.App
@@ -82,7 +90,8 @@ type Repo struct {
 // values to their lines. An app that does not render has its error in [App.Err].
 // If the repository has symlinks, fsys must implement [fs.ReadLinkFS].
 func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
-	files := repofs.New(fsys)
+	remotes := remote.New(remote.Options{Offline: opts.Offline, CacheDir: opts.CacheDir, Allow: opts.AllowRemote})
+	files := repofs.New(fsys).WithRemotes(remotes.Fetch)
 	self := newIdentity(files, opts.URLs)
 	env := spec.Env{IsSelf: self.isSelf, Follows: follows(opts.Branch)}
 	for _, c := range opts.Clusters {
@@ -90,7 +99,7 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	}
 	slices.SortFunc(env.Clusters, func(a, b spec.Cluster) int { return strings.Compare(a.Name, b.Name) })
 	r := &Repo{
-		files: files, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0,
+		files: files, remotes: remotes, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0,
 		renderer: tree.New(files, tree.Config{Translators: translators, Env: env}),
 		targets:  map[Ref]*target{}, dials: map[string][]*dial{},
 	}
@@ -122,6 +131,10 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 
 // Apps returns the apps, sorted by name. Callers must not change them.
 func (r *Repo) Apps() []App { return r.apps }
+
+// RemoteHosts returns the sorted hosts that the apps' remote charts and bases name or
+// lead to, as [Options.AllowRemote] is given them. Those that it refused are included.
+func (r *Repo) RemoteHosts() []string { return r.remotes.Hosts() }
 
 func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
 	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination, Err: n.Err, Objects: n.Objects}

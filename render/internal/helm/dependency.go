@@ -1,30 +1,27 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+
+	"github.com/snug-k8s/snug/render/internal/repofs"
 )
 
-// ErrRemote marks a release that needs a chart from outside the repository.
-var ErrRemote = errors.New("snug does not fetch remote charts yet")
-
-// fetch is the one place that is asked for a chart from outside the repository.
-func (t *tree) fetch(*chart.Dependency) (*chart.Chart, error) {
-	return nil, ErrRemote
+// An absence is a declared dependency that could not be had.
+type absence struct {
+	chart.Dependency // a copy, since Helm renames the original to its alias
+	cause            error
 }
 
 // loadSubcharts adds the charts that lie in charts/.
-func (t *tree) loadSubcharts(c *chart.Chart, names []string) error {
+func (t *tree) loadSubcharts(ctx context.Context, c *chart.Chart, names []string) error {
 	dir := t.origin(c).dir
 	for _, name := range names {
 		rest, inCharts := strings.CutPrefix(name, "charts/")
@@ -33,7 +30,7 @@ func (t *tree) loadSubcharts(c *chart.Chart, names []string) error {
 		if !inCharts || !isChart || entry[0] == '_' || entry[0] == '.' {
 			continue
 		}
-		sub, err := t.load(path.Join(dir, "charts", entry))
+		sub, err := t.load(ctx, path.Join(dir, "charts", entry))
 		if err != nil {
 			return err
 		}
@@ -66,11 +63,14 @@ func localPath(dir string, dep *chart.Dependency) (string, bool) {
 	if path.IsAbs(local) {
 		return local, ok
 	}
+	if repofs.IsMounted(dir) {
+		return dir + "/" + local, ok // not cleaned, so that ".." cannot leave the mount
+	}
 	return path.Join(dir, local), ok
 }
 
 // loadDependencies adds the declared charts that charts/ lacks, as `helm dependency build` would.
-func (t *tree) loadDependencies(c *chart.Chart) error {
+func (t *tree) loadDependencies(ctx context.Context, c *chart.Chart) error {
 	from := t.origin(c)
 	committed := slices.Clone(c.Dependencies())
 	for _, dep := range c.Metadata.Dependencies {
@@ -83,15 +83,19 @@ func (t *tree) loadDependencies(c *chart.Chart) error {
 		}
 		var sub *chart.Chart
 		var err error
-		if local, ok := localPath(from.dir, dep); ok {
-			sub, err = t.load(local)
+		local, isLocal := localPath(from.dir, dep)
+		if isLocal {
+			sub, err = t.load(ctx, local)
 		} else {
-			sub, err = t.fetch(dep)
+			lock, lockErr := t.readLock(from.dir)
+			if lockErr != nil {
+				return lockErr
+			}
+			sub, err = t.fetch(ctx, dep, lock)
 		}
 		switch {
-		case errors.Is(err, ErrRemote):
-			declared := *dep // Helm renames the original to its alias
-			from.absent = append(from.absent, &declared)
+		case err != nil && !isLocal && ctx.Err() == nil:
+			from.absent = append(from.absent, absence{*dep, err})
 		case err != nil:
 			return fmt.Errorf("%s: dependency %q: %w", path.Join(from.dir, "Chart.yaml"), dep.Name, err)
 		case !fits(sub):
@@ -113,11 +117,7 @@ func (t *tree) checkAbsent(c *chart.Chart) error {
 		if !slices.ContainsFunc(c.Metadata.Dependencies, enabled) {
 			continue
 		}
-		missing := fmt.Sprintf("%s: dependency %q is not in %s", path.Join(from.dir, "Chart.yaml"), dep.Name, path.Join(from.dir, "charts"))
-		if dep.Repository == "" {
-			return fmt.Errorf("%s; put it there, or give it a repository", missing)
-		}
-		return fmt.Errorf("%s, and %w; run `helm dependency build %s` first", missing, ErrRemote, from.dir)
+		return fmt.Errorf("%s: dependency %q is not in %s: %w", path.Join(from.dir, "Chart.yaml"), dep.Name, path.Join(from.dir, "charts"), dep.cause)
 	}
 	for _, sub := range c.Dependencies() {
 		if err := t.checkAbsent(sub); err != nil {
@@ -125,35 +125,6 @@ func (t *tree) checkAbsent(c *chart.Chart) error {
 		}
 	}
 	return nil
-}
-
-func (t *tree) loadArchive(file string) (*chart.Chart, error) {
-	data, err := t.fsys.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	c, err := unpack(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; package or download the chart again", file, err)
-	}
-	eachChart(c, nil, func(c *chart.Chart, _ []string) {
-		t.origins[c.Raw[0]] = &origin{dir: file, vendored: true}
-		// The loader adds subcharts in map order.
-		slices.SortFunc(c.Dependencies(), func(a, b *chart.Chart) int { return strings.Compare(a.Name(), b.Name()) })
-		for _, raw := range c.Raw {
-			t.notice(raw.Data)
-		}
-	})
-	return c, nil
-}
-
-// unpack is bound by Helm's own limit of 100 MiB for an archive's content.
-func unpack(data []byte) (*chart.Chart, error) {
-	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	return loader.LoadFiles(files)
 }
 
 // eachChart visits c and the charts below it, each with the key of its values.

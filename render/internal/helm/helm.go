@@ -1,5 +1,5 @@
-// Package helm renders a chart in a repository as `helm template --include-crds`
-// does, with no cluster, no network and nothing written.
+// Package helm renders a chart as `helm template --include-crds`
+// does, with no cluster and nothing written. Remote charts come through [repofs.FS.Mount].
 package helm
 
 import (
@@ -34,37 +34,49 @@ type release struct {
 
 // Render returns the objects of a release, hooks included and tests left out:
 // first the CRDs, then the rest by template name.
-func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
-	r, err := prepare(fsys, src)
+func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) (_ []*unstructured.Unstructured, err error) {
+	defer func() { err = fsys.Explain(err) }()
+	r, err := prepare(ctx, fsys, src)
 	if err != nil {
 		return nil, err
 	}
 	if r.chart.Metadata.Type == "library" {
-		return nil, fmt.Errorf("%s: a library chart renders nothing; name a chart that uses it", path.Join(src.Path, "Chart.yaml"))
+		return nil, fmt.Errorf("%s: a library chart renders nothing; name a chart that uses it", path.Join(r.origin(r.chart).dir, "Chart.yaml"))
 	}
 	h := cmp.Or(src.Helm, &spec.Helm{})
 	scope, err := r.scope(h)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkRecursion(ctx, h, scope["Values"]); err != nil {
-		return nil, err
+	var watch depthWatch
+	output, err := engine.Engine{CustomTemplateFuncs: boundedFuncs(ctx, &watch)}.RenderWithContext(ctx, r.chart, scope)
+	if watch.exceeded {
+		return nil, fmt.Errorf("%s: %w", r.origin(r.chart).dir, errEndless)
 	}
-	output, err := engine.Engine{CustomTemplateFuncs: boundedFuncs(ctx)}.RenderWithContext(ctx, r.chart, scope)
 	if err != nil {
 		return nil, r.templateError(err)
 	}
 	return r.objects(output)
 }
 
-func prepare(fsys *repofs.FS, src spec.Source) (*release, error) {
+func prepare(ctx context.Context, fsys *repofs.FS, src spec.Source) (*release, error) {
 	quiet.Log()
 	t := &tree{fsys: fsys, origins: map[*common.File]*origin{}}
-	c, err := t.load(src.Path)
+	dir, err := t.locate(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	values, err := t.merge(cmp.Or(src.Helm, &spec.Helm{}).Values)
+	c, err := t.load(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	h := cmp.Or(src.Helm, &spec.Helm{})
+	if len(h.Defaults) > 0 {
+		if c.Values, err = t.merge(h.Defaults); err != nil {
+			return nil, err
+		}
+	}
+	values, err := t.merge(h.Values)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +84,7 @@ func prepare(fsys *repofs.FS, src spec.Source) (*release, error) {
 		return nil, err
 	}
 	if err := chartutil.ProcessDependencies(c, values); err != nil {
-		return nil, valuesError(src.Path, err)
+		return nil, valuesError(t.origin(c).dir, err)
 	}
 	if err := t.checkAbsent(c); err != nil {
 		return nil, err

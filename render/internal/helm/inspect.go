@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -36,14 +37,16 @@ func (c *Chart) Vendored(file string) bool {
 	})
 }
 
-// Inspect loads the release that [Render] would render.
+// Inspect loads the release that [Render] would render. It is meant to follow
+// a render, which has fetched all that is remote.
 func Inspect(fsys *repofs.FS, src spec.Source) (found *Chart, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			found, err = nil, fmt.Errorf("%s: Helm failed on this chart (%v); check it with `helm lint`", src.Path, cause)
 		}
+		err = fsys.Explain(err)
 	}()
-	r, err := prepare(fsys, src)
+	r, err := prepare(context.Background(), fsys, src)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,15 +29,16 @@ const (
 
 // An origin is where a loaded chart came from.
 type origin struct {
-	dir      string              // real path of its directory or archive
-	vendored bool                // a copy of a chart that is kept elsewhere
-	absent   []*chart.Dependency // declared, and not in the repository
+	dir      string // real path of its directory or archive
+	vendored bool   // a copy of a chart that is kept elsewhere
+	absent   []absence
 }
 
 // A tree loads one chart and its dependencies for one render, since Helm
 // changes a chart as it processes it.
 type tree struct {
-	fsys *repofs.FS
+	fsys   *repofs.FS
+	remote string // where the source's Remote is mounted, if it has one
 	// origins is keyed by a chart's first file, which the copies made for aliases keep.
 	origins map[*common.File]*origin
 	open    []string // the directories being loaded, outermost first
@@ -67,7 +69,7 @@ func (t *tree) notice(text []byte) {
 }
 
 // load reads the chart in a directory or archive.
-func (t *tree) load(name string) (*chart.Chart, error) {
+func (t *tree) load(ctx context.Context, name string) (*chart.Chart, error) {
 	dir, err := t.fsys.Resolve(name)
 	if err != nil {
 		return nil, err
@@ -92,10 +94,10 @@ func (t *tree) load(name string) (*chart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.loadSubcharts(c, names); err != nil {
+	if err := t.loadSubcharts(ctx, c, names); err != nil {
 		return nil, err
 	}
-	return c, t.loadDependencies(c)
+	return c, t.loadDependencies(ctx, c)
 }
 
 // loadOwn loads a chart without its subcharts.
@@ -132,7 +134,8 @@ func (t *tree) loadOwn(dir string, names []string) (*chart.Chart, error) {
 		return nil, fmt.Errorf("%s: %w; `helm lint %s` says more", path.Join(dir, "Chart.yaml"), err, dir)
 	}
 	c.Values = values
-	t.origins[c.Raw[0]] = &origin{dir: dir}
+	guardTemplates(c)
+	t.origins[c.Raw[0]] = &origin{dir: dir, vendored: repofs.IsMounted(dir)}
 	for _, name := range unread {
 		t.unread = append(t.unread, unreadFile{c, name})
 	}

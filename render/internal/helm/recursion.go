@@ -1,85 +1,110 @@
 package helm
 
 import (
-	"context"
-	"fmt"
+	"bytes"
+	"errors"
 	"regexp"
 	"runtime"
 
-	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/engine"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 
-	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/memo"
 )
 
-// maxFrames allows about a hundred nested calls of tpl; charts nest two or three.
-const maxFrames = 2000
+// Helm does not bound tpl, bounds include for each name alone, and a stack overflow
+// ends the process. Its tpl cannot be wrapped, so each call is rewritten to pass a
+// function that watches the stack, and that rewrites the text given to tpl in turn.
 
-var nestedCall = regexp.MustCompile(`\{\{[^}]*\b(tpl|template)\s`)
+// maxFrames allows about two hundred nested calls; charts nest fewer than twenty.
+const maxFrames = 4000
 
-// checkRecursion refuses a value that passes itself to tpl. Helm bounds include
-// but not tpl, and a stack overflow ends the process. The few releases with a
-// value that could do so get a trial render, in which such values watch the stack.
-func (r *release) checkRecursion(ctx context.Context, h *spec.Helm, values any) error {
-	if !hasNestedCall(values) {
-		return nil
+var errEndless = errors.New("a template or value passes itself to tpl, include or template without end; remove the self-reference")
+
+var (
+	// actionToken is a comment, a string, a character, a word, the action's end, or any other byte.
+	actionToken = regexp.MustCompile(`(?s)\A(?:/\*.*?\*/|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|'(?:[^'\\]|\\.)*'|[\pL\p{Nd}_.$]+|\}\}|.)`)
+	// guardCall finds a guard in an error, to show the call as its author wrote it.
+	guardCall = regexp.MustCompile(`\(snug(?:Text|Name) ((?:[^()]|\([^()]*\))*)\)`)
+
+	guarded memo.Cache[[]byte]
+)
+
+// A depthWatch serves the rewritten calls of one render.
+type depthWatch struct{ exceeded bool }
+
+func (w *depthWatch) name(name string) (string, error) {
+	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+		w.exceeded = true
+		return "", errEndless
 	}
-	scope, err := r.scope(h)
-	if err != nil {
-		return err
-	}
-	watch(scope["Values"])
-	endless := false
-	tooDeep := fmt.Errorf("%s: a value passes itself to tpl without end; remove the self-reference", r.origin(r.chart).dir)
-	funcs := boundedFuncs(ctx)
-	funcs["snugDepth"] = func() (string, error) {
-		if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
-			endless = true
-			return "", tooDeep
-		}
-		return "", nil
-	}
-	// Any other failure is for the real render to report.
-	_, _ = engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(ctx, r.chart, scope)
-	if endless {
-		return tooDeep
-	}
-	return nil
+	return name, nil
 }
 
-func hasNestedCall(values any) bool {
-	found := false
-	mapStrings(values, func(text string) string {
-		found = found || nestedCall.MatchString(text)
+func (w *depthWatch) text(text string) (string, error) {
+	return w.name(string(guardCached([]byte(text))))
+}
+
+func guardTemplates(c *chart.Chart) {
+	for _, template := range c.Templates {
+		template.Data = guardCached(template.Data)
+	}
+}
+
+func guardCached(text []byte) []byte {
+	if !bytes.Contains(text, []byte("{{")) {
 		return text
-	})
-	return found
-}
-
-func watch(values any) {
-	mapStrings(values, func(text string) string {
-		if nestedCall.MatchString(text) {
-			return "{{snugDepth}}" + text
-		}
-		return text
-	})
-}
-
-// mapStrings replaces each string in a tree of values, in place.
-func mapStrings(value any, change func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(value)
-	case common.Values:
-		mapStrings(value.AsMap(), change)
-	case map[string]any:
-		for key, child := range value {
-			value[key] = mapStrings(child, change)
-		}
-	case []any:
-		for i, child := range value {
-			value[i] = mapStrings(child, change)
-		}
 	}
-	return value
+	out, _ := guarded.Get(text, func(text []byte) ([]byte, error) { return guard(text), nil })
+	return out
+}
+
+// guard rewrites the calls in a template, and keeps its line numbers.
+func guard(text []byte) []byte {
+	var out []byte
+	for {
+		before, rest, found := bytes.Cut(text, []byte("{{"))
+		out = append(out, before...)
+		if !found {
+			return out
+		}
+		out, text = guardAction(append(out, "{{"...), rest)
+	}
+}
+
+// guardAction moves one action from text to out. It turns `tpl X` into `tpl (snugText X)`,
+// `include X` into `include (snugName X)`, and puts a check before `template`.
+func guardAction(out, text []byte) (_, rest []byte) {
+	var open []int // for each operand being wrapped, its depth in parentheses
+	depth, wrapper := 0, ""
+	for len(text) > 0 {
+		token := string(actionToken.Find(text))
+		text = text[len(token):]
+		isSpace := token == " " || token == "\t" || token == "\r" || token == "\n"
+		endsOperand := isSpace || token == ")" || token == "|" || token == "}}"
+		for endsOperand && len(open) > 0 && open[len(open)-1] == depth {
+			out, open = append(out, ')'), open[:len(open)-1]
+		}
+		if wrapper != "" && !isSpace {
+			if !endsOperand && token != "-" {
+				out, open = append(out, wrapper...), append(open, depth)
+			}
+			wrapper = ""
+		}
+		switch token {
+		case "tpl":
+			wrapper = "(snugText "
+		case "include":
+			wrapper = "(snugName "
+		case "template":
+			out = append(out, `snugName ""}}{{`...)
+		case "(":
+			depth++
+		case ")":
+			depth--
+		case "}}":
+			return append(out, token...), text
+		}
+		out = append(out, token...)
+	}
+	return out, nil
 }

@@ -60,6 +60,12 @@ func (t *tree) layer(layer spec.Values) (map[string]any, error) {
 		t.notice([]byte(layer.Inline))
 		return parseValues("inline values", []byte(layer.Inline))
 	}
+	if layer.InRemote {
+		if t.remote == "" {
+			return nil, fmt.Errorf("%s is to come from a remote source, and the app has none; name a file in this repository", layer.File)
+		}
+		layer.File = t.remote + "/" + layer.File
+	}
 	data, err := t.read(layer.File)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && layer.Optional:

@@ -1,0 +1,161 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/helmpath"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// A repository is an entry that `helm repo add` wrote.
+type repository struct {
+	Name     string `json:"name"`
+	URL      string `json:"url"`
+	Username string `json:"username"`
+	Password string `json:"password"`
+	CertFile string `json:"certFile"`
+	KeyFile  string `json:"keyFile"`
+	CAFile   string `json:"caFile"`
+	Insecure bool   `json:"insecure_skip_tls_verify"`
+}
+
+func readRepositories() ([]repository, error) {
+	file := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; make it readable, or set HELM_REPOSITORY_CONFIG", err)
+	}
+	var config struct {
+		Repositories []repository `json:"repositories"`
+	}
+	if yaml.Unmarshal(data, &config) != nil { // its message may quote a password
+		return nil, fmt.Errorf("%s is not a list of Helm repositories; `helm repo list` says more", file)
+	}
+	return config.Repositories, nil
+}
+
+// expandAlias gives a repository named @name or alias:name its URL.
+func (f *Fetcher) expandAlias(r spec.Remote) (spec.Remote, error) {
+	name, ok := strings.CutPrefix(r.URL, "@")
+	if !ok {
+		name, ok = strings.CutPrefix(r.URL, "alias:")
+	}
+	if !ok || r.Kind != spec.RemoteChartRepository {
+		r.URL = strings.TrimRight(r.URL, "/")
+		return r, nil
+	}
+	known, err := f.repositories()
+	if err != nil {
+		return r, err
+	}
+	for _, entry := range known {
+		if entry.Name == name {
+			r.URL = strings.TrimRight(entry.URL, "/")
+			return r, nil
+		}
+	}
+	return r, fmt.Errorf("no Helm repository is named %q; add it with `helm repo add`", name)
+}
+
+func urlAccount(address *url.URL) account {
+	password, _ := address.User.Password()
+	return account{origin: address, username: address.User.Username(), password: password}
+}
+
+// chartAccount returns what Helm knows about the repository with just this URL.
+func (f *Fetcher) chartAccount(base *url.URL) (account, error) {
+	a := urlAccount(base)
+	known, err := f.repositories()
+	for _, entry := range known {
+		address, err := url.Parse(entry.URL)
+		if err != nil || !sameOrigin(address, base) || strings.Trim(address.Path, "/") != strings.Trim(base.Path, "/") {
+			continue
+		}
+		if entry.Username != "" || entry.Password != "" {
+			a.username, a.password = entry.Username, entry.Password
+		}
+		if a.tls, err = entry.tlsConfig(); err != nil {
+			return a, fmt.Errorf("the Helm repository %q: %w; add it again with `helm repo add --force-update`", entry.Name, err)
+		}
+		break
+	}
+	return a, err
+}
+
+func (r repository) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: r.Insecure}
+	if r.CertFile != "" {
+		pair, err := tls.LoadX509KeyPair(r.CertFile, r.KeyFile)
+		if err != nil {
+			return nil, err
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	if r.CAFile == "" {
+		return config, nil
+	}
+	authority, err := os.ReadFile(r.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+		config.RootCAs = x509.NewCertPool()
+	}
+	if !config.RootCAs.AppendCertsFromPEM(authority) {
+		return nil, fmt.Errorf("%s holds no certificate", r.CAFile)
+	}
+	return config, nil
+}
+
+// registryLogin finds a registry's login as Helm does: in its own file, then in
+// Docker's. A credential helper runs only if one of them names it. A login that
+// cannot be read counts as none, so that it does not stop a public chart.
+func (v *visit) registryLogin(ctx context.Context, host string) (auth.Credential, error) {
+	helmFile := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
+	fromHelm := func(o credentials.StoreOptions) (*credentials.DynamicStore, error) {
+		return credentials.NewStore(helmFile, o)
+	}
+	for _, open := range []func(credentials.StoreOptions) (*credentials.DynamicStore, error){fromHelm, credentials.NewStoreFromDocker} {
+		store, err := open(credentials.StoreOptions{})
+		if err != nil {
+			continue
+		}
+		if login, err := credentials.Credential(store)(ctx, host); err == nil && login != auth.EmptyCredential {
+			v.secrets = append(v.secrets, login.Password, login.RefreshToken, login.AccessToken)
+			return login, nil
+		}
+	}
+	return auth.EmptyCredential, nil
+}
+
+// gitAccount takes a login from the address, or from SNUG_GIT_CREDENTIALS, which
+// lists URLs as Git's credential store does: https://user:token@host.
+func gitAccount(address *url.URL) account {
+	if address.User != nil {
+		if _, ok := address.User.Password(); ok {
+			return urlAccount(address)
+		}
+	}
+	for entry := range strings.FieldsSeq(os.Getenv("SNUG_GIT_CREDENTIALS")) {
+		if login, err := url.Parse(entry); err == nil && sameOrigin(login, address) {
+			return urlAccount(login)
+		}
+	}
+	return urlAccount(address)
+}

@@ -1,0 +1,125 @@
+package remote
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/memory"
+)
+
+// An objectStore holds fetched Git objects in memory, within the limit.
+type objectStore struct {
+	*memory.Storage
+	size int64
+}
+
+func newObjectStore() *objectStore { return &objectStore{Storage: memory.NewStorage()} }
+
+func (s *objectStore) SetEncodedObject(o plumbing.EncodedObject) (plumbing.Hash, error) {
+	if s.size += o.Size(); s.size > maxUnpacked {
+		return plumbing.ZeroHash, errUnpacked
+	}
+	return s.Storage.SetEncodedObject(o)
+}
+
+// commit finds the commit that an ID, perhaps shortened or a tag's, stands for.
+func (s *objectStore) commit(id string) (*object.Commit, error) {
+	var matches []plumbing.Hash
+	for _, kind := range []map[plumbing.Hash]plumbing.EncodedObject{s.Commits, s.Tags} {
+		for hash := range kind {
+			if strings.HasPrefix(hash.String(), id) {
+				matches = append(matches, hash)
+			}
+		}
+	}
+	if len(matches) != 1 {
+		return nil, errNoRevision
+	}
+	hash := matches[0]
+	for s.Tags[hash] != nil {
+		tag, err := object.GetTag(s, hash)
+		if err != nil {
+			return nil, err
+		}
+		hash = tag.Target
+	}
+	return object.GetCommit(s, hash)
+}
+
+// archive packs a commit's tree, without its submodules.
+func (s *objectStore) archive(id string) (archive, error) {
+	commit, err := s.commit(id)
+	if err != nil {
+		return archive{}, err
+	}
+	var out bytes.Buffer
+	zipped, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // the level is valid
+	p := &treePacker{store: s, out: tar.NewWriter(zipped)}
+	if err := p.tree("", commit.TreeHash); err != nil {
+		return archive{}, err
+	}
+	err = errors.Join(p.out.Close(), zipped.Close())
+	return archive{data: out.Bytes()}, err
+}
+
+type treePacker struct {
+	store *objectStore
+	out   *tar.Writer
+	used  budget // a small pack can name one tree or blob many times
+}
+
+func (p *treePacker) tree(prefix string, hash plumbing.Hash) error {
+	tree, err := object.GetTree(p.store, hash)
+	if err != nil {
+		return fmt.Errorf("%s: %w", prefix, err)
+	}
+	for _, entry := range tree.Entries {
+		name := prefix + entry.Name
+		size, _ := p.store.EncodedObjectSize(entry.Hash) // a submodule has none
+		if err := p.used.spend(name, size); err != nil {
+			return err
+		}
+		switch entry.Mode {
+		case filemode.Submodule:
+		case filemode.Dir:
+			err = p.tree(name+"/", entry.Hash)
+		default:
+			err = p.file(name, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *treePacker) file(name string, entry object.TreeEntry) error {
+	blob, err := p.store.EncodedObject(plumbing.BlobObject, entry.Hash)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	reader, err := blob.Reader()
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(reader)
+	if err := errors.Join(err, reader.Close()); err != nil {
+		return err
+	}
+	if entry.Mode == filemode.Symlink {
+		return p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: string(data)})
+	}
+	if err := p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: int64(len(data)), Mode: 0o644}); err != nil {
+		return err
+	}
+	_, err = p.out.Write(data)
+	return err
+}

@@ -1,0 +1,134 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// An index is the little that snug needs of a chart repository's index.yaml.
+type index struct {
+	Entries map[string][]indexEntry `yaml:"entries"`
+	hosts   []string                // asked while fetching it
+}
+
+type indexEntry struct {
+	Version string   `yaml:"version"`
+	Digest  string   `yaml:"digest"`
+	URLs    []string `yaml:"urls"`
+}
+
+func (v *visit) resolveChart(ctx context.Context, base *url.URL, r spec.Remote) (pin, error) {
+	login, err := v.chartAccount(base)
+	if err != nil {
+		return pin{}, err
+	}
+	client := v.client(login)
+	listed, err := v.indexes.do(ctx, base.String(), func() (*index, error) { return v.readIndex(ctx, client, base) })
+	if err != nil {
+		return pin{}, err
+	}
+	v.visited.add(listed.hosts...)
+	entries := listed.Entries[r.Chart]
+	if len(entries) == 0 {
+		return pin{}, errors.New("the repository lists no such chart; correct its name")
+	}
+	var versions []string
+	for _, entry := range entries {
+		versions = append(versions, entry.Version)
+	}
+	version, ok := choose(versions, r.Version)
+	if !ok {
+		return pin{}, errors.New("the repository lists no such version; `helm search repo --versions` shows those it has")
+	}
+	entry := entries[slices.Index(versions, version)]
+	download := func() (archive, error) { return v.downloadChart(ctx, client, base, entry) }
+	return pin{version: version, exact: isExact(r.Version), download: download}, nil
+}
+
+func (v *visit) readIndex(ctx context.Context, client *http.Client, base *url.URL) (*index, error) {
+	data, err := get(ctx, client, base.JoinPath("index.yaml"))
+	if err != nil {
+		return nil, err
+	}
+	listed := &index{hosts: v.visited.sorted()}
+	if yaml.Unmarshal(data, listed) != nil || listed.Entries == nil {
+		return nil, errors.New("its index.yaml is not that of a chart repository; correct the address")
+	}
+	return listed, nil
+}
+
+func (v *visit) downloadChart(ctx context.Context, client *http.Client, base *url.URL, entry indexEntry) (archive, error) {
+	noAddress := errors.New("the index gives no usable address for the chart; ask the repository's owner to correct it")
+	if len(entry.URLs) == 0 {
+		return archive{}, noAddress
+	}
+	if strings.HasPrefix(entry.URLs[0], "oci://") {
+		return v.downloadListed(ctx, entry)
+	}
+	link, err := url.Parse(entry.URLs[0])
+	if err != nil {
+		return archive{}, noAddress
+	}
+	if !link.IsAbs() {
+		link = base.JoinPath("index.yaml").ResolveReference(link)
+		if link.RawQuery == "" && sameOrigin(link, base) {
+			link.RawQuery = base.RawQuery
+		}
+	}
+	data, err := get(ctx, client, link)
+	if err != nil {
+		return archive{}, err
+	}
+	if entry.Digest != "" && !strings.EqualFold(strings.TrimPrefix(entry.Digest, "sha256:"), digestOf(data)) {
+		return archive{}, errors.New("the archive does not have the digest that the index gives; ask the repository's owner to index it again")
+	}
+	return archive{data: data, chart: true}, nil
+}
+
+// downloadListed pulls a chart that an index places in a registry, whose own digests vouch for it.
+func (v *visit) downloadListed(ctx context.Context, entry indexEntry) (archive, error) {
+	ref, err := parseOCI(spec.Remote{URL: entry.URLs[0]})
+	if err != nil {
+		return archive{}, err
+	}
+	if ref.Reference == "" {
+		ref.Reference = entry.Version
+	}
+	p, err := v.resolveOCI(ctx, ref, false)
+	if err != nil {
+		return archive{}, err
+	}
+	return p.download()
+}
+
+func get(ctx context.Context, client *http.Client, address *url.URL) ([]byte, error) {
+	public := *address
+	public.User = nil // the client adds the login, for its own origin only
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, public.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch status := response.StatusCode; status {
+	case http.StatusOK:
+		return io.ReadAll(response.Body)
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return nil, fmt.Errorf("%s answers %d; give Helm a login with `helm repo add --username`", &public, status)
+	default:
+		return nil, fmt.Errorf("%s answers %d; check the address, or run again later", &public, status)
+	}
+}

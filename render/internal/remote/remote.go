@@ -1,0 +1,172 @@
+// Package remote fetches charts and trees of files from chart repositories, OCI
+// registries and Git servers, and keeps them in a cache on disk. Both the
+// addresses and what they serve are untrusted.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// timeout ends a fetch before the 60 s of the render that waits for it, so that the error names the cause.
+const timeout = 50 * time.Second
+
+var (
+	errSlow    = errors.New("not fetched after 50 s; check the server and the network, and run again")
+	errOffline = errors.New("not in the cache; run `snug scan` once without --offline to fetch it")
+)
+
+// Options say what a [Fetcher] may do.
+type Options struct {
+	// Offline uses the cache only.
+	Offline bool
+	// CacheDir defaults to SNUG_CACHE_DIR, then to snug/sources in the user's cache directory.
+	CacheDir string
+	// Allow reports whether a host may be used. Nil allows all.
+	Allow func(host string) bool
+}
+
+// A Fetcher serves one run: it asks for each remote once, and repeats that
+// answer or failure. It is safe for concurrent use.
+type Fetcher struct {
+	options      Options
+	cache        cache
+	repositories func() ([]repository, error)
+
+	asked   once[spec.Remote, fs.FS]
+	pinned  once[spec.Remote, content]
+	indexes once[string, *index]
+
+	hosts       hostSet
+	unreachable sync.Map // address to the error of dialling it
+}
+
+// New returns a Fetcher. It touches neither disk nor network until it is used.
+func New(options Options) *Fetcher {
+	return &Fetcher{options: options, cache: newCache(options.CacheDir), repositories: sync.OnceValues(readRepositories)}
+}
+
+// Hosts returns the sorted hosts that the remotes so far named or led to, also
+// those that were refused, or that the cache made it needless to ask.
+func (f *Fetcher) Hosts() []string { return f.hosts.sorted() }
+
+// Fetch returns the files of a remote. A packaged chart is its own root.
+func (f *Fetcher) Fetch(ctx context.Context, r spec.Remote) (fs.FS, error) {
+	return f.asked.do(ctx, r, func() (fs.FS, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, timeout, errSlow)
+		defer cancel()
+		v := &visit{Fetcher: f}
+		defer v.close()
+		files, err := v.fetch(ctx, r)
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r, v.redact(err))
+		}
+		return files, nil
+	})
+}
+
+// A pin is a version that has been resolved, and the way to download it.
+type pin struct {
+	version string
+	// exact is true if the version that was asked for can never mean another.
+	exact    bool
+	download func() (archive, error)
+}
+
+type content struct {
+	record record
+	files  fs.FS
+}
+
+func (v *visit) fetch(ctx context.Context, r spec.Remote) (fs.FS, error) {
+	r, err := v.expandAlias(r)
+	if err != nil {
+		return nil, err
+	}
+	host, resolve, err := v.protocol(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.admit(host); err != nil {
+		return nil, err
+	}
+	if known, ok := v.cache.record(r); ok && (known.Exact || v.options.Offline) {
+		if files, err := v.cache.open(known); err == nil {
+			v.hosts.add(known.Hosts...)
+			return files, nil
+		}
+	}
+	if v.options.Offline {
+		return nil, errOffline
+	}
+	p, err := resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pinned := r
+	pinned.Version = p.version
+	got, err := v.pinned.do(ctx, pinned, func() (content, error) { return v.obtain(pinned, p) })
+	if err != nil {
+		return nil, err
+	}
+	v.hosts.add(got.record.Hosts...)
+	if r == pinned {
+		return got.files, nil
+	}
+	got.record.Exact = p.exact
+	return got.files, v.cache.remember(r, got.record)
+}
+
+// obtain takes an exact version from the cache, or downloads and stores it.
+func (v *visit) obtain(r spec.Remote, p pin) (content, error) {
+	if known, ok := v.cache.record(r); ok {
+		if files, err := v.cache.open(known); err == nil {
+			return content{known, files}, nil
+		}
+	}
+	a, err := p.download()
+	if err != nil {
+		return content{}, err
+	}
+	files, err := a.unpack()
+	if err != nil {
+		return content{}, err
+	}
+	stored := record{Digest: digestOf(a.data), Chart: a.chart, Exact: true, Hosts: v.visited.sorted()}
+	if err := v.cache.store(stored.Digest, a.data); err != nil {
+		return content{}, err
+	}
+	return content{stored, files}, v.cache.remember(r, stored)
+}
+
+// protocol checks the address, and returns its host and the way to resolve its version.
+func (v *visit) protocol(r spec.Remote) (string, func(context.Context) (pin, error), error) {
+	switch {
+	case r.Kind == spec.RemoteGit:
+		endpoint, err := parseGit(r.URL)
+		if err != nil {
+			return "", nil, err
+		}
+		return gitHost(endpoint), func(ctx context.Context) (pin, error) { return v.resolveGit(ctx, endpoint, r.Version) }, nil
+	case r.Kind == spec.RemoteOCI || strings.HasPrefix(r.URL, "oci://"):
+		ref, err := parseOCI(r)
+		return ref.Registry, func(ctx context.Context) (pin, error) { return v.resolveOCI(ctx, ref, r.PlainHTTP) }, err
+	}
+	base, err := url.Parse(r.URL)
+	if err != nil || !slices.Contains([]string{"http", "https"}, base.Scheme) || base.Host == "" {
+		return "", nil, errors.New("not the address of a chart repository; write it like https://host/path or oci://host/path")
+	}
+	return base.Host, func(ctx context.Context) (pin, error) { return v.resolveChart(ctx, base, r) }, nil
+}

@@ -1,0 +1,174 @@
+package remote
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// connectTimeout is far above a connection across the world, and tells a dead host early.
+const connectTimeout = 10 * time.Second
+
+// A visit is the fetch of one remote.
+type visit struct {
+	*Fetcher
+	visited    hostSet
+	secrets    []string
+	transports []*http.Transport
+}
+
+type hostSet struct{ hosts sync.Map }
+
+func (s *hostSet) add(hosts ...string) {
+	for _, host := range hosts {
+		s.hosts.Store(host, nil)
+	}
+}
+
+func (s *hostSet) sorted() []string {
+	var hosts []string
+	for host := range s.hosts.Range {
+		hosts = append(hosts, host.(string))
+	}
+	slices.Sort(hosts)
+	return hosts
+}
+
+// admit comes before every use of a host.
+func (v *visit) admit(host string) error {
+	host = strings.ToLower(host)
+	v.visited.add(host)
+	v.hosts.add(host)
+	if v.options.Allow != nil && !v.options.Allow(host) {
+		return fmt.Errorf("the host %s is not allowed in this run; use a host that is, or keep the files in the repository", host)
+	}
+	return nil
+}
+
+func (v *visit) close() {
+	for _, t := range v.transports {
+		t.CloseIdleConnections()
+	}
+}
+
+// An account is what one origin, and no other, is shown.
+type account struct {
+	origin             *url.URL
+	username, password string
+	tls                *tls.Config
+}
+
+// client returns a client that checks every hop, and limits every body.
+func (v *visit) client(a account) *http.Client {
+	v.secrets = append(v.secrets, a.password)
+	var others *tls.Config
+	if a.tls != nil {
+		others = &tls.Config{RootCAs: a.tls.RootCAs}
+	}
+	return &http.Client{Transport: &gate{visit: v, account: a, own: v.transport(a.tls), others: v.transport(others)}}
+}
+
+func (v *visit) transport(config *tls.Config) *http.Transport {
+	t := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: v.dial, TLSClientConfig: config, TLSHandshakeTimeout: connectTimeout}
+	v.transports = append(v.transports, t)
+	return t
+}
+
+// dial waits for a dead host once, however many charts it has.
+func (f *Fetcher) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if err, known := f.unreachable.Load(address); known {
+		return nil, err.(error)
+	}
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w; check the address and the network, or use the cache with --offline", err)
+		f.unreachable.Store(address, err)
+	}
+	return conn, err
+}
+
+type gate struct {
+	visit       *visit
+	account     account
+	own, others *http.Transport
+}
+
+func (g *gate) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := g.visit.admit(request.URL.Host); err != nil {
+		return nil, err
+	}
+	request = request.Clone(request.Context())
+	request.Header.Set("User-Agent", "snug")
+	request.Header.Del("Referer") // it may hold a token in its query
+	if redirect := request.Response; redirect != nil && redirect.Request.URL.Scheme == "https" && request.URL.Scheme != "https" {
+		return nil, errors.New("the server redirects from HTTPS to HTTP; ask its owner to correct that")
+	}
+	if !sameOrigin(firstHop(request).URL, request.URL) {
+		request.Header.Del("Authorization") // net/http keeps it for subdomains and other ports
+	}
+	transport := g.others
+	if a := g.account; a.origin != nil && sameOrigin(a.origin, request.URL) {
+		transport = g.own
+		if a.username != "" || a.password != "" {
+			request.SetBasicAuth(a.username, a.password)
+		}
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.ContentLength > maxDownload {
+		return nil, errors.Join(errDownload, response.Body.Close())
+	}
+	response.Body = &limited{ReadCloser: response.Body}
+	return response, nil
+}
+
+func firstHop(request *http.Request) *http.Request {
+	for request.Response != nil {
+		request = request.Response.Request
+	}
+	return request
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	host := func(u *url.URL) string {
+		return strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	}
+	return a.Scheme == b.Scheme && host(a) == host(b)
+}
+
+var (
+	userInURL  = regexp.MustCompile(`(://)[^/\s"]*@`)
+	queryInURL = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
+)
+
+// maxMessage cuts off a server that answers with a whole page.
+const maxMessage = 600
+
+// redact returns an error of one line with no password, and no URL's user or query.
+func (v *visit) redact(err error) error {
+	text := queryInURL.ReplaceAllString(userInURL.ReplaceAllString(err.Error(), "$1"), "$1")
+	for _, secret := range v.secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f }), " ")
+	if len(text) > maxMessage {
+		text = strings.ToValidUTF8(text[:maxMessage], "") + "..."
+	}
+	if text == err.Error() {
+		return err
+	}
+	return errors.New(text)
+}
