@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/memo"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
@@ -25,7 +26,7 @@ func Apps(files *repofs.FS, env spec.Env, o *unstructured.Unstructured) []spec.A
 	}
 	d := declaration{files: files, env: env, key: object.KeyOf(o)}
 	if kind == "ApplicationSet" {
-		return nil
+		return d.applicationSet(o.Object["spec"])
 	}
 	return []spec.App{d.application(d.key.Name, o.Object["spec"], object.Keys("spec"))}
 }
@@ -60,20 +61,22 @@ func decode(value, into any) error {
 	return fmt.Errorf("%w; compare it with Argo CD's reference", err)
 }
 
-// parseYAML returns the first document of a YAML or JSON text. Name is for errors.
+var parsedYAML memo.Cache[any]
+
+// parseYAML returns the first document of a YAML or JSON text, which is shared and must not be changed. Name is for errors.
 func parseYAML(name string, data []byte) (any, error) {
 	if err := manifest.Check(name, data); err != nil {
 		return nil, err
 	}
-	data = manifest.Text(data)
-	if !json.Valid(data) {
-		var err error
-		if data, err = yaml.YAMLToJSON(data); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+	value, err := parsedYAML.Get(manifest.Text(data), func(text []byte) (value any, err error) {
+		if json.Valid(text) {
+			err = json.Unmarshal(text, &value)
+		} else {
+			err = yaml.Unmarshal(text, &value)
 		}
-	}
-	var value any
-	if err := kjson.Unmarshal(data, &value); err != nil {
+		return value, err
+	})
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return value, nil

@@ -1,0 +1,63 @@
+package argocd
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// secretType is the label that Argo CD finds its clusters by, so every one has it.
+const secretType = "argocd.argoproj.io/secret-type"
+
+type clusterGenerator struct {
+	Selector selector          `json:"selector"`
+	Values   map[string]string `json:"values"`
+	FlatList bool              `json:"flatList"`
+	Template map[string]any    `json:"template"`
+}
+
+func (s *set) clusters(g clusterGenerator, outer params) ([]params, error) {
+	if len(s.env.Clusters) == 0 {
+		return nil, fmt.Errorf("its clusters are known only to Argo CD; name them in .snug.yaml as Argo CD does, such as `clusters: {%s: {labels: {%s}}}`", localName, g.Selector.example())
+	}
+	if err := g.Selector.check(); err != nil {
+		return nil, err
+	}
+	var all []params
+	for _, c := range s.env.Clusters {
+		labels := map[string]string{secretType: "cluster"}
+		maps.Copy(labels, c.Labels)
+		if !g.Selector.matches(labels) {
+			continue
+		}
+		p := s.shape(params{
+			"name": c.Name, "nameNormalized": normalize(c.Name), "server": serverOf(c), "project": "",
+			"metadata": params{"labels": labels, "annotations": map[string]string{}},
+		})
+		if err := s.addValues(p, outer, g.Values); err != nil {
+			return nil, err
+		}
+		all = append(all, p)
+	}
+	if g.FlatList && len(all) > 0 {
+		return []params{{"clusters": all}}, nil
+	}
+	return all, nil
+}
+
+// example returns labels that the selector asks for, as the content of a YAML flow map.
+func (sel selector) example() string {
+	var pairs []string
+	for _, r := range sel.requirements() {
+		switch {
+		case r.Key == secretType:
+		case r.Operator == "In" && len(r.Values) > 0:
+			pairs = append(pairs, fmt.Sprintf("%s: %q", r.Key, r.Values[0]))
+		case r.Operator == "Exists":
+			pairs = append(pairs, r.Key+`: "true"`)
+		}
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ", ")
+}

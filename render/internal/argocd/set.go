@@ -1,0 +1,153 @@
+package argocd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// maxGenerated leaves room for fifty add-ons on each of two hundred clusters.
+const maxGenerated = 10_000
+
+var errTooMany = fmt.Errorf("it makes more than %d apps; narrow its generators, or split it", maxGenerated)
+
+type setSpec struct {
+	Generators        []generator    `json:"generators"`
+	Template          map[string]any `json:"template"`
+	TemplatePatch     string         `json:"templatePatch"`
+	GoTemplate        bool           `json:"goTemplate"`
+	GoTemplateOptions []string       `json:"goTemplateOptions"`
+}
+
+// A set is an ApplicationSet being expanded.
+type set struct {
+	declaration
+	setSpec
+	*templater
+	// hold is what the generator being run has found against editing its apps.
+	hold spec.Hold
+	// produced counts the parameter sets of all generators, nested ones too.
+	produced int
+}
+
+// A draft is what one Application is made from.
+type draft struct {
+	params      params
+	ownTemplate map[string]any // its generator's
+	hold        spec.Hold
+}
+
+// applicationSet returns the apps of all generators that work, and a problem for each that does not.
+func (d declaration) applicationSet(rawSpec any) []spec.App {
+	s := &set{declaration: d}
+	err := decode(rawSpec, &s.setSpec)
+	if err == nil {
+		s.templater, err = newTemplater(s.GoTemplate, s.GoTemplateOptions)
+	}
+	if err == nil && len(s.Generators) == 0 {
+		err = errors.New("it has no generators; add one")
+	}
+	if err != nil {
+		return []spec.App{d.problem(d.key.Name, err)}
+	}
+	drafts, problems := s.drafts()
+	var specAt object.Path
+	if len(drafts) == 1 && len(problems) == 0 && len(drafts[0].ownTemplate) == 0 {
+		specAt = object.Keys("spec", "template", "spec")
+	}
+	apps, err := s.apps(drafts, specAt)
+	if err != nil {
+		problems = append(problems, d.problem(d.key.Name, err))
+	}
+	return append(apps, problems...)
+}
+
+func (s *set) drafts() (drafts []draft, problems []spec.App) {
+	for i, g := range s.Generators {
+		s.hold = spec.Hold{}
+		all, err := s.generate(g, nil)
+		if err == nil && len(drafts)+len(all) > maxGenerated {
+			err = errTooMany
+		}
+		if err != nil {
+			problems = append(problems, s.problem(s.key.Name, fmt.Errorf("generators[%d]: %w", i, err)))
+			continue
+		}
+		own := withoutEmpty(g.template())
+		for _, p := range all {
+			drafts = append(drafts, draft{p, own, s.hold})
+		}
+	}
+	return drafts, problems
+}
+
+// apps goes on after an Application that cannot be made, and returns the first such error.
+func (s *set) apps(drafts []draft, specAt object.Path) (apps []spec.App, first error) {
+	names := map[string]bool{}
+	for _, d := range drafts {
+		made, err := s.instantiate(d)
+		name := object.Keys("metadata", "name").Text(made)
+		switch {
+		case errors.Is(err, errTooLong):
+			return nil, err
+		case err != nil:
+		case name == "":
+			err = errors.New("its template gives an Application no name; set template.metadata.name")
+		case names[name]:
+			err = fmt.Errorf("it makes two Applications named %s; put a parameter that differs in template.metadata.name", name)
+		}
+		if err != nil {
+			first = cmp.Or(first, err)
+			continue
+		}
+		names[name] = true
+		app := s.application(name, object.Keys("spec").Get(made), specAt)
+		app.Hold = cmp.Or(app.Hold, d.hold)
+		apps = append(apps, app)
+	}
+	return apps, first
+}
+
+// instantiate returns the Application for one set of parameters.
+func (s *set) instantiate(d draft) (any, error) {
+	made, err := s.value(overlay(s.Template, d.ownTemplate), d.params)
+	if err != nil {
+		return nil, fmt.Errorf("template: %w", err)
+	}
+	text, err := s.text(s.TemplatePatch, d.params)
+	if err != nil {
+		return nil, fmt.Errorf("templatePatch: %w", err)
+	}
+	patch, err := parseYAML("templatePatch", []byte(text))
+	if err != nil || patch == nil {
+		return made, err
+	}
+	// An Application's lists have no merge keys, so Argo CD's strategic merge is a plain one.
+	return mergePatch(made, patch), nil
+}
+
+// withoutEmpty drops the blanks that the schema demands of a generator's template, which override nothing.
+func withoutEmpty(template map[string]any) map[string]any {
+	kept := map[string]any{}
+	for key, value := range template {
+		switch v := value.(type) {
+		case map[string]any:
+			if v = withoutEmpty(v); len(v) > 0 {
+				kept[key] = v
+			}
+		case []any:
+			if len(v) > 0 {
+				kept[key] = v
+			}
+		default:
+			if !slices.Contains([]any{nil, "", false}, value) {
+				kept[key] = v
+			}
+		}
+	}
+	return kept
+}
