@@ -37,14 +37,14 @@ func exists(parts ...string) bool {
 // manifests returns the app's YAML. A folder of manifests needs no tool.
 func (a app) manifests(root string) ([]byte, cost, error) {
 	switch {
-	case exists(root, a.path, "kustomization.yaml"):
-		return run(root, "", "kustomize", "build", "./"+a.path)
 	case exists(root, a.path, "Chart.yaml"):
 		args := []string{"template", a.release, "./" + a.path, "--skip-tests", "--namespace", cmp.Or(a.namespace, "default")}
 		for _, file := range a.valueFiles {
 			args = append(args, "--values", path.Join(a.path, file))
 		}
 		return run(root, a.values, "helm", append(args, "--values", "-")...)
+	case exists(root, a.path, "kustomization.yaml"):
+		return run(root, "", "kustomize", "build", "./"+a.path)
 	}
 	var all []byte
 	for _, file := range yamlFiles(root, a.path) {
