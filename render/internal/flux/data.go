@@ -1,0 +1,108 @@
+package flux
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/object"
+)
+
+// A dataReference names a ConfigMap or Secret in the namespace of the object that has it.
+type dataReference struct {
+	Kind     string `json:"kind"`
+	Name     string `json:"name"`
+	Optional bool   `json:"optional"`
+}
+
+func (r dataReference) String() string { return r.Kind + " " + r.Name }
+
+type datum struct {
+	text      string
+	encrypted bool
+}
+
+// sopsMark starts every value that SOPS has encrypted.
+const sopsMark = "ENC[AES256_GCM,"
+
+// data returns the entries of a ConfigMap or Secret, and records it as an input of the app.
+func (t *translation) data(ref dataReference) (data map[string]datum, found bool, err error) {
+	if ref.Kind != "ConfigMap" && ref.Kind != "Secret" {
+		return nil, false, fmt.Errorf("the reference to %s has kind %q: use ConfigMap or Secret", ref.Name, ref.Kind)
+	}
+	key := object.Key{Kind: ref.Kind, Namespace: t.object.GetNamespace(), Name: ref.Name}
+	o := t.env.Lookup(key)
+	if o == nil {
+		return nil, false, nil
+	}
+	t.app.Inputs = append(t.app.Inputs, key)
+	data = map[string]datum{}
+	for _, field := range []string{"data", "stringData"} {
+		for name, value := range object.Keys(field).Map(o.Object) {
+			text, readable := scalar(value), true
+			if ref.Kind == "Secret" && field == "data" {
+				decoded, err := base64.StdEncoding.DecodeString(text)
+				text, readable = string(decoded), err == nil
+			}
+			data[name] = datum{text: text, encrypted: !readable || strings.Contains(text, sopsMark)}
+		}
+	}
+	return data, true, nil
+}
+
+// scalar returns a value as text. Substitution can turn a quoted one into a number or a boolean.
+func scalar(value any) string {
+	if b, ok := value.(bool); ok {
+		return fmt.Sprint(b)
+	}
+	return object.Text(value)
+}
+
+// What is rendered can end up in a name or a chart's error message. So even of a
+// Secret in plain text snug takes only switches and sizes.
+var (
+	sizing     = regexp.MustCompile(`(?i:resources|cpu|memory|requests?\b|limits?\b)|(?i:\b|_)(?i:mem)(?:\b|_|[A-Z])`)
+	quantity   = regexp.MustCompile(`^\s*\d+(\.\d+)?([mkMGT]|[KMGT]i)?\s*$`)
+	credential = regexp.MustCompile(`(?i)pass|secret|token|key|user|url|host|dsn`)
+)
+
+// standIn replaces a credential, without which many charts refuse to render.
+const standIn = "withheld"
+
+func harmless(name, value string) bool {
+	isPreset := strings.HasSuffix(name, "resourcesPreset")
+	return value == "true" || value == "false" || isPreset || (sizing.MatchString(name) && quantity.MatchString(value))
+}
+
+// withoutSecrets returns the switches and sizes of a Secret's values, with stand-ins for its credentials.
+func withoutSecrets(text string) (string, error) {
+	if err := manifest.CheckAliases([]byte(text)); err != nil {
+		return "", err
+	}
+	var values map[string]any
+	if err := yaml.Unmarshal([]byte(text), &values); err != nil {
+		return "", err
+	}
+	kept, err := json.Marshal(redact("", values))
+	return string(kept), err
+}
+
+func redact(at string, values map[string]any) map[string]any {
+	kept := map[string]any{}
+	for key, value := range values {
+		switch inner, isMap := value.(map[string]any); {
+		case isMap:
+			kept[key] = redact(at+"."+key, inner)
+		case value == nil || harmless(at+"."+key, scalar(value)):
+			kept[key] = value
+		case scalar(value) != "" && credential.MatchString(key):
+			kept[key] = standIn
+		}
+	}
+	return kept
+}

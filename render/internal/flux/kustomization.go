@@ -1,0 +1,145 @@
+package flux
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+type kustomizationSpec struct {
+	overlay
+	Path                    string         `json:"path"`
+	SourceRef               reference      `json:"sourceRef"`
+	TargetNamespace         string         `json:"targetNamespace"`
+	NamePrefix              string         `json:"namePrefix"`
+	NameSuffix              string         `json:"nameSuffix"`
+	Components              []string       `json:"components"`
+	IgnoreMissingComponents bool           `json:"ignoreMissingComponents"`
+	CommonMetadata          commonMetadata `json:"commonMetadata"`
+	PostBuild               postBuild      `json:"postBuild"`
+	KubeConfig              kubeConfig     `json:"kubeConfig"`
+}
+
+func (t *translation) kustomization() error {
+	s, err := decodeSpec[kustomizationSpec](t.object)
+	if err != nil {
+		return err
+	}
+	t.sendTo(s.KubeConfig)
+	t.app.Namespace = s.TargetNamespace
+	k := s.kustomize()
+	k.Generate = true
+	k.Namespace, k.NamePrefix, k.NameSuffix = s.TargetNamespace, s.NamePrefix, s.NameSuffix
+	k.Components, k.IgnoreMissingComponents = s.Components, s.IgnoreMissingComponents
+	s.CommonMetadata.addTo(&k)
+	src := spec.Source{Kustomize: &k}
+	if !t.parentIsElsewhere() {
+		src.PatchesAt = object.Keys("spec", "patches")
+	}
+	if src.Substitute, err = t.substitution(s.PostBuild); err != nil {
+		return err
+	}
+	at, err := t.locate(s.SourceRef.source(t.object.GetNamespace()), s.Path)
+	if err != nil {
+		return err
+	}
+	t.deploy(at, src)
+	return nil
+}
+
+// deploy makes the manifests at a location the app's source.
+func (t *translation) deploy(at location, src spec.Source) {
+	src.Path, src.Remote = at.path, at.remote
+	switch {
+	case at.pinned:
+		t.hold(spec.HoldPinned, "%s follows %s, which an edit to this branch would not reach: run snug on that branch, or point it at this one", at.source, at.remote.Version)
+		if t.exists(at.path) {
+			src.Remote = nil // it will share these files once it moves on, so edits must reckon with it
+		}
+	case at.remote != nil:
+		t.hold(spec.HoldOtherRepository, "its manifests come from %s: run snug on the repository that holds them", publicURL(at.remote.URL))
+	}
+	t.app.Path, t.app.Sources = shown(src), []spec.Source{src}
+}
+
+// An overlay is what Kustomizations and post-renderers have in common.
+type overlay struct {
+	Patches []patch       `json:"patches"`
+	Images  []types.Image `json:"images"`
+	// Only the beta APIs have these two.
+	PatchesStrategicMerge []json.RawMessage `json:"patchesStrategicMerge"`
+	PatchesJSON6902       []struct {
+		Patch  json.RawMessage `json:"patch"`
+		Target *types.Selector `json:"target"`
+	} `json:"patchesJson6902"`
+}
+
+type patch struct {
+	Patch  string          `json:"patch"`
+	Target *types.Selector `json:"target"`
+}
+
+// kustomize lists the three kinds of patch in the order in which Kustomize applies them.
+func (o overlay) kustomize() spec.Kustomize {
+	k := spec.Kustomize{Images: o.Images}
+	for _, p := range o.PatchesStrategicMerge {
+		k.Patches = append(k.Patches, types.Patch{Patch: string(p)})
+	}
+	for _, p := range o.Patches {
+		k.Patches = append(k.Patches, types.Patch{Patch: p.Patch, Target: p.Target})
+	}
+	for _, p := range o.PatchesJSON6902 {
+		k.Patches = append(k.Patches, types.Patch{Patch: string(p.Patch), Target: p.Target})
+	}
+	return k
+}
+
+type commonMetadata struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+func (m commonMetadata) addTo(k *spec.Kustomize) {
+	if len(m.Labels) > 0 {
+		k.Labels = []types.Label{{Pairs: m.Labels}}
+	}
+	k.Annotations = m.Annotations
+}
+
+// A fluxInstance has the Flux Operator create a source and a Kustomization, both named as its sync is.
+type fluxInstance struct {
+	Sync struct {
+		Name string `json:"name"`
+		Kind string `json:"kind"`
+		URL  string `json:"url"`
+		Ref  string `json:"ref"`
+		Path string `json:"path"`
+	} `json:"sync"`
+}
+
+func (i fluxInstance) source(namespace string) object.Key {
+	return reference{Kind: i.Sync.Kind, Name: cmp.Or(i.Sync.Name, namespace)}.source(namespace)
+}
+
+func (t *translation) instance() error {
+	instance, err := decodeSpec[fluxInstance](t.object)
+	if err != nil {
+		return err
+	}
+	key := instance.source(t.object.GetNamespace())
+	t.app.Name = key.Name
+	dir, err := cleanPath(instance.Sync.Path)
+	if err != nil {
+		return err
+	}
+	at, err := t.inSync(key, instance, dir)
+	if err != nil {
+		return err
+	}
+	t.deploy(at, spec.Source{Kustomize: &spec.Kustomize{Generate: true}})
+	return nil
+}

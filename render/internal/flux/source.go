@@ -1,0 +1,179 @@
+package flux
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// bootstrapSource is the source that installing Flux creates. It is often not in Git itself.
+const bootstrapSource = "flux-system"
+
+// A location is a path in one of Flux's sources.
+type location struct {
+	source object.Key
+	path   string
+	remote *spec.Remote // nil for the files being edited
+	pinned bool         // remote is this repository at another revision
+}
+
+// A sourceSpec is that of a GitRepository, OCIRepository or HelmRepository.
+type sourceSpec struct {
+	URL      string `json:"url"`
+	Type     string `json:"type"`
+	Insecure bool   `json:"insecure"`
+	Ref      struct {
+		Branch string `json:"branch"`
+		Tag    string `json:"tag"`
+		SemVer string `json:"semver"`
+		Name   string `json:"name"`
+		Commit string `json:"commit"`
+		Digest string `json:"digest"`
+	} `json:"ref"`
+}
+
+func (s sourceSpec) git() *spec.Remote {
+	return &spec.Remote{Kind: spec.RemoteGit, URL: s.URL, Version: cmp.Or(s.Ref.Commit, s.Ref.Name, s.Ref.SemVer, s.Ref.Tag, s.Ref.Branch, "master")}
+}
+
+func (s sourceSpec) oci() *spec.Remote {
+	return &spec.Remote{Kind: spec.RemoteOCI, URL: s.URL, Version: cmp.Or(s.Ref.Digest, s.Ref.SemVer, s.Ref.Tag, "latest"), PlainHTTP: s.Insecure}
+}
+
+var errUndeclared = errors.New("is not among the objects that this repository deploys")
+
+func undeclared(key object.Key) error {
+	if key.Kind == "" || key.Name == "" {
+		return errors.New("the reference to its source is incomplete: give it a kind and a name")
+	}
+	return fmt.Errorf("%s %s/%s %w: add it, or check the name and namespace", key.Kind, key.Namespace, key.Name, errUndeclared)
+}
+
+func (t *translation) source(key object.Key) (sourceSpec, error) {
+	o := t.env.Lookup(key)
+	if o == nil {
+		return sourceSpec{}, undeclared(key)
+	}
+	s, err := decodeSpec[sourceSpec](o)
+	if err == nil && s.URL == "" {
+		err = fmt.Errorf("%s has no spec.url: add it", key)
+	}
+	return s, err
+}
+
+// locate finds a path of a source that holds a tree of files.
+func (t *translation) locate(key object.Key, written string) (location, error) {
+	dir, err := cleanPath(written)
+	switch {
+	case err != nil:
+		return location{}, err
+	case key.Kind == "ExternalArtifact":
+		return t.inArtifact(key, dir)
+	case key.Kind != "" && key.Kind != "GitRepository" && key.Kind != "OCIRepository":
+		return location{}, unreadableSource(key)
+	}
+	s, err := t.source(key)
+	switch {
+	case errors.Is(err, errUndeclared):
+		return t.inBootstrap(key, dir)
+	case err != nil:
+		return location{}, err
+	case key.Kind == "OCIRepository":
+		return t.inOCI(key, s.oci(), dir), nil
+	}
+	return t.inGit(key, s.git(), dir, t.env.IsSelf(s.URL, dir)), nil
+}
+
+func unreadableSource(key object.Key) error {
+	return fmt.Errorf("snug cannot read files from %s: if they are in this repository, list their path under apps in .snug.yaml", key)
+}
+
+func (t *translation) inGit(key object.Key, remote *spec.Remote, dir string, self bool) location {
+	if self && t.env.Follows(remote.Version) {
+		return location{source: key, path: dir}
+	}
+	return location{source: key, path: dir, remote: remote, pinned: self}
+}
+
+// inOCI takes an artifact to be built from this repository if the path exists here.
+func (t *translation) inOCI(key object.Key, remote *spec.Remote, dir string) location {
+	if t.recognises(dir) {
+		remote = nil
+	}
+	return location{source: key, path: dir, remote: remote}
+}
+
+// inBootstrap finds a path of a source that is not in Git.
+func (t *translation) inBootstrap(key object.Key, dir string) (location, error) {
+	// The operator accepts no other name for its instance.
+	if o := t.env.Lookup(object.Key{Group: operatorGroup, Kind: "FluxInstance", Namespace: key.Namespace, Name: "flux"}); o != nil {
+		if instance, err := decodeSpec[fluxInstance](o); err == nil && instance.source(key.Namespace) == key {
+			return t.inSync(key, instance, dir)
+		}
+	}
+	if key.Name != bootstrapSource {
+		return location{}, undeclared(key)
+	}
+	return location{source: key, path: dir}, nil
+}
+
+func (t *translation) inSync(key object.Key, instance fluxInstance, dir string) (location, error) {
+	remote := &spec.Remote{Kind: spec.RemoteGit, URL: instance.Sync.URL, Version: instance.Sync.Ref}
+	switch key.Kind {
+	case "GitRepository":
+		return t.inGit(key, remote, dir, t.env.IsSelf(remote.URL, dir) || t.recognises(dir)), nil
+	case "OCIRepository":
+		remote.Kind = spec.RemoteOCI
+		return t.inOCI(key, remote, dir), nil
+	}
+	return location{}, unreadableSource(key)
+}
+
+func (t *translation) exists(name string) bool {
+	_, err := t.files.Stat(name)
+	return err == nil
+}
+
+// recognises reports whether a path points to this repository. The root does not: every source has one.
+func (t *translation) recognises(dir string) bool { return dir != "." && t.exists(dir) }
+
+// cleanPath keeps a path inside its source, as Flux does.
+func cleanPath(written string) (string, error) {
+	if strings.Contains(written, "${") {
+		return "", fmt.Errorf("path %s has a variable with no known value: set it in postBuild.substitute of the Kustomization that deploys this object", written)
+	}
+	return path.Join(".", path.Clean("/"+written)), nil
+}
+
+var credentials = regexp.MustCompile(`//.*@|[?#].*`)
+
+// publicURL drops the parts of a URL that may hold a token, also from one that does not parse.
+func publicURL(url string) string {
+	return credentials.ReplaceAllStringFunc(url, func(part string) string {
+		if strings.HasPrefix(part, "//") {
+			return "//"
+		}
+		return ""
+	})
+}
+
+// shown returns what to show as the path of an app with this source.
+func shown(src spec.Source) string {
+	if src.Remote == nil {
+		return src.Path
+	}
+	url := strings.TrimSuffix(publicURL(src.Remote.URL), "/")
+	switch {
+	case src.Remote.Chart != "":
+		return url + "/" + src.Remote.Chart
+	case src.Path != ".":
+		return url + "//" + src.Path
+	}
+	return url
+}
