@@ -41,6 +41,8 @@ type build struct {
 	refusal error
 	missing error
 
+	virtual map[string][]byte // the output of charts, by the path that it is listed under
+	levels  []level
 	last    string // the file read last
 	size    int
 	restore func() // undoes the muting of warnings
@@ -75,12 +77,10 @@ func (b *build) ReadFile(name string) ([]byte, error) {
 		return nil, b.failed(err)
 	}
 	b.last = file
-	if file == b.file {
-		if data, b.refusal = b.rewrite(file, data); b.refusal != nil {
-			return nil, b.refusal
-		}
+	if b.refusal = b.vet(file, data); b.refusal == nil && isKustomization(file) {
+		data, b.refusal = b.prepare(file, data)
 	}
-	if b.refusal = b.vet(file, data); b.refusal != nil {
+	if b.refusal != nil {
 		return nil, b.refusal
 	}
 	return slices.Clone(data), nil
@@ -90,16 +90,10 @@ func (b *build) read(file string) ([]byte, error) {
 	if file == b.file && b.generated != nil {
 		return b.generated, nil
 	}
-	return b.fsys.ReadFile(file)
-}
-
-func (b *build) rewrite(file string, data []byte) ([]byte, error) {
-	k, err := parseKustomization(file, data)
-	if err != nil {
-		return nil, err
+	if data, ok := b.virtual[file]; ok {
+		return data, nil
 	}
-	b.edit(k)
-	return encode(k)
+	return b.fsys.ReadFile(file)
 }
 
 func (b *build) vet(file string, data []byte) error {
@@ -111,9 +105,6 @@ func (b *build) vet(file string, data []byte) error {
 	}
 	if err := manifest.CheckAliases(data); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
-	}
-	if isKustomization(file) {
-		return b.vetKustomization(file, data)
 	}
 	return nil
 }

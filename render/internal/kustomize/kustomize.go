@@ -1,6 +1,7 @@
-// Package kustomize builds a kustomization in a repository as `kustomize build`
-// does, with no plugin, no program and no network. As in Flux, a kustomization
-// may name files outside its own directory; it cannot leave the repository.
+// Package kustomize builds a kustomization in a repository as `kustomize build
+// --enable-helm` does, with no plugin and no program. Remote bases, files and charts
+// are mounted first. As in Flux, a kustomization may name files outside its own
+// directory; it cannot leave the repository.
 package kustomize
 
 import (
@@ -9,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"reflect"
 	"regexp"
 	"strings"
 	"sync"
@@ -56,7 +56,7 @@ func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructu
 		b.name = b.file
 	case b.edits.Generate:
 		b.file, b.name = path.Join(dir, konfig.DefaultKustomizationFileName()), dir
-		if b.generated, err = generate(fsys, ".", dir, b.edits.Ignore); err != nil {
+		if b.generated, err = generate(fsys, rootOf(dir), dir, b.edits.Ignore); err != nil {
 			return nil, err
 		}
 	default:
@@ -95,6 +95,7 @@ func buildAlone(b *build) ([]*unstructured.Unstructured, error) {
 
 func (b *build) run() ([]*unstructured.Unstructured, error) {
 	defer b.unmute()
+	b.virtual = map[string][]byte{}
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	options.Reorder = krusty.ReorderOptionUnspecified
@@ -135,7 +136,7 @@ func (b *build) explain(err error) error {
 	}
 	text = directoryAsFile.ReplaceAllString(text, "")
 	text = strings.NewReplacer(mount+"/", "", mount, ".").Replace(text)
-	if !reflect.DeepEqual(b.edits, &spec.Kustomize{}) {
+	if b.hasEdits() {
 		return fmt.Errorf("%s: %s; correct that, here or in the object that declares the app", b.name, text)
 	}
 	return fmt.Errorf("%s: %s; `kustomize build %s` should say the same", b.name, text, path.Dir(b.file))

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -62,7 +61,7 @@ func TestErrorsNameTheFile(t *testing.T) {
 	}
 }
 
-func TestStaysOffline(t *testing.T) {
+func TestKustomizeItselfFetchesNothing(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
 	defer server.Close()
 	url := "http://user:secret@" + server.Listener.Addr().String() + "/org/repo?token=secret"
@@ -74,7 +73,7 @@ func TestStaysOffline(t *testing.T) {
 		"transformers: [p.yaml]", `validators: ["` + patcher + `"]`, "helmCharts: [{name: a, repo: 'URL'}]",
 	} {
 		_, err := overlay(t, strings.ReplaceAll(kustomization, "URL", url), map[string]string{"app/p.yaml": patcher})
-		if !errors.Is(err, ErrRemote) || strings.Contains(err.Error(), "secret") {
+		if err == nil || !strings.Contains(err.Error(), "/org/repo") || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", kustomization, err)
 		}
 	}

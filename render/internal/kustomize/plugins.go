@@ -16,76 +16,93 @@ import (
 // loadedFields are the fields of built-in plugins that name a file or hold YAML.
 var loadedFields = []string{"path", "paths", "files", "env", "envs", "targetFilePath", "patch", "patches", "jsonOp"}
 
-// vetPlugins vets one entry of generators, transformers or validators: YAML, a
-// file or a directory. Kustomize reports the entries that are none of these.
-func (b *build) vetPlugins(file, entry string) error {
-	factory := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory())
-	configs, err := factory.NewResMapFromBytes([]byte(entry))
-	if err == nil {
-		return b.vetConfigs(file, configs)
+// pluginConfigs reads one entry of generators, transformers or validators: YAML, a file or a directory.
+func (b *build) pluginConfigs(file, entry string) ([]pluginConfig, error) {
+	if err := vetEntry(file, entry); err != nil {
+		return nil, err
 	}
-	return b.vetPluginPath(factory, beside(file, entry), nil)
+	if configs, err := parseConfigs(file, []byte(entry)); err == nil {
+		return configs, nil
+	}
+	return b.configsAt(beside(file, entry), nil)
 }
 
-func (b *build) vetPluginPath(factory *resmap.Factory, name string, open []string) error {
+func parseConfigs(file string, data []byte) ([]pluginConfig, error) {
+	found, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).NewResMapFromBytes(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; correct the plugin's configuration", file, err)
+	}
+	var configs []pluginConfig
+	for _, config := range found.Resources() {
+		configs = append(configs, pluginConfig{config, file})
+	}
+	return configs, nil
+}
+
+func (b *build) configsAt(name string, open []string) ([]pluginConfig, error) {
 	name, err := b.fsys.Resolve(name)
 	if err != nil {
-		return fmt.Errorf("%s: %w; correct the path in the kustomization that names it", b.file, err)
+		return nil, fmt.Errorf("%s: %w; correct the path in the kustomization that names it", b.name, err)
 	}
 	file, isDir := File(b.fsys, name)
 	if !isDir {
 		file = name
 	}
 	if slices.Contains(open, file) {
-		return fmt.Errorf("%s includes itself; remove the cycle", file)
+		return nil, fmt.Errorf("%s includes itself; remove the cycle", file)
 	}
 	data, err := b.fsys.ReadFile(file)
 	if err != nil {
-		return fmt.Errorf("%s: %w", b.file, err)
+		return nil, fmt.Errorf("%s: %w", b.name, err)
 	}
 	if err := b.vet(file, data); err != nil {
-		return err
+		return nil, err
 	}
-	if !isDir {
-		configs, err := factory.NewResMapFromBytes(data)
-		if err != nil {
-			return fmt.Errorf("%s: %w; correct the plugin's configuration", file, err)
-		}
-		return b.vetConfigs(file, configs)
+	if isDir {
+		return b.configsListed(file, data, append(open, file))
 	}
+	return parseConfigs(file, data)
+}
+
+func (b *build) configsListed(file string, data []byte, open []string) ([]pluginConfig, error) {
 	k, err := parseKustomization(file, data)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A patch could put a URL into a configuration after it was vetted.
 	plain := types.Kustomization{TypeMeta: k.TypeMeta, MetaData: k.MetaData, Resources: k.Resources}
 	if !reflect.DeepEqual(*k, plain) {
-		return fmt.Errorf("%s: snug reads only `resources` in a directory of generators or transformers; write their configurations out in full", file)
+		return nil, fmt.Errorf("%s: snug reads only `resources` in a directory of generators or transformers; write their configurations out in full", file)
 	}
+	var configs []pluginConfig
 	for _, entry := range k.Resources {
-		if err := b.vetPluginPath(factory, beside(file, entry), append(open, file)); err != nil {
-			return err
+		name, err := b.locate(file, entry, true)
+		if err != nil {
+			return nil, err
 		}
+		found, err := b.configsAt(name, open)
+		if err != nil {
+			return nil, err
+		}
+		configs = append(configs, found...)
 	}
-	return nil
+	return configs, nil
 }
 
-func (b *build) vetConfigs(file string, configs resmap.ResMap) error {
-	for _, config := range configs.Resources() {
-		if config.GetApiVersion() != konfig.BuiltinPluginApiVersion {
-			return fmt.Errorf("%s: %s is a plugin, and snug runs no code from a repository; commit its output, or leave this app out", file, config.GetKind())
-		}
-		if config.GetKind() == "HelmChartInflationGenerator" {
-			return b.fetch(file, "the chart of "+config.GetName())
-		}
-		fields, err := config.Map()
-		if err != nil {
-			return fmt.Errorf("%s: %w; correct the plugin's configuration", file, err)
-		}
-		for _, entry := range withoutKeys(loadedEntries(fields, false)) {
-			if err := b.vetEntry(file, entry); err != nil {
-				return err
-			}
+func (c pluginConfig) vet() error {
+	if c.GetApiVersion() != konfig.BuiltinPluginApiVersion {
+		return fmt.Errorf("%s: %s is a plugin, and snug runs no code from a repository; commit its output, or leave this app out", c.file, c.GetKind())
+	}
+	if c.isChart() {
+		return fmt.Errorf("%s: %s is a generator; list it under generators", c.file, chartGenerator)
+	}
+	fields, err := c.Map()
+	if err != nil {
+		return fmt.Errorf("%s: %w; correct the plugin's configuration", c.file, err)
+	}
+	for _, entry := range withoutKeys(loadedEntries(fields, false)) {
+		if err := vetEntry(c.file, entry); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,88 +1,47 @@
 package kustomize
 
 import (
-	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/snug-k8s/snug/render/internal/manifest"
-	"github.com/snug-k8s/snug/render/internal/quiet"
 )
 
-// ErrRemote marks a kustomization that needs something from outside the repository.
-var ErrRemote = errors.New("snug does not fetch remote bases, files or helmCharts yet")
-
-var (
-	// remote matches all that Kustomize would download or hand to git.
-	remote = regexp.MustCompile(`(?is)^(git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
-	// download matches what it would download where only a file can stand.
-	download = regexp.MustCompile(`(?i)^https?:`)
-	// secretParts are the parts of a URL that may hold credentials.
-	secretParts = regexp.MustCompile(`[^/]*@|\?.*`)
-)
-
-// fetch is the one place that is told of a reference to outside the repository.
-// Kustomize must never see one: it would run git or download it by itself.
-func (b *build) fetch(file, reference string) error {
-	return fmt.Errorf("%s needs %s, and %w; keep a copy in the repository", file, secretParts.ReplaceAllString(reference, ""), ErrRemote)
+// refuseURL is the error for a URL that [build.localize] cannot replace.
+func refuseURL(file, reference string) error {
+	return fmt.Errorf("%s needs %s, and snug does not fetch for openapi or for a plugin's configuration; keep a copy in the repository", file, redacted(reference))
 }
 
-func parseKustomization(file string, data []byte) (*types.Kustomization, error) {
-	if err := manifest.Check(file, data); err != nil {
-		return nil, err
-	}
-	k := new(types.Kustomization)
-	if err := k.Unmarshal(data); err != nil {
-		return nil, fmt.Errorf("%s: %w; correct the field", file, err)
-	}
-	return k, nil
-}
-
-func (b *build) vetKustomization(file string, data []byte) error {
-	k, err := parseKustomization(file, data)
-	if err != nil {
-		return err
-	}
-	// Kustomize is about to write a warning straight to os.Stderr. Rewriting the
-	// legacy fields instead would change the order in which patches apply.
-	if warnings := k.CheckDeprecatedFields(); warnings != nil && len(*warnings) > 0 && b.restore == nil {
-		b.restore = quiet.Stderr()
-	}
-	k.FixKustomization()
-	if len(k.HelmCharts) > 0 {
-		return b.fetch(file, "the chart "+k.HelmCharts[0].Name)
-	}
-	if len(k.OpenAPI) > 0 && !b.alone {
-		return errOwnSchema
-	}
+// vetKustomization refuses what would make Kustomize run code, download or expand without bound.
+func (b *build) vetKustomization(file string, k *types.Kustomization) error {
 	plugins := slices.Concat(k.Generators, k.Transformers, k.Validators)
-	for _, entry := range slices.Concat(k.Resources, k.Components, plugins) {
-		if remote.MatchString(entry) {
-			return b.fetch(file, entry)
-		}
-	}
 	for _, entry := range slices.Concat(filesAndPatches(k), plugins) {
-		if err := b.vetEntry(file, entry); err != nil {
+		if err := vetEntry(file, entry); err != nil {
 			return err
 		}
 	}
 	for _, entry := range plugins {
-		if err := b.vetPlugins(file, entry); err != nil {
+		configs, err := b.pluginConfigs(file, entry)
+		if err != nil {
 			return err
+		}
+		for _, config := range configs {
+			if err := config.vet(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
 // vetEntry vets a field that holds the name of a file, or YAML.
-func (b *build) vetEntry(file, entry string) error {
+func vetEntry(file, entry string) error {
 	if download.MatchString(entry) {
-		return b.fetch(file, entry)
+		return refuseURL(file, entry)
 	}
 	if err := manifest.CheckAliases([]byte(entry)); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
@@ -102,10 +61,7 @@ func filesAndPatches(k *types.Kustomization) []string {
 		entries = append(entries, replacement.Path)
 	}
 	var sources []string
-	for _, generator := range k.ConfigMapGenerator {
-		sources = slices.Concat(sources, generator.FileSources, generator.EnvSources)
-	}
-	for _, generator := range k.SecretGenerator {
+	for _, generator := range generatorSources(k) {
 		sources = slices.Concat(sources, generator.FileSources, generator.EnvSources)
 	}
 	return append(entries, withoutKeys(sources)...)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,22 +29,6 @@ const (
 
 var errTimeout = errors.New("not rendered after 60 s; split the app, or look for a loop in its templates")
 
-// Detect fills in Helm, Kustomize or Directory from the files at src.Path, unless
-// one is set. As in Argo CD, a kustomization file wins over a Chart.yaml.
-func Detect(fsys *repofs.FS, src spec.Source) spec.Source {
-	if src.Helm != nil || src.Kustomize != nil || src.Directory != nil {
-		return src
-	}
-	if _, ok := kustomize.File(fsys, src.Path); ok {
-		src.Kustomize = &spec.Kustomize{}
-	} else if _, err := fsys.Stat(path.Join(src.Path, "Chart.yaml")); err == nil {
-		src.Helm = &spec.Helm{}
-	} else {
-		src.Directory = &spec.Directory{}
-	}
-	return src
-}
-
 // Render returns the objects of a source, which the caller owns. It is safe for
 // concurrent use. The libraries cannot be interrupted, so a render that is given
 // up may go on in the background.
@@ -52,27 +37,38 @@ func Render(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructu
 	if _, err := fsys.Stat(src.Path); src.Remote == nil && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; correct the app's path", err)
 	}
-	return guard(ctx, src.Path, func(ctx context.Context) ([]*unstructured.Unstructured, error) {
-		objects, err := build(ctx, fsys, Detect(fsys, src))
+	name := src.Path
+	if src.Remote != nil {
+		name = strings.TrimSuffix(src.Remote.String()+" "+src.Path, " .")
+	}
+	objects, err := guard(ctx, name, func(ctx context.Context) ([]*unstructured.Unstructured, error) {
+		objects, err := build(ctx, fsys, src)
 		if err != nil {
 			return nil, err
 		}
 		if objects, err = substitute.Apply(objects, src.Substitute); err != nil {
-			return nil, fmt.Errorf("%s: %w", src.Path, err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		return objects, nil
 	})
+	return objects, fsys.Explain(err)
 }
 
 func build(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {
-	switch {
-	case src.Helm != nil:
-		return release(ctx, fsys, src)
-	case src.Kustomize != nil:
-		return kustomize.Render(ctx, fsys, src)
-	default:
-		return manifest.Render(ctx, fsys, src)
+	src, err := DetectRemote(ctx, fsys, src)
+	if err != nil {
+		return nil, err
 	}
+	if src.Helm != nil {
+		return release(ctx, fsys, src)
+	}
+	if src.Path, err = locate(ctx, fsys, src); err != nil {
+		return nil, err
+	}
+	if src.Kustomize != nil {
+		return kustomize.Render(ctx, fsys, src)
+	}
+	return manifest.Render(ctx, fsys, src)
 }
 
 func release(ctx context.Context, fsys *repofs.FS, src spec.Source) ([]*unstructured.Unstructured, error) {

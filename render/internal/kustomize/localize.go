@@ -1,0 +1,152 @@
+package kustomize
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+// localize mounts all that a kustomization names by URL, and names it by path
+// instead. Kustomize must never see a URL: it would run git or download it by itself.
+func (b *build) localize(file string, k *types.Kustomization) (changed bool, err error) {
+	nameKeys(k)
+	for _, ref := range references(k) {
+		prefix, entry := "", *ref.text
+		if key, rest, ok := strings.Cut(entry, "="); ok && ref.keyed {
+			prefix, entry = key+"=", rest
+		}
+		local, err := b.locate(file, entry, ref.base)
+		if err != nil {
+			return false, err
+		}
+		if ref.isRemote(entry) {
+			*ref.text, changed = prefix+strings.Repeat("../", strings.Count(file, "/"))+local, true
+		}
+	}
+	return changed, nil
+}
+
+// A reference is a field of a kustomization that may name a file.
+type reference struct {
+	text  *string
+	base  bool // it may name a directory, and so a Git repository
+	keyed bool // it may read key=file
+}
+
+func (r reference) isRemote(entry string) bool {
+	return download.MatchString(entry) || r.base && remote.MatchString(entry)
+}
+
+func references(k *types.Kustomization) []reference {
+	var refs []reference
+	add := func(like reference, lists ...[]string) {
+		for _, list := range lists {
+			for i := range list {
+				like.text = &list[i]
+				refs = append(refs, like)
+			}
+		}
+	}
+	add(reference{base: true}, k.Resources, k.Components, k.Generators, k.Transformers, k.Validators)
+	add(reference{}, k.Crds, k.Configurations)
+	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} {
+		for i := range patches {
+			refs = append(refs, reference{text: &patches[i].Path})
+		}
+	}
+	for i := range k.PatchesStrategicMerge {
+		refs = append(refs, reference{text: (*string)(&k.PatchesStrategicMerge[i])})
+	}
+	for i := range k.Replacements {
+		refs = append(refs, reference{text: &k.Replacements[i].Path})
+	}
+	for _, sources := range generatorSources(k) {
+		add(reference{keyed: true}, sources.FileSources)
+		add(reference{}, sources.EnvSources)
+	}
+	return refs
+}
+
+func generatorSources(k *types.Kustomization) []types.KvPairSources {
+	var sources []types.KvPairSources
+	for _, generator := range k.ConfigMapGenerator {
+		sources = append(sources, generator.KvPairSources)
+	}
+	for _, generator := range k.SecretGenerator {
+		sources = append(sources, generator.KvPairSources)
+	}
+	return sources
+}
+
+// nameKeys spells out the keys that generators would take from the ends of URLs.
+func nameKeys(k *types.Kustomization) {
+	for _, sources := range generatorSources(k) {
+		for i, source := range sources.FileSources {
+			if download.MatchString(source) {
+				sources.FileSources[i] = path.Base(source) + "=" + source
+			}
+		}
+	}
+}
+
+// locate returns the path of what an entry of a kustomization names, mounting it if it is remote.
+func (b *build) locate(file, entry string, base bool) (string, error) {
+	if !(reference{base: base}).isRemote(entry) {
+		local := beside(file, entry)
+		if rootOf(local) != rootOf(file) && repofs.IsMounted(file) {
+			return "", fmt.Errorf("%s: %s %w", file, entry, repofs.ErrOutside)
+		}
+		return local, nil
+	}
+	mountEntry := b.mountFile
+	if base && !namesFile(entry) {
+		mountEntry = b.mountBase
+	}
+	local, err := mountEntry(entry)
+	if err != nil {
+		return "", fmt.Errorf("%s needs %s: %w", file, redacted(entry), err)
+	}
+	return local, nil
+}
+
+// rootOf returns the root of the repository, or of the remote, that holds a path.
+func rootOf(name string) string {
+	if !repofs.IsMounted(name) {
+		return "."
+	}
+	root, _, _ := strings.Cut(name, "/")
+	return root
+}
+
+func (b *build) mountFile(address string) (string, error) {
+	dir, err := b.fsys.Mount(b.ctx, spec.Remote{Kind: spec.RemoteFile, URL: address})
+	return path.Join(dir, spec.RemoteFileName), err
+}
+
+// mountBase takes an HTTP URL that is no repository for a file, unless it asks for a revision.
+func (b *build) mountBase(address string) (string, error) {
+	repository, dir, err := parseBase(address)
+	if err == nil {
+		var root string
+		if root, err = b.fsys.Mount(b.ctx, repository); err == nil {
+			return path.Join(root, dir), nil
+		}
+	}
+	if download.MatchString(address) && repository.Version == "" {
+		if file, fileErr := b.mountFile(address); fileErr == nil && b.isManifest(file) {
+			return file, nil
+		}
+	}
+	return "", err
+}
+
+func (b *build) isManifest(file string) bool {
+	data, err := b.fsys.ReadFile(file)
+	return err == nil && manifest.IsManifest(data)
+}
