@@ -95,7 +95,7 @@ func TestOptions(t *testing.T) {
 
 func TestRemoteSourcesStayInTheirRemote(t *testing.T) {
 	there := fstest.MapFS{
-		"flux/notes/n.yaml":       named("n"),
+		"flux/notes/n.yaml":       named("note"),
 		"base/kustomization.yaml": text("resources: [../flux/notes/n.yaml]\nnamePrefix: k-"),
 		"up/kustomization.yaml":   text("resources: [../../dir/a.yaml]"),
 	}
@@ -104,9 +104,9 @@ func TestRemoteSourcesStayInTheirRemote(t *testing.T) {
 		src  spec.Source
 		want string
 	}{
-		{spec.Source{Path: "base"}, "objects [k-n]"},
-		{spec.Source{Path: "flux/notes"}, "objects [n]"},
-		{spec.Source{Path: "flux", Kustomize: &spec.Kustomize{Generate: true}}, "objects [n]"},
+		{spec.Source{Path: "base"}, "objects [k-note]"},
+		{spec.Source{Path: "flux/notes"}, "objects [note]"},
+		{spec.Source{Path: "flux", Kustomize: &spec.Kustomize{Generate: true}}, "objects [note]"},
 		{spec.Source{Path: "up"}, "leads outside"},
 		{spec.Source{Path: "../dir"}, "leads outside"},
 		{spec.Source{Path: "dir"}, "(https://example.com/r.git)/dir"},
