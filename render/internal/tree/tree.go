@@ -143,6 +143,11 @@ func (g *growth) renderNodes(ctx context.Context, nodes []*Node) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, n := range nodes {
 		group.Go(func() error {
+			for i, src := range n.Sources {
+				if src.Remote != nil && n.Problem == nil {
+					n.Sources[i], _ = source.DetectRemote(ctx, g.files, src) // the render reports a failure
+				}
+			}
 			n.Result = g.result(ctx, n)
 			return nil
 		})
