@@ -16,6 +16,10 @@ type App struct {
 	// Destination is the cluster as Argo CD or Flux names it, whether configured or not.
 	Destination string
 	Err         error // why it did not render
+	// Root names the entry of [Repo.Roots] that it is, or that declares it through any number of apps.
+	Root string
+	// Hold says why no edit to this repository would reach it, if so.
+	Hold *Note
 
 	Workloads []Workload
 	// Objects is everything that the app renders, with namespaces filled in.
@@ -29,6 +33,9 @@ type Workload struct {
 	Annotations map[string]string // of the workload itself, not of its pod template
 	Replicas    *int32            // nil if the object does not say
 	Pod         corev1.PodSpec
+	// Pods names the owners of the pods that an operator makes of it. It is nil
+	// for a kind with a pod template of its own.
+	Pods []size.WorkloadID
 	// Containers has init containers first, and ends with one named
 	// [size.PodLevel] if the pod has resources of its own.
 	Containers []Container

@@ -55,6 +55,9 @@ func holdOf(n *tree.Node, w workload.Workload) *Note {
 	switch {
 	case n.Hold.Code != "":
 		return new(Note(n.Hold))
+	case w.Unmapped != "":
+		return &Note{CodeUnmappedKind, "snug does not know which pods a " + w.ID.Kind + " runs. Add these lines to .snug.yaml, " +
+			"and check the container's name and the pods' owner against a running pod:\n" + w.Unmapped}
 	case w.Err != nil:
 		return &Note{CodeInvalidWorkload, w.Err.Error()}
 	case w.Immutable:

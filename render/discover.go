@@ -53,12 +53,12 @@ func (r *Repo) keepDeployed() {
 		layer := r.ownLayer(root)
 		switch {
 		case slices.ContainsFunc(declared, func(d *tree.Node) bool { return deploys(d, root, layer) }):
-		case len(own) == 0 && slices.ContainsFunc(workload.Find(n.Objects), func(w workload.Workload) bool { return running[w.ID] }):
+		case len(own) == 0 && slices.ContainsFunc(r.workloads(n), func(w workload.Workload) bool { return running[w.ID] }):
 			r.undeclared = append(r.undeclared, root)
-		case len(own) > 0 || supplies[n] || worthListing(n):
+		case len(own) > 0 || supplies[n] || r.worthListing(n):
 			kept, declared = append(kept, root), append(declared, own...)
 			for _, d := range own {
-				for _, w := range workload.Find(d.Objects) {
+				for _, w := range r.workloads(d) {
 					running[w.ID] = true
 				}
 			}
@@ -86,8 +86,8 @@ func (r *Repo) bootstraps(n *tree.Node) bool {
 }
 
 // worthListing reports whether a discovered app has anything to size, to limit sizes or to report.
-func worthListing(n *tree.Node) bool {
-	if n.Err != nil || len(workload.Find(n.Objects)) > 0 {
+func (r *Repo) worthListing(n *tree.Node) bool {
+	if n.Err != nil || len(r.workloads(n)) > 0 || len(workload.Borrowers(n.Objects)) > 0 {
 		return true
 	}
 	for _, o := range n.Objects {

@@ -15,6 +15,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/snug-k8s/snug/render"
@@ -25,6 +26,7 @@ var update = flag.Bool("update", false, "rewrite the RESULT of each scenario; re
 
 // A scenario is a txtar archive: a repository, with optional OPTIONS, the WANTS
 // ("app name/container field=value..." or "... pinned" on each line) and the expected RESULT.
+// A want that ends in "resizePolicy" asks for one too.
 type scenario struct {
 	archive *txtar.Archive
 	repo    fstest.MapFS
@@ -95,7 +97,11 @@ func (s *scenario) edit(t *testing.T, repo *render.Repo) *render.Change {
 			if !ok {
 				continue
 			}
+			values, policy := strings.CutSuffix(values, "resizePolicy")
 			want := render.Want{Ref: ref, Resources: current, Pinned: values == "pinned"}
+			if policy {
+				want.ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceMemory, RestartPolicy: corev1.RestartContainer}}
+			}
 			asked, err := size.Parse(strings.TrimPrefix(values, "pinned"))
 			if err != nil {
 				t.Fatal(err)
@@ -125,6 +131,9 @@ func listing(repo *render.Repo) string {
 		for _, w := range app.Workloads {
 			for _, c := range w.Containers {
 				fmt.Fprintf(&b, "%s %s/%s in %s", app.Name, w.ID.Name, c.Name, strings.TrimPrefix(app.Cluster+"/"+w.ID.Namespace, "/"))
+				if w.Pods != nil {
+					fmt.Fprintf(&b, " pods=%v", w.Pods)
+				}
 				for _, f := range (size.Resources{}).Diff(c.Resources) {
 					fmt.Fprintf(&b, " %s=%s", f, c.Resources.Text(f))
 					if source, ok := c.Sources[f]; ok {

@@ -14,6 +14,7 @@ const (
 	CodeUnproved        = "unproved"
 	CodeImmutableJob    = "immutable-job"
 	CodeInvalidWorkload = "invalid-workload"
+	CodeUnmappedKind    = "unmapped-kind"
 	CodeInvalidRequest  = "invalid-request"
 	CodeVersionBump     = "version-bump"
 	CodeResizePolicy    = "resize-policy"
@@ -37,6 +38,7 @@ func Codes() []Note {
 		{CodeUnproved, "Rendering with the edit changed something it should not have, or failed."},
 		{CodeImmutableJob, "The Job is not a hook, so a changed template would fail to apply."},
 		{CodeInvalidWorkload, "The workload renders with a value that the API server would refuse."},
+		{CodeUnmappedKind, "A custom resource sets CPU or memory, and no entry under kinds says which pods it sizes."},
 		{CodeInvalidRequest, "The wanted values remove a field or put a request above its limit."},
 		{CodeVersionBump, "Flux deploys a chart from Git only when its version changes, so the edit raises the version."},
 		{CodeResizePolicy, "The edit adds the configured resizePolicy to the container."},

@@ -46,6 +46,8 @@ type Options struct {
 	Branch string
 	// Clusters are those with metrics of their own. They also feed ApplicationSets' cluster generators.
 	Clusters []Cluster
+	// Kinds map the resources of operators.
+	Kinds []Kind
 }
 
 // A Cluster is a place that apps deploy to.
@@ -71,6 +73,7 @@ type Repo struct {
 	remotes  *remote.Fetcher
 	parsed   *parsedFiles
 	renderer *tree.Renderer
+	kinds    []workload.Kind
 	roots    []spec.App
 	baseline *tree.Tree
 	names    map[string]string // of declared apps, by their IDs
@@ -103,15 +106,18 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 		renderer: tree.New(files, tree.Config{Translators: translators, Env: env}),
 		targets:  map[Ref]*target{}, dials: map[string][]*dial{},
 	}
+	for _, k := range opts.Kinds {
+		r.kinds = append(r.kinds, workload.Kind(k))
+	}
 	if err := r.renderBaseline(ctx, opts, self); err != nil {
 		return nil, err
 	}
-	workloads := map[string][]workload.Workload{}
+	workloads, loans := map[string][]workload.Workload{}, r.loans()
 	for _, n := range r.baseline.Nodes {
 		if r.bootstraps(n) {
 			continue
 		}
-		workloads[n.Name] = workload.Find(n.Objects)
+		workloads[n.Name] = workload.Lend(r.workloads(n), borrowers(loans, n))
 		for _, t := range newTargets(n, workloads[n.Name]) {
 			r.targets[t.Ref] = t
 			r.dials[n.Name] = append(r.dials[n.Name], t.dials...)
@@ -137,9 +143,12 @@ func (r *Repo) Apps() []App { return r.apps }
 func (r *Repo) RemoteHosts() []string { return r.remotes.Hosts() }
 
 func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
-	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination, Err: n.Err, Objects: n.Objects}
+	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination, Err: n.Err, Objects: n.Objects, Root: n.Root().Name}
+	if n.Hold.Code != "" {
+		app.Hold = new(Note(n.Hold))
+	}
 	for _, w := range workloads {
-		described := Workload{ID: w.ID, Annotations: workload.Annotations(w.Object), Replicas: workload.Replicas(w.Object), Pod: w.Pod}
+		described := Workload{ID: w.ID, Annotations: workload.Annotations(w.Object), Replicas: workload.Replicas(w.Object), Pod: w.Pod, Pods: w.Pods}
 		for _, c := range w.Containers {
 			t := r.targets[Ref{n.Name, w.ID, c.Name}]
 			sources := map[size.Field]Source{}

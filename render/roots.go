@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/discover"
@@ -91,4 +93,23 @@ func (r *Repo) listedRoot(listed AppSpec) (spec.App, error) {
 		}
 	}
 	return spec.App{Name: listed.Name, Path: dir, Cluster: listed.Cluster, Namespace: listed.Namespace, Sources: []spec.Source{src}}, nil
+}
+
+// Roots returns the apps that nothing declares, as [Options.Apps] would list them.
+func (r *Repo) Roots() []AppSpec {
+	var specs []AppSpec
+	for _, root := range r.roots {
+		listed := AppSpec{Name: root.Name, Path: root.Path, Namespace: root.Namespace, Cluster: root.Cluster}
+		if helm := root.Sources[0].Helm; helm != nil {
+			listed.Release, listed.Namespace = helm.Release, helm.Namespace
+			for _, values := range helm.Values {
+				if file, err := filepath.Rel(root.Path, values.File); err == nil && values.File != "" {
+					listed.Values = append(listed.Values, filepath.ToSlash(file))
+				}
+			}
+		}
+		specs = append(specs, listed)
+	}
+	slices.SortFunc(specs, func(a, b AppSpec) int { return strings.Compare(a.Name, b.Name) })
+	return specs
 }

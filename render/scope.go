@@ -11,7 +11,6 @@ import (
 	"github.com/snug-k8s/snug/render/internal/kustomize"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
-	"github.com/snug-k8s/snug/render/internal/workload"
 )
 
 // A scope is the set of apps that an experiment or a proof looks at.
@@ -103,7 +102,7 @@ func (r *Repo) addWitnesses(ctx context.Context, s *scope, witnesses []spec.App)
 			continue
 		}
 		s.nodes = append(s.nodes, n)
-		for _, t := range newTargets(n, workload.Find(n.Objects)) {
+		for _, t := range newTargets(n, r.workloads(n)) {
 			s.dials[n.Name] = append(s.dials[n.Name], t.dials...)
 		}
 	}

@@ -25,6 +25,10 @@ type Workload struct {
 	Holder     *unstructured.Unstructured
 	Pod        corev1.PodSpec
 	Containers []Container
+	// Pods are the owners of an operator's pods. It is nil for Kubernetes' own kinds.
+	Pods []size.WorkloadID
+	// Unmapped is, for a custom resource that no Kind maps, the configuration that would.
+	Unmapped string
 	// Immutable is true for a Job that nothing deletes before it is applied again.
 	Immutable bool
 	// Err says which quantity the API server would refuse.
@@ -53,17 +57,21 @@ var podSpecs = map[schema.GroupKind]object.Path{
 }
 
 // Find returns the workloads among objects, sorted.
-func Find(objects []*unstructured.Unstructured) []Workload {
+func Find(objects []*unstructured.Unstructured, kinds []Kind) []Workload {
 	index := object.Index(objects)
 	lent := map[*unstructured.Unstructured]bool{}
 	var found []Workload
 	for _, o := range objects {
 		key := object.KeyOf(o)
-		at, ok := podSpecs[o.GroupVersionKind().GroupKind()]
-		if !ok || index[key] != o {
+		if index[key] != o {
 			continue
 		}
-		w := Workload{ID: size.WorkloadID{Namespace: key.Namespace, Kind: key.Kind, Name: key.Name}, Object: o, Holder: o}
+		at, ok := podSpecs[o.GroupVersionKind().GroupKind()]
+		if !ok {
+			found = append(found, custom(o, kinds)...)
+			continue
+		}
+		w := Workload{ID: idOf(o), Object: o, Holder: o}
 		if lender := index[workloadRef(o)]; lender != nil {
 			w.Holder, lent[lender] = lender, true
 		}
@@ -73,7 +81,22 @@ func Find(objects []*unstructured.Unstructured) []Workload {
 			found = append(found, w)
 		}
 	}
-	found = slices.DeleteFunc(found, func(w Workload) bool { return lent[w.Object] })
+	return sorted(slices.DeleteFunc(found, func(w Workload) bool { return lent[w.Object] }))
+}
+
+func custom(o *unstructured.Unstructured, kinds []Kind) []Workload {
+	if kinds = mappings(o, kinds); len(kinds) > 0 {
+		return operated(o, kinds)
+	}
+	return unmapped(o)
+}
+
+func idOf(o *unstructured.Unstructured) size.WorkloadID {
+	key := object.KeyOf(o)
+	return size.WorkloadID{Namespace: key.Namespace, Kind: key.Kind, Name: key.Name}
+}
+
+func sorted(found []Workload) []Workload {
 	slices.SortStableFunc(found, func(a, b Workload) int { return a.ID.Compare(b.ID) })
 	return found
 }
