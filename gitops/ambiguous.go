@@ -1,73 +1,165 @@
 package gitops
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 )
 
+// maxListedApps bounds the lines that every ambiguous entry of a plan repeats.
+const maxListedApps = 40
+
+// twins returns the selected apps that render a workload in its cluster, if there are several.
+func (inv *inventory) twins(w *workload) []*render.App {
+	var apps []*render.App
+	for _, twin := range inv.renderers[w.identity()] {
+		if twin.selected && !slices.Contains(apps, twin.app) {
+			apps = append(apps, twin.app)
+		}
+	}
+	if len(apps) < 2 {
+		return nil
+	}
+	return apps
+}
+
 // ambiguity says whether another selected app renders the same workload in the
 // same cluster. The usage would be one app's, and the edit perhaps the other's.
 func (inv *inventory) ambiguity(w *workload) (recommend.Reason, bool) {
-	var names, clusters, apps []string
-	for _, twin := range inv.renderers[w.identity()] {
-		if !twin.selected || slices.Contains(names, twin.app.Name) {
-			continue
-		}
-		names = append(names, twin.app.Name)
-		cluster := "cluster-" + strconv.Itoa(len(names))
-		clusters = append(clusters, fmt.Sprintf("  %s: {prometheus: {matchers: {cluster: %[1]s}}}", cluster))
-		apps = append(apps, fmt.Sprintf("  - {name: %q, path: %q, cluster: %s}", twin.app.Name, twin.app.Path, cluster))
-	}
-	if len(names) < 2 {
+	twins := inv.twins(w)
+	if twins == nil {
 		return recommend.Reason{}, false
 	}
-	return reasonf(CodeAmbiguous, "The apps %s render the same workload, so its usage could be any of theirs. "+
-		"Choose one with --app, or give each its cluster in .snug.yaml. List your other apps there too, "+
-		"and for a chart add its values, release and namespace:\nclusters:\n%s\napps:\n%s",
-		some(names), strings.Join(clusters, "\n"), strings.Join(apps, "\n")), true
+	remedy := "keep it in one of them."
+	if differIn(twins, destination) || differIn(twins, root) {
+		remedy = inv.settlement()
+	}
+	return reasonf(CodeAmbiguous, "The apps %s render the same workload, so its usage could be any of theirs. Choose one with --app, or %s",
+		some(each(twins, func(app *render.App) string { return app.Name })), remedy), true
 }
 
-type namespaceKey struct{ cluster, namespace string }
+func destination(app *render.App) string { return app.Destination }
+func root(app *render.App) string        { return app.Root }
 
-// A neighbour is one app's objects in one namespace.
-type neighbour struct {
-	app     *render.App
-	objects []*unstructured.Unstructured
+func each(apps []*render.App, field func(*render.App) string) []string {
+	values := make([]string, len(apps))
+	for i, app := range apps {
+		values[i] = field(app)
+	}
+	return values
 }
 
-type neighbours map[namespaceKey][]neighbour
+// differIn reports whether each app has a value of its own.
+func differIn(apps []*render.App, field func(*render.App) string) bool {
+	values := slices.Compact(slices.Sorted(slices.Values(each(apps, field))))
+	return len(values) == len(apps) && values[0] != ""
+}
 
-func (inv *inventory) neighbours() neighbours {
-	all, apps := neighbours{}, inv.repo.Apps()
-	for i := range apps {
-		for _, object := range apps[i].Objects {
-			key := namespaceKey{apps[i].Cluster, object.GetNamespace()}
-			if n := len(all[key]); n == 0 || all[key][n-1].app != &apps[i] {
-				all[key] = append(all[key], neighbour{app: &apps[i]})
+// A settlement gives clusters to all twins at once, so that one paste settles them all.
+type settlement struct {
+	servers map[string]string // by cluster; "" for one that goes by its name
+	roots   map[string]string // the cluster of each root that needs one
+	listed  bool              // destinations are not enough
+}
+
+func (inv *inventory) settle() string {
+	s := settlement{servers: map[string]string{}, roots: map[string]string{}}
+	for _, w := range inv.chosen {
+		switch twins := inv.twins(w); {
+		case twins == nil:
+		case differIn(twins, destination):
+			for _, app := range twins {
+				s.addDestination(app)
 			}
-			last := &all[key][len(all[key])-1]
-			last.objects = append(last.objects, object)
+		case differIn(twins, root):
+			s.addRoots(each(twins, root))
 		}
 	}
-	return all
+	text := "add these lines to .snug.yaml at the repository's root, with the labels that tell your clusters apart in Prometheus as the matchers"
+	lines := s.clusterLines()
+	if s.listed {
+		roots := inv.repo.Roots()
+		if all := len(roots); all > maxListedApps {
+			roots = slices.DeleteFunc(roots, func(app render.AppSpec) bool { return s.roots[app.Name] == "" })
+			text += fmt.Sprintf(". Listing apps turns discovery off, so list the other %d too", all-len(roots))
+		}
+		lines += s.appLines(roots)
+	}
+	return text + ":\n" + strings.TrimSuffix(lines, "\n")
 }
 
-// constraints reads the objects of all apps in the workload's cluster and
-// namespace. An app that renders the same workload is another environment, and
-// its autoscalers and quotas are not this one's.
-func (inv *inventory) constraints(w *workload, all neighbours) recommend.Constraints {
-	var objects []*unstructured.Unstructured
-	for _, n := range all[namespaceKey{w.app.Cluster, w.ID.Namespace}] {
-		if n.app == w.app || !slices.ContainsFunc(inv.renderers[w.identity()], func(twin *workload) bool { return twin.app == n.app }) {
-			objects = append(objects, n.objects...)
-		}
+func (s *settlement) addDestination(app *render.App) {
+	name, server := app.Destination, ""
+	if u, err := url.Parse(name); err == nil && u.Host != "" {
+		u.User = nil
+		name, server = strings.ReplaceAll(u.Host+strings.TrimRight(u.Path, "/"), ":", "-"), u.String()
 	}
-	return recommend.ConstraintsFrom(w.ID, objects)
+	s.servers[name] = server
+	// A discovered root has its cluster from a directory's name, and a listed one does not.
+	if app.Root == app.Name || slices.Contains(strings.Split(app.Root, "-"), name) {
+		s.roots[app.Root] = cmp.Or(s.roots[app.Root], name)
+	}
+}
+
+// addRoots names each root's cluster after the end of its name: prod, for shop-prod beside shop-dev.
+func (s *settlement) addRoots(roots []string) {
+	s.listed = true
+	shared := roots[0][:strings.LastIndex(roots[0], "-")+1]
+	if slices.ContainsFunc(roots, func(name string) bool { return !strings.HasPrefix(name, shared) || name == shared }) {
+		shared = ""
+	}
+	for _, name := range roots {
+		cluster := cmp.Or(s.roots[name], name[len(shared):])
+		if slices.ContainsFunc(roots, func(other string) bool { return other != name && s.roots[other] == cluster }) {
+			cluster = name
+		}
+		s.roots[name], s.servers[cluster] = cluster, s.servers[cluster]
+	}
+}
+
+func (s *settlement) clusterLines() string {
+	lines := "clusters:\n"
+	for _, name := range slices.Sorted(maps.Keys(s.servers)) {
+		lines += fmt.Sprintf("  %s:\n%s    prometheus: {matchers: {cluster: %[1]s}}\n", scalar(name), keyLine("server", s.servers[name]))
+	}
+	return lines
+}
+
+func (s *settlement) appLines(roots []render.AppSpec) string {
+	lines := "apps:\n"
+	for _, app := range roots {
+		lines += "  - name: " + scalar(app.Name) + "\n" + keyLine("path", app.Path)
+		if len(app.Values) > 0 {
+			lines += "    values:\n"
+		}
+		for _, file := range app.Values {
+			lines += "      - " + scalar(file) + "\n"
+		}
+		lines += keyLine("release", app.Release) + keyLine("namespace", app.Namespace) + keyLine("cluster", cmp.Or(s.roots[app.Name], app.Cluster))
+	}
+	return lines
+}
+
+func keyLine(key, value string) string {
+	if value == "" {
+		return ""
+	}
+	return "    " + key + ": " + scalar(value) + "\n"
+}
+
+var plainScalar = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
+
+// scalar quotes what YAML might not read back as the same text.
+func scalar(text string) string {
+	if plainScalar.MatchString(text) && !strings.EqualFold(text, "null") {
+		return text
+	}
+	return fmt.Sprintf("%q", text)
 }

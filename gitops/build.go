@@ -53,7 +53,7 @@ func Build(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
 func (inv *inventory) readUsage(ctx context.Context) (map[identity]*recommend.Usage, error) {
 	wanted := map[string][]size.WorkloadID{}
 	for _, w := range inv.chosen {
-		wanted[w.app.Cluster] = append(wanted[w.app.Cluster], w.ID)
+		wanted[w.app.Cluster] = append(wanted[w.app.Cluster], w.owners()...)
 	}
 	usage := map[identity]*recommend.Usage{}
 	for _, cluster := range slices.Sorted(maps.Keys(wanted)) {
@@ -64,16 +64,19 @@ func (inv *inventory) readUsage(ctx context.Context) (map[identity]*recommend.Us
 		} else if err != nil {
 			return nil, err
 		}
-		for _, id := range ids {
-			if u := found[id]; u != nil && len(u.Containers) > 0 {
-				usage[identity{cluster, id}] = u
+		for _, w := range inv.chosen {
+			if w.app.Cluster != cluster {
+				continue
+			}
+			if u := usageOf(w.owners(), found); u != nil {
+				usage[w.identity()] = u
 			}
 		}
 	}
-	if len(usage) == 0 && len(inv.chosen) > 0 {
+	if i := slices.IndexFunc(inv.chosen, func(w *workload) bool { return !w.unmapped() }); len(usage) == 0 && i >= 0 {
 		return nil, fmt.Errorf("%w (such as %s) in the %.0f days before %s: check that this Prometheus scrapes cAdvisor "+
 			"and kube-state-metrics in their cluster, and that the matchers and namespaces are right",
-			ErrNoUsage, inv.chosen[0].ID, recommend.Window.Hours()/24, inv.opts.At.UTC().Format(time.RFC3339))
+			ErrNoUsage, inv.chosen[i].owners()[0], recommend.Window.Hours()/24, inv.opts.At.UTC().Format(time.RFC3339))
 	}
 	return usage, nil
 }
@@ -96,9 +99,13 @@ func (inv *inventory) decide(w *workload, usage *recommend.Usage, constraints re
 		if i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == entry.Container }); i >= 0 {
 			entry.adopt(decisions[i])
 		}
-		// A workload that cannot be edited and needs no edit is not worth a hold.
-		if obstacles := inv.obstacles(m); len(obstacles) > 0 && (entry.Changes() || w.Hold == nil) {
+		switch obstacles := inv.obstacles(m); {
+		case len(obstacles) > 0 && (entry.Changes() || w.Hold == nil || w.unmapped()):
 			entry.hold(obstacles...)
+		case len(obstacles) > 0: // It cannot be edited and needs no edit, which is not worth a hold.
+			entry.Reasons = slices.Concat(entry.Reasons, obstacles)
+		case entry.Action != recommend.Hold:
+			entry.ResizePolicy = inv.resizePolicy(m)
 		}
 		m.remember(entry)
 		m.guarded = m.guarded || len(constraints.Autoscalers) > 0 || usage != nil && len(usage.Autoscalers) > 0

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -27,6 +28,8 @@ type inventory struct {
 	order   []*member
 	// renderers has the workloads, selected or not, that share one identity in a cluster.
 	renderers map[identity][]*workload
+	// settlement returns the advice for ambiguous workloads.
+	settlement func() string
 }
 
 type identity struct {
@@ -42,6 +45,8 @@ type workload struct {
 }
 
 func (w *workload) identity() identity { return identity{w.app.Cluster, w.ID} }
+
+func (w *workload) unmapped() bool { return w.Hold != nil && w.Hold.Code == render.CodeUnmappedKind }
 
 // A member is one container of the repository.
 type member struct {
@@ -83,6 +88,7 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
 		return nil, err
 	}
 	inv := &inventory{repo: repo, opts: opts, members: map[render.Ref]*member{}, renderers: map[identity][]*workload{}}
+	inv.settlement = sync.OnceValue(inv.settle)
 	apps := repo.Apps()
 	for i := range apps {
 		inv.addApp(&apps[i])
@@ -96,6 +102,9 @@ func (inv *inventory) addApp(app *render.App) {
 		listed := App{Name: app.Name, Path: app.Path, Cluster: app.Cluster}
 		if app.Err != nil {
 			listed.Error = app.Err.Error()
+		}
+		if app.Hold != nil {
+			listed.Hold = &fromNotes(*app.Hold)[0]
 		}
 		inv.apps = append(inv.apps, listed)
 	}
@@ -124,7 +133,7 @@ func (inv *inventory) newMember(w *workload, c render.Container) *member {
 			m.policy = recommend.DefaultPolicy()
 		}
 	}
-	m.guarded = !w.selected || m.policyErr != nil || m.policy.Mode == recommend.ModeOff
+	m.guarded = !w.selected || w.unmapped() || m.policyErr != nil || m.policy.Mode == recommend.ModeOff
 	return m
 }
 

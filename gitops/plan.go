@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -29,6 +31,8 @@ type Options struct {
 	Usage UsageFunc
 	// Policy gives a container's settings. If nil, the defaults apply.
 	Policy func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error)
+	// ResizePolicy gives what [Build] adds to a container that has none. It may be nil.
+	ResizePolicy func(id size.WorkloadID, annotations map[string]string, container string) []corev1.ContainerResizePolicy
 	// At is the end of the usage window. If zero, it is now.
 	At time.Time
 	// App and Namespace are globs, and Dir is a directory from the repository's
@@ -60,6 +64,8 @@ type App struct {
 	Path    string `json:"path"`
 	Cluster string `json:"cluster,omitempty"`
 	Error   string `json:"error"` // why it did not render
+	// Hold says why no edit to this repository would reach the app, if so.
+	Hold *recommend.Reason `json:"hold,omitempty"`
 }
 
 // A Container is one entry of a plan.
@@ -74,6 +80,8 @@ type Container struct {
 	Current size.Resources `json:"current"`
 	// Proposed is what the container renders with after the plan's edits.
 	Proposed size.Resources `json:"proposed"`
+	// ResizePolicy is what the edits add to a container that has none.
+	ResizePolicy []corev1.ContainerResizePolicy `json:"resizePolicy,omitempty"`
 	// Recommended is what usage calls for, before the gate and any hold.
 	Recommended size.Resources               `json:"recommended,omitzero"`
 	Sources     map[size.Field]render.Source `json:"sources"`
@@ -101,8 +109,8 @@ func (c Container) Ref() render.Ref {
 	return render.Ref{App: c.App, Workload: c.ID(), Container: c.Container}
 }
 
-// Changes reports whether the plan gives the container new values.
-func (c Container) Changes() bool { return c.Proposed != c.Current }
+// Changes reports whether the plan gives the container new values, or a resizePolicy.
+func (c Container) Changes() bool { return c.Proposed != c.Current || len(c.ResizePolicy) > 0 }
 
 // MarshalJSON leaves proposed out of a scan's entries.
 func (c Container) MarshalJSON() ([]byte, error) {

@@ -67,7 +67,7 @@ func (p *Plan) wants(pinned map[render.Ref]bool) []render.Want {
 	changing := map[render.Ref]bool{}
 	for _, c := range p.Containers {
 		if c.Changes() {
-			wants, changing[c.Ref()] = append(wants, render.Want{Ref: c.Ref(), Resources: c.Proposed}), true
+			wants, changing[c.Ref()] = append(wants, render.Want{Ref: c.Ref(), Resources: c.Proposed, ResizePolicy: c.ResizePolicy}), true
 		}
 	}
 	for _, m := range p.inventory.order {
@@ -121,8 +121,9 @@ func (p *Plan) index() map[render.Ref]int {
 // join puts the outcomes of the edit into the entries.
 func (p *Plan) join() {
 	index := p.index()
+	asked := slices.Clone(p.Containers)
 	for i := range p.Containers {
-		p.Containers[i].Proposed = p.Containers[i].Current
+		p.Containers[i].Proposed, p.Containers[i].ResizePolicy = p.Containers[i].Current, nil
 		if p.Containers[i].Action != recommend.Hold {
 			p.Containers[i].Action = recommend.Keep
 		}
@@ -136,7 +137,11 @@ func (p *Plan) join() {
 			}
 			i, p.Containers = len(p.Containers), append(p.Containers, m.entry)
 		}
-		if c := &p.Containers[i]; o.Resources == c.Current {
+		c := &p.Containers[i]
+		if listed && slices.ContainsFunc(o.Notes, func(n render.Note) bool { return n.Code == render.CodeResizePolicy }) {
+			c.ResizePolicy = asked[i].ResizePolicy
+		}
+		if o.Resources == c.Current && c.ResizePolicy == nil {
 			c.hold(fromNotes(o.Notes...)...)
 		} else {
 			c.Action, c.Proposed, c.Reasons = recommend.Change, o.Resources, slices.Concat(c.Reasons, fromNotes(o.Notes...))

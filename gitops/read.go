@@ -148,6 +148,9 @@ func readEntry(raw []byte) (Container, error) {
 	if entry.Replicas < 0 || entry.Replicas > maxReplicas {
 		return Container{}, fmt.Errorf("replicas is %g: remove it, or give the number of pods", entry.Replicas)
 	}
+	if err := checkResizePolicy(entry.ResizePolicy); err != nil {
+		return Container{}, err
+	}
 	if read.Proposed == nil { // as in a scan
 		read.Proposed = read.Current
 	}

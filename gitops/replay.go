@@ -92,7 +92,7 @@ func (m *member) replay(saved Container) Container {
 	m.remember(saved)
 	entry := m.entry
 	wanted, notRemoved := completed(saved)
-	if wanted == saved.Current {
+	if wanted == saved.Current && len(saved.ResizePolicy) == 0 {
 		entry.Action, entry.Reasons = saved.Action, notRemoved
 		if saved.Action != recommend.Change {
 			old := slices.DeleteFunc(slices.Clone(saved.Reasons), func(r recommend.Reason) bool { return slices.Contains(refusalCodes, r.Code) })
@@ -100,10 +100,14 @@ func (m *member) replay(saved Container) Container {
 		}
 		return entry
 	}
+	policy := saved.ResizePolicy
+	if !m.canGainResizePolicy() {
+		policy = nil
+	}
 	switch above := aboveLimit(wanted); {
-	case entry.Current == wanted:
+	case entry.Current == wanted && len(policy) == 0:
 		entry.Reasons = []recommend.Reason{reasonf(CodeAlreadyDone, "The repository already has these values.")}
-	case entry.Current != saved.Current:
+	case entry.Current != saved.Current && entry.Current != wanted:
 		f := entry.Current.Diff(saved.Current)[0]
 		entry.hold(reasonf(CodeStale, "%s: the entry is stale: %s of %s is now %s, not %s. Make a new plan.",
 			saved.place, f, entry.Name, cmp.Or(entry.Current.Text(f), "unset"), cmp.Or(saved.Current.Text(f), "unset")))
@@ -115,7 +119,7 @@ func (m *member) replay(saved Container) Container {
 	case m.policy.Mode == recommend.ModeOff:
 		entry.hold(reasonf(CodeSwitchedOff, "Its mode is off. Change the mode to let snug edit it."))
 	default:
-		entry.Proposed, entry.Urgent = wanted, saved.Urgent
+		entry.Proposed, entry.ResizePolicy, entry.Urgent = wanted, policy, saved.Urgent
 		// The saved reasons may describe other numbers than a person has since typed.
 		entry.Reasons = append([]recommend.Reason{reasonf(CodeSavedPlan, "The values come from the saved plan.")}, notRemoved...)
 		if entry.Replicas <= 0 {

@@ -30,6 +30,7 @@ type commonOptions struct {
 	at         time.Time // zero: now
 	app        string
 	namespace  string
+	base       string
 	offline    bool
 	strict     bool
 	output     format
@@ -58,9 +59,10 @@ func (o *commonOptions) addUsageFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.atText, "at", "", "end of the usage window, as an RFC 3339 `TIME` (default now)")
 }
 
-// addRepositoryFlags adds --app, --offline and --strict.
+// addRepositoryFlags adds --app, --base, --offline and --strict.
 func (o *commonOptions) addRepositoryFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.app, "app", "", "only apps whose name matches `GLOB`")
+	cmd.Flags().StringVar(&o.base, "base", "", "`BRANCH` that edits are merged into (default the remote's default branch)")
 	cmd.Flags().BoolVar(&o.offline, "offline", false, "take remote charts and bases from the cache only")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail if any app does not render")
 }

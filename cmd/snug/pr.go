@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,11 +18,12 @@ import (
 	"github.com/snug-k8s/snug/gitops/pr"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/render"
 )
 
 type prOptions struct {
 	commonOptions
-	repo, base      string
+	repo            string
 	forge, forgeURL string
 	dryRun          bool
 }
@@ -48,7 +50,6 @@ and pull requests. An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`
 	}
 	o.addFlags(cmd)
 	cmd.Flags().StringVar(&o.repo, "repo", "", "fetch the repository at `URL`, with no checkout; DIR is then a directory in it")
-	cmd.Flags().StringVar(&o.base, "base", "", "`BRANCH` to merge into (default the remote's default branch)")
 	cmd.Flags().StringVar(&o.forge, "forge", "github", "`KIND` of forge: github")
 	cmd.Flags().StringVar(&o.forgeURL, "forge-url", "", "`URL` of the forge or its API (default from the remote's address)")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would be done, and write nothing")
@@ -68,10 +69,15 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	credentials := gitrepo.Credentials{Token: token, SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")}
+	// The checkout's own branch says nothing of the one that pull requests go to.
+	w.urls, w.branch = append(w.urls, remote.String()), ""
+	plan := func(ctx context.Context, files fs.FS) (*gitops.Plan, error) {
+		return o.plan(ctx, p, w, files, func() (string, error) { return defaultBranch(ctx, remote, credentials) })
+	}
 	result, err := pr.Run(ctx, pr.Options{
 		Repository: remote.Address(), Base: o.base, Forge: host,
-		Token: token, SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE"),
-		Plan:     func(ctx context.Context, files fs.FS) (*gitops.Plan, error) { return o.plan(ctx, p, w, files) },
+		Token: token, SSHKeyFile: credentials.SSHKeyFile, Plan: plan,
 		Narrowed: o.app != "" || o.namespace != "" || w.dir != ".",
 		DryRun:   o.dryRun, Now: p.now(),
 	})
@@ -127,7 +133,7 @@ func (o *prOptions) openForge(p *process, remote gitrepo.Remote, token string) (
 	return github, nil
 }
 
-func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs.FS) (*gitops.Plan, error) {
+func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs.FS, askBranch func() (string, error)) (*gitops.Plan, error) {
 	if info, err := fs.Stat(files, w.dir); err != nil || !info.IsDir() {
 		return nil, usageErrorf("the remote's base branch has no directory %s: push it first, or check DIR and --base", w.dir)
 	}
@@ -137,10 +143,30 @@ func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs
 		}
 	}
 	plan, err := gitops.Build(ctx, files, o.gitopsOptions(p, w))
+	// The default branch's name costs a second fetch, and matters only to an app that seems pinned.
+	if err == nil && o.base == "" && slices.ContainsFunc(plan.Apps, isPinned) {
+		if w.branch, err = askBranch(); err == nil && w.branch != "main" && w.branch != "master" {
+			plan, err = gitops.Build(ctx, files, o.gitopsOptions(p, w))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	return plan, o.checkApps(p, plan)
+}
+
+func isPinned(app gitops.App) bool {
+	return app.Hold != nil && app.Hold.Code == render.CodePinnedRevision
+}
+
+func defaultBranch(ctx context.Context, remote gitrepo.Remote, credentials gitrepo.Credentials) (string, error) {
+	repo, err := gitrepo.Open(remote, credentials)
+	if err != nil {
+		return "", err
+	}
+	const noBranch = " " // a prefix that no branch can have
+	heads, err := repo.Fetch(ctx, "", noBranch)
+	return heads.BaseName, errors.Join(err, repo.Close())
 }
 
 // readCommittedConfig serves --repo, and a checkout too sparse or old to have the file.

@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,8 +23,10 @@ import (
 
 	"github.com/snug-k8s/snug/examples"
 	"github.com/snug-k8s/snug/internal/demo"
+	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/internal/testbed"
+	"github.com/snug-k8s/snug/size"
 )
 
 var updateScripts = flag.Bool("update", false, "rewrite the expected output in testdata/script")
@@ -34,7 +38,7 @@ func TestScripts(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	server := testbed.StartPrometheus(t, demo.Series()...)
+	server := testbed.StartPrometheus(t, slices.Concat(demo.Series(), synth.History(demo.End, operatedPods()...))...)
 	closed := httptest.NewServer(http.NotFoundHandler())
 	guarded := server.BehindToken(t, "the-right-token")
 	echoing := server.Behind(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
@@ -56,7 +60,7 @@ func TestScripts(t *testing.T) {
 			return os.CopyFS(filepath.Join(env.WorkDir, "repo"), example)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"snug": snugCommand(binary), "replace": replaceCommand, "fits": fitsCommand,
+			"snug": snugCommand(binary), "replace": replaceCommand, "fits": fitsCommand, "paste": pasteCommand,
 		},
 	})
 }
@@ -115,6 +119,34 @@ func replaceCommand(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("%s has no %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, args[1], args[2], 1)), 0o644))
+}
+
+// operatedPods are what operators would run for testdata/script/kinds.txtar.
+func operatedPods() []synth.Workload {
+	pods := func(kind, name, container string, mebibytes float64) synth.Workload {
+		return synth.Workload{
+			ID: size.WorkloadID{Namespace: "ops", Kind: kind, Name: name}, Scrape: 2 * time.Minute,
+			Containers: []synth.Container{{Name: container, CPU: synth.Flat(0.1), Memory: synth.Flat(mebibytes * synth.Mi)}},
+		}
+	}
+	return []synth.Workload{
+		pods("StatefulSet", "prometheus-k8s", "prometheus", 500),
+		pods("StatefulSet", "prometheus-k8s-shard-1", "prometheus", 900),
+		pods("StatefulSet", "prometheus-k8s-other", "prometheus", 7000),
+		pods("Cluster", "db", "postgres", 600),
+		pods("Queue", "jobs", "broker", 300),
+	}
+}
+
+var configLines = regexp.MustCompile(`(?ms)^(kinds|clusters):\n.*?\n\n`)
+
+// pasteCommand is "paste FILE". It makes a configuration of the lines that stdout suggests.
+func pasteCommand(ts *testscript.TestScript, _ bool, args []string) {
+	lines := configLines.FindString(ts.ReadFile("stdout"))
+	if lines == "" {
+		ts.Fatalf("stdout suggests no configuration")
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte("version: 1\n"+lines), 0o644))
 }
 
 // fitsCommand checks that stdout is plain and within the terminal's width.

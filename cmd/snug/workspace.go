@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/snug-k8s/snug/gitops"
@@ -25,6 +28,7 @@ type workspace struct {
 	config *config.Config
 	// configDir is where the configuration's app paths start, from the root.
 	configDir string
+	checkout
 }
 
 // openWorkspace finds the repository that holds DIR, since an overlay may reach
@@ -38,7 +42,7 @@ func (o *commonOptions) openWorkspace() (*workspace, error) {
 	if w.dir, err = filepath.Rel(w.root, dir); err != nil {
 		return nil, err
 	}
-	w.dir = filepath.ToSlash(w.dir)
+	w.dir, w.checkout = filepath.ToSlash(w.dir), readCheckout(w.root)
 	file := o.configFile
 	if file == "" {
 		file = firstExisting(filepath.Join(o.dir, config.FileName), filepath.Join(w.root, config.FileName))
@@ -94,18 +98,35 @@ func (w *workspace) files() fs.FS { return os.DirFS(w.root) }
 // gitopsOptions joins the flags and the configuration.
 func (o *commonOptions) gitopsOptions(p *process, w *workspace) gitops.Options {
 	prices := w.config.Prices
-	opts := gitops.Options{
-		Render: render.Options{Offline: o.offline},
+	return gitops.Options{
+		Render: o.renderOptions(w),
 		Usage:  o.usage(w.config),
-		Policy: w.config.Policy,
-		At:     o.end(p),
-		App:    o.app, Namespace: o.namespace, Dir: w.dir,
+		Policy: w.config.Policy, ResizePolicy: w.config.ResizePolicy,
+		At:  o.end(p),
+		App: o.app, Namespace: o.namespace, Dir: w.dir,
 		Prices: gitops.Prices{Currency: prices.Currency, CoreMonth: prices.CPUCoreMonth, GiBMonth: prices.MemoryGiBMonth},
 	}
+}
+
+func (o *commonOptions) renderOptions(w *workspace) render.Options {
+	opts := render.Options{Offline: o.offline, URLs: slices.Clone(w.urls), Branch: cmp.Or(o.base, w.branch)}
+	if w.config.Repository != "" {
+		opts.URLs = append(opts.URLs, w.config.Repository)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.config.Clusters)) {
+		c := w.config.Clusters[name]
+		opts.Clusters = append(opts.Clusters, render.Cluster{Name: name, Server: c.Server, Labels: c.Labels})
+	}
 	for _, app := range w.config.Apps {
-		opts.Render.Apps = append(opts.Render.Apps, render.AppSpec{
+		opts.Apps = append(opts.Apps, render.AppSpec{
 			Name: app.Name, Path: path.Join(w.configDir, app.Path), Values: app.Values,
 			Release: app.Release, Namespace: app.Namespace, Cluster: app.Cluster,
+		})
+	}
+	for _, k := range w.config.Kinds {
+		opts.Kinds = append(opts.Kinds, render.Kind{
+			Group: k.Group, Kind: k.Kind, Resources: string(k.Resources), Container: k.Container,
+			PodSpec: string(k.PodSpec), PodsKind: k.Pods.Kind, PodsName: k.Pods.Name,
 		})
 	}
 	return opts

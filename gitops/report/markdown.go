@@ -27,6 +27,9 @@ func Markdown(w io.Writer, plan *gitops.Plan) error {
 	if !scan && len(plan.Containers) > 0 {
 		blocks = append(blocks, legend(plan)+"\n")
 	}
+	for _, e := range heldApps(plan) {
+		blocks = append(blocks, markdown.Code(e.subject())+" is not edited, "+markdown.Text(e.Code+": "+e.Text)+"\n")
+	}
 	for _, app := range plan.Failed() {
 		blocks = append(blocks, "### "+markdown.Text(app.Name)+" does not render\n", markdown.Block("text", app.Error))
 	}

@@ -66,13 +66,13 @@ type explanation struct {
 	subjects []string
 }
 
-// explanations leaves out why a container is fine as it is; the JSON has that.
+// explanations leaves out why a container is fine as it is, which the JSON has, and what is said of its whole app.
 func (g group) explanations() []explanation {
 	var all []explanation
 	index := map[recommend.Reason]int{}
 	for _, c := range g.containers {
 		for _, reason := range c.Reasons {
-			if c.Action == recommend.Keep && reason.Code != gitops.CodeNotRemoved {
+			if c.Action == recommend.Keep && reason.Code != gitops.CodeNotRemoved || g.app.Hold != nil && reason == *g.app.Hold {
 				continue
 			}
 			if _, seen := index[reason]; !seen {
@@ -91,6 +91,17 @@ func (e explanation) subject() string {
 		return fmt.Sprintf("%s and %d more", strings.Join(e.subjects[:most], ", "), len(e.subjects)-most)
 	}
 	return strings.Join(e.subjects, ", ")
+}
+
+// heldApps returns why edits would not reach apps, whether or not they have anything to change.
+func heldApps(plan *gitops.Plan) []explanation {
+	var all []explanation
+	for _, app := range plan.Apps {
+		if app.Hold != nil {
+			all = append(all, explanation{Reason: *app.Hold, subjects: []string{app.Name}})
+		}
+	}
+	return all
 }
 
 // isScan tells a scan, which has neither prices nor actions, from a plan.

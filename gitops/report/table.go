@@ -8,6 +8,7 @@ import (
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -17,10 +18,11 @@ type TableOptions struct {
 }
 
 // Table writes the plan for a person, in 100 columns. Only the lines of the
-// diff, which must stay as they are, can be longer.
+// diff and of configuration, which must stay as they are, can be longer.
 func Table(w io.Writer, plan *gitops.Plan, opts TableOptions) error {
 	var b strings.Builder
 	paint, scan := terminal.Painter(opts.Color), isScan(plan)
+	printed := map[string]bool{}
 	for _, g := range groups(plan) {
 		b.WriteString(paint.Paint(terminal.Bold, strings.TrimSpace(terminal.Wrap("", terminal.Line(g.app.Name+": "+g.where())))) + "\n")
 		if scan {
@@ -28,8 +30,12 @@ func Table(w io.Writer, plan *gitops.Plan, opts TableOptions) error {
 		} else {
 			b.WriteString(paint.Table(decisionRows(g, plan.Prices)))
 		}
-		writeExplanations(&b, g)
+		writeExplanations(&b, g, printed)
 		b.WriteString("\n")
+	}
+	for _, e := range heldApps(plan) {
+		b.WriteString(paint.Paint(terminal.Yellow, strings.TrimSpace(terminal.Wrap("", terminal.Line(e.subject()+" is not edited")))) + "\n")
+		b.WriteString(terminal.Wrap("    - ", e.Code+": "+e.Text) + "\n")
 	}
 	if !scan && len(plan.Containers) > 0 {
 		b.WriteString(paint.Paint(terminal.Faint, terminal.Wrap("", legend(plan))) + "\n")
@@ -80,7 +86,8 @@ func writeSources(b *strings.Builder, g group) {
 	}
 }
 
-func writeExplanations(b *strings.Builder, g group) {
+// writeExplanations prints lines of configuration once, and as they are, so that they can be pasted.
+func writeExplanations(b *strings.Builder, g group, printed map[string]bool) {
 	previous := ""
 	for i, e := range g.explanations() {
 		if i == 0 {
@@ -90,7 +97,16 @@ func writeExplanations(b *strings.Builder, g group) {
 			b.WriteString(terminal.Wrap("  ", terminal.Line(subject)))
 			previous = subject
 		}
-		b.WriteString(terminal.Wrap("    - ", e.Code+": "+e.Text))
+		first, rest, more := strings.Cut(e.Text, "\n")
+		switch {
+		case !more || (e.Code != gitops.CodeAmbiguous && e.Code != render.CodeUnmappedKind):
+			b.WriteString(terminal.Wrap("    - ", e.Code+": "+e.Text))
+		case printed[rest]:
+			b.WriteString(terminal.Wrap("    - ", e.Code+": "+first+" see above."))
+		default:
+			printed[rest] = true
+			b.WriteString(terminal.Wrap("    - ", e.Code+": "+first) + "\n" + terminal.Text(rest) + "\n\n")
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 // A Cluster is a place that apps are deployed to.
 type Cluster struct {
 	Prometheus Prometheus        `yaml:"prometheus" doc:"What differs from the top-level prometheus settings."`
+	Server     string            `yaml:"server" doc:"The API server's URL, for Applications that name their destination by it."`
 	Labels     map[string]string `yaml:"labels" doc:"The cluster's labels, for ApplicationSets."`
 }
 

@@ -34,6 +34,8 @@ type settings struct {
 	HPA    recommend.HPAPolicy          `yaml:"hpa" doc:"What to do under an autoscaler. Default: hold."`
 	CPU    resourceSettings[millicores] `yaml:"cpu"`
 	Memory resourceSettings[byteCount]  `yaml:"memory"`
+
+	ResizePolicy resizeSettings `yaml:"resizePolicy" doc:"Added to a container that has none."`
 }
 
 type resourceSettings[T ~int64] struct {
@@ -83,21 +85,31 @@ func (r resourceSettings[T]) apply(p *recommend.ResourcePolicy) {
 // then the workload's annotations, then those for this container.
 func (c *Config) Policy(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error) {
 	p := recommend.DefaultPolicy()
-	for _, rule := range c.Rules {
-		if rule.Match.matches(id, container) {
-			rule.apply(&p)
-		}
+	layers, err := c.layers(id, annotations, container)
+	for _, s := range layers {
+		s.apply(&p)
 	}
-	layers, err := annotated(annotations)
 	if err != nil {
 		// A caller that goes on regardless must not act on a policy that the owner did not ask for.
 		p.Mode = recommend.ModeOff
 		return p, &Error{File: id.String(), Err: err}
 	}
-	for _, name := range []string{"", container} {
-		if s := layers[name]; s != nil {
-			s.apply(&p)
+	return p, nil
+}
+
+// layers returns a container's settings, lowest first. With an error it still returns the rules.
+func (c *Config) layers(id size.WorkloadID, annotations map[string]string, container string) ([]*settings, error) {
+	var layers []*settings
+	for i, rule := range c.Rules {
+		if rule.Match.matches(id, container) {
+			layers = append(layers, &c.Rules[i].settings)
 		}
 	}
-	return p, nil
+	byContainer, err := annotated(annotations)
+	for _, name := range []string{"", container} {
+		if s := byContainer[name]; s != nil {
+			layers = append(layers, s)
+		}
+	}
+	return layers, err
 }

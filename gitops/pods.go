@@ -1,0 +1,79 @@
+package gitops
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// owners returns what the metrics know the workload's pods by.
+func (w *workload) owners() []size.WorkloadID {
+	if w.Pods != nil {
+		return w.Pods
+	}
+	return []size.WorkloadID{w.ID}
+}
+
+// usageOf joins the usage of several owners, such as the shards of one
+// Prometheus, as if their pods were replicas. It is nil if none has any.
+func usageOf(owners []size.WorkloadID, found map[size.WorkloadID]*recommend.Usage) *recommend.Usage {
+	var all *recommend.Usage
+	var missing string
+	for _, id := range owners {
+		switch u := found[id]; {
+		case u == nil || len(u.Containers) == 0:
+			missing = "no usage for " + id.String()
+		case len(owners) == 1:
+			return u
+		default:
+			if all == nil {
+				all = &recommend.Usage{Start: u.Start, Step: u.Step, LargestNode: u.LargestNode, Containers: map[string]*recommend.History{}}
+			}
+			all.Autoscalers = append(all.Autoscalers, u.Autoscalers...)
+			all.ByName, all.Partial = all.ByName || u.ByName, cmp.Or(all.Partial, u.Partial)
+			for name, h := range u.Containers {
+				all.Containers[name] = joinHistories(all.Containers[name], h)
+			}
+		}
+	}
+	if all != nil {
+		all.Partial = cmp.Or(all.Partial, missing)
+	}
+	return all
+}
+
+func joinHistories(a, b *recommend.History) *recommend.History {
+	if a == nil {
+		return b
+	}
+	pods := make([]uint16, max(len(a.Pods), len(b.Pods)))
+	for _, counts := range [][]uint16{a.Pods, b.Pods} {
+		for i, n := range counts {
+			pods[i] += min(n, math.MaxUint16-pods[i])
+		}
+	}
+	// One block sizes all owners, so the record with the most changes has the others' too.
+	requests := a.Requests
+	if len(b.Requests) > len(requests) {
+		requests = b.Requests
+	}
+	return &recommend.History{
+		CPU: highest(a.CPU, b.CPU), Memory: highest(a.Memory, b.Memory), RSS: highest(a.RSS, b.RSS), Throttled: highest(a.Throttled, b.Throttled),
+		Pods: pods, OOMKills: slices.Concat(a.OOMKills, b.OOMKills), OOMKnown: a.OOMKnown && b.OOMKnown,
+		StartupCPU: max(a.StartupCPU, b.StartupCPU), Requests: requests, Runs: a.Runs + b.Runs,
+	}
+}
+
+func highest(a, b recommend.Series) recommend.Series {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	joined := slices.Clone(a)
+	for i, v := range b {
+		joined.Raise(i, float64(v))
+	}
+	return joined
+}
