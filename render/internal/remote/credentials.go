@@ -56,6 +56,9 @@ func (f *Fetcher) expandAlias(r spec.Remote) (spec.Remote, error) {
 	if !ok {
 		name, ok = strings.CutPrefix(r.URL, "alias:")
 	}
+	if r.Kind == spec.RemoteFile {
+		return r, nil
+	}
 	if !ok || r.Kind != spec.RemoteChartRepository {
 		r.URL = strings.TrimRight(r.URL, "/")
 		return r, nil

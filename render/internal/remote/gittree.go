@@ -117,9 +117,5 @@ func (p *treePacker) file(name string, entry object.TreeEntry) error {
 	if entry.Mode == filemode.Symlink {
 		return p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: string(data)})
 	}
-	if err := p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: int64(len(data)), Mode: 0o644}); err != nil {
-		return err
-	}
-	_, err = p.out.Write(data)
-	return err
+	return packFile(p.out, name, data)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
+const chartLogin = "give Helm a login with `helm repo add --username`"
+
 // An index is the little that snug needs of a chart repository's index.yaml.
 type index struct {
 	Entries map[string][]indexEntry `yaml:"entries"`
@@ -56,7 +58,7 @@ func (v *visit) resolveChart(ctx context.Context, base *url.URL, r spec.Remote) 
 }
 
 func (v *visit) readIndex(ctx context.Context, client *http.Client, base *url.URL) (*index, error) {
-	data, err := get(ctx, client, base.JoinPath("index.yaml"))
+	data, err := get(ctx, client, base.JoinPath("index.yaml"), chartLogin)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +87,7 @@ func (v *visit) downloadChart(ctx context.Context, client *http.Client, base *ur
 			link.RawQuery = base.RawQuery
 		}
 	}
-	data, err := get(ctx, client, link)
+	data, err := get(ctx, client, link, chartLogin)
 	if err != nil {
 		return archive{}, err
 	}
@@ -111,7 +113,7 @@ func (v *visit) downloadListed(ctx context.Context, entry indexEntry) (archive, 
 	return p.download()
 }
 
-func get(ctx context.Context, client *http.Client, address *url.URL) ([]byte, error) {
+func get(ctx context.Context, client *http.Client, address *url.URL, howToLogIn string) ([]byte, error) {
 	public := *address
 	public.User = nil // the client adds the login, for its own origin only
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, public.String(), nil)
@@ -127,7 +129,7 @@ func get(ctx context.Context, client *http.Client, address *url.URL) ([]byte, er
 	case http.StatusOK:
 		return io.ReadAll(response.Body)
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, fmt.Errorf("%s answers %d; give Helm a login with `helm repo add --username`", &public, status)
+		return nil, fmt.Errorf("%s answers %d; %s", &public, status, howToLogIn)
 	default:
 		return nil, fmt.Errorf("%s answers %d; check the address, or run again later", &public, status)
 	}

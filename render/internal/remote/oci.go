@@ -69,7 +69,7 @@ func (v *visit) resolveOCI(ctx context.Context, ref registry.Reference, plainHTT
 		a, err := pull(ctx, repo, found)
 		return a, explainRegistry(ref, err)
 	}
-	return pin{version: version, exact: isExact(wanted), download: download}, nil
+	return pin{version: version, exact: isExact(wanted) || version == wanted, download: download}, nil
 }
 
 func isLoopback(host string) bool {

@@ -166,7 +166,10 @@ func (v *visit) protocol(r spec.Remote) (string, func(context.Context) (pin, err
 	}
 	base, err := url.Parse(r.URL)
 	if err != nil || !slices.Contains([]string{"http", "https"}, base.Scheme) || base.Host == "" {
-		return "", nil, errors.New("not the address of a chart repository; write it like https://host/path or oci://host/path")
+		return "", nil, errors.New("not the address of a chart repository or a file; write it like https://host/path")
+	}
+	if r.Kind == spec.RemoteFile {
+		return base.Host, func(ctx context.Context) (pin, error) { return v.resolveFile(ctx, base) }, nil
 	}
 	return base.Host, func(ctx context.Context) (pin, error) { return v.resolveChart(ctx, base, r) }, nil
 }
