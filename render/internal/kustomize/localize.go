@@ -110,7 +110,7 @@ func (b *build) locate(file, entry string, base bool) (string, error) {
 	}
 	local, err := mountEntry(entry)
 	if err != nil {
-		return "", fmt.Errorf("%s needs %s: %w", file, redacted(entry), err)
+		return "", fmt.Errorf("%s needs %w", file, err)
 	}
 	return local, nil
 }

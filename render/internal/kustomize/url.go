@@ -3,6 +3,7 @@ package kustomize
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -43,11 +44,11 @@ func parseBase(reference string) (repository spec.Remote, dir string, err error)
 	address, query, _ := strings.Cut(reference, "?")
 	match := gitHost.FindStringSubmatch(address)
 	if match == nil {
-		return spec.Remote{}, "", errBaseURL
+		return spec.Remote{}, "", fmt.Errorf("%s: %w", redacted(reference), errBaseURL)
 	}
 	name, dir := splitRepository(address[len(match[0]):])
 	if dir = path.Clean(strings.TrimLeft(dir, "/")); name == "" || !filepath.IsLocal(dir) {
-		return spec.Remote{}, "", errBaseURL
+		return spec.Remote{}, "", fmt.Errorf("%s: %w", redacted(reference), errBaseURL)
 	}
 	values, _ := url.ParseQuery(query) // what it could parse is all that counts
 	return spec.Remote{Kind: spec.RemoteGit, URL: cloneHost(match[1]) + name, Version: cmp.Or(values.Get("ref"), values.Get("version"))}, dir, nil
