@@ -36,8 +36,10 @@ func (v *verdict) remarkf(format string, args ...any) {
 
 func (t trial) judge() verdict {
 	var v verdict
+	edited := make(chan []rendering)
+	go func() { edited <- renderAll(t.edited, t.roots) }()
 	before, after := renderAll(t.original, t.roots), map[string]rendering{}
-	for _, r := range renderAll(t.edited, t.roots) {
+	for _, r := range <-edited {
 		after[r.String()] = r
 	}
 	names := t.pair(&v, before)
@@ -46,7 +48,7 @@ func (t trial) judge() verdict {
 		name, asked := names[b.String()]
 		switch {
 		case b.err != nil:
-			v.remarkf("%s does not render with the real tool", b)
+			v.remarkf("%s does not render with the real tool: %v", b, b.err)
 		case !found || a.err != nil:
 			v.faultf("%s no longer renders: %v", b, a.err)
 		case asked:
@@ -72,6 +74,11 @@ func (t trial) pair(v *verdict, before []rendering) map[string]string {
 			v.remarkf("snug does not render %s: %s", listed.Name, listed.Error)
 		}
 		if len(entries) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(before, func(r rendering) bool { return r.path == listed.Path && r.err == nil }) &&
+			slices.ContainsFunc(before, func(r rendering) bool { return r.path == listed.Path }) {
+			v.remarkf("%s (%d containers) is not counted: snug renders it, but the real tool cannot judge it", listed.Name, len(entries))
 			continue
 		}
 		fits := slices.DeleteFunc(slices.Clone(before), func(r rendering) bool {

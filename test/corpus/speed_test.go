@@ -5,6 +5,7 @@ package corpus
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -72,51 +73,49 @@ func repeatApplications(tb testing.TB, values string) string {
 func compare(b *testing.B, parent, small, large string) {
 	needTools(b)
 	roots, config := environments(parent, "production")
-	var helm cost
-	var one, ten measurement
-	for b.Loop() {
-		for _, r := range renderAll(small, roots) {
-			must(b, r.err)
-			helm = helm.plus(r.took)
+	b.Run("helm", func(b *testing.B) {
+		for b.Loop() {
+			var helm cost
+			apps := renderAll(small, roots)
+			for _, r := range apps {
+				must(b, r.err)
+				helm = helm.plus(r.took)
+			}
+			b.Logf("helm, %d apps: %s", len(apps), helm)
+			scan, write := measure(b, small, config)
+			report(b, "scan/helm", scan, helm)
+			report(b, "write/helm", write, helm)
 		}
-		one.add(b, small, config)
-		ten.add(b, large, config)
-	}
-	b.Logf("helm %s", helm)
-	for _, m := range []measurement{one, ten} {
-		b.Logf("%d containers, %d edited: scan %s; write %s", m.containers, m.edited, m.scan, m.write)
-	}
-	ratio := func(unit string, x, base cost) {
-		b.ReportMetric(x.wall.Seconds()/base.wall.Seconds(), unit+"-wall")
-		b.ReportMetric(x.cpu.Seconds()/base.cpu.Seconds(), unit+"-cpu")
-	}
-	ratio("scan/helm", one.scan, helm)
-	ratio("write/helm", one.write, helm)
-	ratio("scan-growth", ten.scan, one.scan)
-	ratio("write-growth", ten.write, one.write)
-	b.ReportMetric(float64(ten.scan.plus(ten.write).peakBytes>>20), "peak-MiB")
+	})
+	b.Run("growth", func(b *testing.B) {
+		for b.Loop() {
+			scan, write := measure(b, small, config)
+			largeScan, largeWrite := measure(b, large, config)
+			report(b, "scan-growth", largeScan, scan)
+			report(b, "write-growth", largeWrite, write)
+			b.ReportMetric(float64(largeScan.plus(largeWrite).peakBytes>>20), "peak-MiB")
+		}
+	})
+}
+
+func report(b *testing.B, unit string, took, base cost) {
+	b.ReportMetric(took.wall.Seconds()/base.wall.Seconds(), unit+"-wall")
+	b.ReportMetric(took.cpu.Seconds()/base.cpu.Seconds(), unit+"-cpu")
 	b.ReportMetric(0, "ns/op") // leaves it out
 }
 
-type measurement struct {
-	scan, write        cost
-	containers, edited int
-}
-
-func (m *measurement) add(b *testing.B, original, config string) {
+func measure(b *testing.B, original, config string) (scanning, writing cost) {
 	dir := workingCopy(b, original)
 	writeFile(b, dir, ".snug.yaml", config)
 	scan, scanning := snug(b, dir, "", "scan")
+	b.Logf("scan, %d containers: %s", len(scan.Containers), scanning)
 	written, writing := write(b, dir, ask(scan, "production"))
-	*m = measurement{scan: m.scan.plus(scanning), write: m.write.plus(writing), containers: len(scan.Containers)}
-	for _, e := range written.Containers {
-		if e.Action == "change" {
-			m.edited++
-		}
-	}
-	if m.edited == 0 {
+	edited := slices.DeleteFunc(written.Containers, func(e entry) bool { return e.Action != "change" })
+	if len(edited) == 0 {
 		b.Fatal("snug edited nothing, so its time means nothing")
 	}
+	b.Logf("write, %d edited: %s", len(edited), writing)
+	return scanning, writing
 }
 
 func (c cost) String() string {
