@@ -60,6 +60,8 @@ func TestKustomizationsFetch(t *testing.T) {
 		"web.yaml":                text(web),
 	}))
 	mux.Handle("/", http.FileServerFS(fstest.MapFS{
+		"web.yaml":   text(web),
+		"install":    text(web),
 		"index.yaml": text("entries: {c: [{version: 1.0.0, urls: [c.tgz]}]}"),
 		"c.tgz": packed(t, fstest.MapFS{
 			"c/Chart.yaml":       text("{apiVersion: v2, name: c, version: 1.0.0}"),
@@ -80,6 +82,9 @@ func TestKustomizationsFetch(t *testing.T) {
 			"resources: ['URL/org/repo//gone?ref=v1']":                                                                 "/org/repo v1)/gone",
 			"resources: ['URL/org/repo//base?ref=v2']":                                                                 "app/kustomization.yaml needs",
 			"helmCharts: [{name: c, repo: 'URL', version: 1.0.0, valuesFile: values.yaml, valuesInline: {b: inline}}]": "objects [file-inline-default]",
+			"resources: [URL/web.yaml]":                                                                                "objects [web]",
+			"resources: [URL/install]":                                                                                 "objects [web]",
+			"configMapGenerator: [{name: m, files: [URL/web.yaml]}]":                                                   `"data":{"web.yaml":"apiVersion`,
 		} {
 			fsys := repofs.New(fstest.MapFS{
 				"app/kustomization.yaml": text(strings.ReplaceAll(kustomization, "URL", server.URL)),
