@@ -74,3 +74,25 @@ func TestRegistry(t *testing.T) {
 		expect(t, New(Options{}), at("3.0.0"), c.want)
 	}
 }
+
+func TestRegistryWithTokenServer(t *testing.T) {
+	isolate(t)
+	open := serve(t, testregistry.New(testregistry.Logger(log.New(io.Discard, "", 0))))
+	push(t, open, "1.0.0", chartLayer, packChart(t, "1.0.0"))
+	tokens := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"token": "granted"}`) }))
+	s := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer granted" {
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer realm=%q", tokens.URL))
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		open.Config.Handler.ServeHTTP(w, r)
+	}))
+	r := spec.Remote{Kind: spec.RemoteOCI, URL: "oci://" + s.host() + "/charts/web", Version: "1.x", PlainHTTP: true}
+	expect(t, New(Options{Allow: func(host string) bool { return host == s.host() }}), r, "!"+tokens.host()+" is not allowed")
+	expect(t, New(Options{}), r, "1.0.0")
+	tokens.locked.Store(true)
+	expect(t, New(Options{}), r, "!helm registry login")
+	configure(t, "HELM_REGISTRY_CONFIG", fmt.Sprintf(`{"auths": {%q: {"username": "me", "password": %q}}}`, s.host(), password))
+	expect(t, New(Options{}), r, "1.0.0")
+}

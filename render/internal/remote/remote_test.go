@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,8 +49,8 @@ func pack(t *testing.T, files map[string]string) []byte {
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
 	packed := tar.NewWriter(zipped)
-	for name, text := range files {
-		must(t, packFile(packed, name, []byte(text)))
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		must(t, packFile(packed, name, []byte(files[name])))
 	}
 	must(t, packed.Close(), zipped.Close())
 	return out.Bytes()
