@@ -120,6 +120,8 @@ func (a *application) source(src appSource) (spec.Source, error) {
 		out.Kustomize, err = a.kustomize(src)
 	case src.Directory != nil:
 		out.Directory = &spec.Directory{Recurse: src.Directory.Recurse, Include: src.Directory.Include, Exclude: src.Directory.Exclude}
+	default: // remote, and perhaps a chart
+		out.ValuesAt = a.place(src, "helm", "valuesObject")
 	}
 	return out, err
 }
