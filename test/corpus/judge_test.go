@@ -5,6 +5,7 @@ package corpus
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -37,8 +38,8 @@ func (v *verdict) remarkf(format string, args ...any) {
 func (t trial) judge() verdict {
 	var v verdict
 	edited := make(chan []rendering)
-	go func() { edited <- renderAll(t.edited, t.roots) }()
-	before, after := renderAll(t.original, t.roots), map[string]rendering{}
+	go func() { edited <- renderAll(t.edited, t.roots, runtime.NumCPU()) }()
+	before, after := renderAll(t.original, t.roots, runtime.NumCPU()), map[string]rendering{}
 	for _, r := range <-edited {
 		after[r.String()] = r
 	}

@@ -69,8 +69,12 @@ type resources struct {
 
 var sized = []string{"cpu", "memory"}
 
+// milli rounds memory up to whole bytes, as the kubelet does with 1.2Gi.
 func (q quantities) milli(name string) int64 {
 	value := q[name]
+	if name == "memory" {
+		return 1000 * value.Value()
+	}
 	return value.MilliValue()
 }
 

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sync"
 
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -37,13 +38,25 @@ type rendering struct {
 }
 
 // renderAll renders the apps and, to any depth, the Applications that they declare.
-func renderAll(root string, apps []app) []rendering {
-	var all []rendering
-	for _, a := range apps {
-		r := render(root, a)
-		all = append(append(all, r), renderAll(root, r.children)...)
+func renderAll(root string, apps []app, workers int) []rendering {
+	if len(apps) == 0 {
+		return nil
 	}
-	return all
+	all, slots := make([]rendering, len(apps)), make(chan struct{}, workers)
+	var running sync.WaitGroup
+	for i, a := range apps {
+		slots <- struct{}{}
+		running.Go(func() {
+			all[i] = render(root, a)
+			<-slots
+		})
+	}
+	running.Wait()
+	var children []app
+	for _, r := range all {
+		children = append(children, r.children...)
+	}
+	return append(all, renderAll(root, children, workers)...)
 }
 
 func render(root string, a app) rendering {
@@ -140,8 +153,8 @@ func (r *rendering) flatten(at string, value any) {
 	}
 }
 
-// judgedElsewhere matches a workload's requests, and the values that an Application hands to a child.
-var judgedElsewhere = regexp.MustCompile(`^(Deployment|StatefulSet|DaemonSet|Job|CronJob|Rollout)/.*ontainers\[\d+\]\.resources\.requests\.(cpu|memory)$|^Application/.* \.spec\.source\.helm\.values`)
+// judgedElsewhere matches a workload's quantities, which are compared by value, and the values that an Application hands to a child.
+var judgedElsewhere = regexp.MustCompile(`^(Deployment|StatefulSet|DaemonSet|Job|CronJob|Rollout)/.*ontainers\[\d+\]\.resources\.(requests|limits)\.(cpu|memory)$|^Application/.* \.spec\.source\.helm\.values`)
 
 // differences returns the paths at which two renderings differ.
 func differences(a, b rendering) []string {

@@ -76,7 +76,7 @@ func compare(b *testing.B, parent, small, large string) {
 	b.Run("helm", func(b *testing.B) {
 		for b.Loop() {
 			var helm cost
-			apps := renderAll(small, roots)
+			apps := renderAll(small, roots, 1)
 			for _, r := range apps {
 				must(b, r.err)
 				helm = helm.plus(r.took)
