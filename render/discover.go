@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/discover"
+	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/render/internal/workload"
@@ -53,6 +54,8 @@ func (r *Repo) keepDeployed() {
 		layer := r.ownLayer(root)
 		switch {
 		case slices.ContainsFunc(declared, func(d *tree.Node) bool { return deploys(d, root, layer) }):
+		case root.Sources[0].Helm != nil && slices.ContainsFunc(r.baseline.Nodes, func(other *tree.Node) bool { return other.Path != root.Path && other.Read(layer) }):
+			// A kustomization inflates this chart, or another chart depends on it.
 		case len(own) == 0 && slices.ContainsFunc(r.workloads(n), func(w workload.Workload) bool { return running[w.ID] }):
 			r.undeclared = append(r.undeclared, root)
 		case len(own) > 0 || supplies[n] || r.worthListing(n):
@@ -74,16 +77,21 @@ func deploys(declared *tree.Node, root spec.App, layer string) bool {
 	})
 }
 
-// bootstraps reports whether a root is only the way in to an app that deploys the
-// root's own files, as flux-system does. That app stands for it.
-func (r *Repo) bootstraps(n *tree.Node) bool {
-	if n.Parent != nil || n.Err != nil {
-		return false
+// findEntries marks the roots that are only the way in to an app that deploys
+// the root's own files, as flux-system does. That app stands for the root.
+func (r *Repo) findEntries() {
+	for i, root := range r.roots {
+		layer := r.ownLayer(root)
+		for _, n := range r.baseline.Nodes {
+			if n.Parent != nil && n.Parent.Name == root.Name && n.Err == nil && n.Read(layer) && n.Declared.Kind != "HelmRelease" {
+				r.roots[i].Entry = n.Declared
+				break
+			}
+		}
 	}
-	return slices.ContainsFunc(r.baseline.Nodes, func(child *tree.Node) bool {
-		return child.Parent == n && child.Err == nil && child.Read(r.ownLayer(n.App))
-	})
 }
+
+func bootstraps(n *tree.Node) bool { return n.Entry != object.Key{} }
 
 // worthListing reports whether a discovered app has anything to size, to limit sizes or to report.
 func (r *Repo) worthListing(n *tree.Node) bool {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,6 +17,7 @@ import (
 type parsedFiles struct {
 	files  *repofs.FS
 	byPath sync.Map // of func() (*yamledit.File, error)
+	docs   sync.Map // of func() map[string][]document
 }
 
 func (p *parsedFiles) get(file string) (*yamledit.File, error) {
@@ -31,6 +33,39 @@ func (p *parsedFiles) get(file string) (*yamledit.File, error) {
 		return parsed, nil
 	}))
 	return parse.(func() (*yamledit.File, error))()
+}
+
+// A document is a manifest, or a merge patch, that may describe a rendered object.
+type document struct {
+	file   string
+	parsed *yamledit.File
+	node   *yamledit.Node
+	name   string
+}
+
+// documents returns those in a file, embedded ones included, by kind.
+func (p *parsedFiles) documents(file string) map[string][]document {
+	index, _ := p.docs.LoadOrStore(file, sync.OnceValue(func() map[string][]document {
+		data, err := p.files.ReadFile(file)
+		if err != nil || !bytes.Contains(data, []byte("metadata")) || isTemplate(file, data) {
+			return nil
+		}
+		parsed, err := p.get(file)
+		if err != nil {
+			return nil
+		}
+		docs := map[string][]document{}
+		parsed.Walk(func(n *yamledit.Node) bool {
+			if kind := n.Text("kind"); kind != "" {
+				if name := cmp.Or(n.Get("metadata").Text("name"), n.Get("metadata").Text("generateName")); name != "" {
+					docs[kind] = append(docs[kind], document{file, parsed, n, name})
+				}
+			}
+			return n.Key != "template" && n.Key != "openAPIV3Schema"
+		})
+		return docs
+	}))
+	return index.(func() map[string][]document)()
 }
 
 var (

@@ -1,8 +1,8 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,12 +18,11 @@ import (
 // manifestOptions returns the places, in manifests and Kustomize patches, that could set the dial.
 func (e *editor) manifestOptions(n *need) []option {
 	var options []option
-	holder := object.Index(n.node.Objects)[n.object]
-	for _, at := range e.objectSites(n.node, holder, n.path, nil) {
+	for _, at := range e.objectSites(n.node, n.holder, n.path, nil) {
 		options = append(options, option{site: at, suffix: probeSuffix(n.field)})
 	}
 	if len(options) == 0 {
-		for _, doc := range e.documents(n.node, holder) {
+		for _, doc := range e.documents(n.node, n.holder) {
 			if why := e.whyNotEditable(n.node, doc.file); why != "" {
 				n.blockedBy(CodeReadOnlySource, "%s would go in %s, which %s: change what the file is made from", n.field, doc.file, why)
 			}
@@ -55,21 +54,13 @@ func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path 
 			own = append(own, s)
 		}
 	}
-	for _, list := range e.patchLists(app) {
+	for _, list := range e.patchLists(app, docs) {
 		for _, name := range e.patchNames(app, o, docs) {
 			own = append(own, patchSite{list, patchTarget{o, name, distinguishingNamespace(app, o)}, path, seeds})
 		}
 	}
 	// A shared document comes last, so that its probe can name the app that shares it.
 	return append(own, shared[:min(1, len(shared))]...)
-}
-
-// A document is a manifest, or a merge patch, that may describe a rendered object.
-type document struct {
-	file   string
-	parsed *yamledit.File
-	node   *yamledit.Node
-	name   string
 }
 
 // documents returns those of the object's kind whose name could have become the
@@ -83,27 +74,13 @@ func (e *editor) documents(app *tree.Node, o *unstructured.Unstructured) []docum
 				continue
 			}
 			seen[file] = true
-			data, err := e.files.ReadFile(file)
-			if err != nil || !bytes.Contains(data, []byte(o.GetKind())) || isTemplate(file, data) {
-				continue
-			}
-			if parsed, err := e.parsed.get(file); err == nil {
-				docs = append(docs, documentsIn(file, parsed, o)...)
+			for _, doc := range e.parsed.documents(file)[o.GetKind()] {
+				if strings.Contains(object.KeyOf(o).Name, doc.name) || strings.Contains(doc.name, "${") {
+					docs = append(docs, doc)
+				}
 			}
 		}
 	}
-	return docs
-}
-
-func documentsIn(file string, parsed *yamledit.File, o *unstructured.Unstructured) []document {
-	var docs []document
-	parsed.Walk(func(n *yamledit.Node) bool {
-		name := n.Get("metadata").Text("name")
-		if n.Text("kind") == o.GetKind() && name != "" && (strings.Contains(o.GetName(), name) || strings.Contains(name, "${")) {
-			docs = append(docs, document{file, parsed, n, name})
-		}
-		return n.Key != "template" && n.Key != "openAPIV3Schema"
-	})
 	return docs
 }
 
@@ -151,13 +128,24 @@ func locate(n *yamledit.Node, path object.Path) (at object.Path, depth int, ok b
 }
 
 // patchLists returns the lists to which a patch for this app alone can be added.
-func (e *editor) patchLists(app *tree.Node) []patchList {
+func (e *editor) patchLists(app *tree.Node, docs []document) []patchList {
 	var lists []patchList
-	for _, src := range app.Sources {
-		file, ok := kustomize.File(e.files, src.Path)
-		if file = e.realPath(file); ok && src.Helm == nil && src.Remote == nil && app.Read(file) && e.whyReadOnly(file) == "" {
+	add := func(dir string, own bool) {
+		file, ok := kustomize.File(e.files, dir)
+		if file = e.realPath(file); !ok || !app.Read(file) || e.whyReadOnly(file) != "" || (!own && e.scope.readByOthers(app, file)) {
+			return
+		}
+		if !slices.ContainsFunc(lists, func(l patchList) bool { return l.name == file }) {
 			lists = append(lists, patchList{file, e.firstDocument(file).Child(yamledit.Key("patches"))})
 		}
+	}
+	for _, src := range app.Sources {
+		if src.Helm == nil && src.Remote == nil {
+			add(src.Path, true)
+		}
+	}
+	for _, doc := range docs {
+		add(path.Dir(doc.file), false) // a kustomization below a generated one
 	}
 	declaration := app.Declaration()
 	for _, src := range app.Sources {

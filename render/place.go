@@ -196,6 +196,11 @@ func (e *editor) direct(n *need) (option, bool) {
 			return option{}, false
 		}
 	}
+	// A template is the same for all its releases, even those that patch the value over today.
+	if i := slices.IndexFunc(e.scope.nodes, func(other *tree.Node) bool { return other != n.node && other.Read(file) }); b.inText && i >= 0 {
+		n.sharedWith(file, e.scope.nodes[i].Name)
+		return option{}, false
+	}
 	if other := e.mayAlsoRead(n.node, file); other != "" {
 		n.blockedBy(CodeSharedWithApp, "%s in %s may also size app %s, which does not render: mend that app first", n.field, file, other)
 		return option{}, false

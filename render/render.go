@@ -46,6 +46,10 @@ type Options struct {
 	Branch string
 	// Clusters are those with metrics of their own. They also feed ApplicationSets' cluster generators.
 	Clusters []Cluster
+
+	// Runaway is called, from another goroutine, when one render has taken over
+	// 1 GiB. A template cannot be interrupted, so all it can do is end the process.
+	Runaway func(error)
 	// Kinds map the resources of operators.
 	Kinds []Kind
 }
@@ -103,7 +107,7 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	slices.SortFunc(env.Clusters, func(a, b spec.Cluster) int { return strings.Compare(a.Name, b.Name) })
 	r := &Repo{
 		files: files, remotes: remotes, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0,
-		renderer: tree.New(files, tree.Config{Translators: translators, Env: env}),
+		renderer: tree.New(files, tree.Config{Translators: translators, Env: env, Runaway: opts.Runaway}),
 		targets:  map[Ref]*target{}, dials: map[string][]*dial{},
 	}
 	for _, k := range opts.Kinds {
@@ -114,7 +118,7 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	}
 	workloads, loans := map[string][]workload.Workload{}, r.loans()
 	for _, n := range r.baseline.Nodes {
-		if r.bootstraps(n) {
+		if bootstraps(n) {
 			continue
 		}
 		workloads[n.Name] = workload.Lend(r.workloads(n), borrowers(loans, n))

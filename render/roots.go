@@ -37,6 +37,9 @@ func (r *Repo) renderBaseline(ctx context.Context, opts Options, self *identity)
 	if self.elect(); again() != nil {
 		return err
 	}
+	if r.findEntries(); again() != nil {
+		return err
+	}
 	if !r.listed {
 		if r.keepDeployed(); again() != nil {
 			return err

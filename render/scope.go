@@ -42,7 +42,7 @@ func (s *scope) readByOthers(n *tree.Node, file string) bool {
 const witnessSuffix = " (not listed)"
 
 func (r *Repo) loadedScope() *scope {
-	return &scope{roots: r.roots, nodes: slices.DeleteFunc(slices.Clone(r.baseline.Nodes), r.bootstraps), dials: r.dials}
+	return &scope{roots: r.roots, nodes: slices.DeleteFunc(slices.Clone(r.baseline.Nodes), bootstraps), dials: r.dials}
 }
 
 func (r *Repo) editScope(ctx context.Context) (*scope, error) {

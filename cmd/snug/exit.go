@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,4 +59,10 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// abort ends the process over work that cannot be interrupted. Renders come before any write.
+func abort(err error) {
+	_, _ = fmt.Fprintln(os.Stderr, "snug:", terminal.Text(err.Error()))
+	os.Exit(exitFailed)
 }

@@ -109,7 +109,7 @@ func (o *commonOptions) gitopsOptions(p *process, w *workspace) gitops.Options {
 }
 
 func (o *commonOptions) renderOptions(w *workspace) render.Options {
-	opts := render.Options{Offline: o.offline, URLs: slices.Clone(w.urls), Branch: cmp.Or(o.base, w.branch)}
+	opts := render.Options{Offline: o.offline, URLs: slices.Clone(w.urls), Branch: cmp.Or(o.base, w.branch), Runaway: abort}
 	if w.config.Repository != "" {
 		opts.URLs = append(opts.URLs, w.config.Repository)
 	}

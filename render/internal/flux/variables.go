@@ -24,10 +24,7 @@ func (t *translation) substitution(p postBuild) (*spec.Substitute, error) {
 		s.Incomplete = s.Incomplete || !found
 		for name, value := range data {
 			switch {
-			case value.encrypted:
-				delete(s.Vars, name) // it beats what an earlier source said
-				s.Incomplete = true
-			case ref.Kind == "Secret" && !harmless(name, value.text):
+			case value.encrypted, ref.Kind == "Secret" && !harmless(name, value.text):
 				set(name, "${"+name+"}")
 			default:
 				set(name, value.text)

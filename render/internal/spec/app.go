@@ -25,6 +25,9 @@ type App struct {
 	Hold Hold
 	// Problem says why it cannot be rendered at all.
 	Problem error
+	// Entry, on a root, is its object that deploys the root's own files, as
+	// flux-system does. Only that one is followed, since its app declares the others again.
+	Entry object.Key
 	// Witness marks a root that is rendered only to see that edits leave it alone.
 	Witness bool
 }

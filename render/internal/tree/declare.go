@@ -38,7 +38,7 @@ type growth struct {
 	files   *repofs.FS
 	pool    pool
 	ids     map[string]bool
-	waiting []declaration
+	waiting []*pending
 }
 
 // grow renders a generation of apps, then those that they declare, and so on.
@@ -49,32 +49,55 @@ func (g *growth) grow(ctx context.Context, generation []*Node) {
 			g.tree.add(n)
 			for _, o := range n.Objects {
 				g.pool.add(n, o)
-				g.waiting = append(g.waiting, declaration{n, o})
+				if n.Entry == (object.Key{}) || n.Entry == object.KeyOf(o) {
+					g.waiting = append(g.waiting, &pending{declaration: declaration{n, o}})
+				}
 			}
 		}
-		// An object that refers to one not seen yet waits, until nothing else could still
-		// bring it. Flux Kustomizations go first then, since they are what brings objects.
-		generation = g.translate(func(declaration) bool { return false })
-		if len(generation) == 0 {
-			generation = g.translate(func(d declaration) bool { return d.object.GetKind() == "Kustomization" })
-		}
-		if len(generation) == 0 {
-			generation = g.translate(func(declaration) bool { return true })
+		// An object that refers to one not seen yet waits until nothing else is left to
+		// render. Then those that lack least go on, since they may bring what the others lack.
+		for generation = g.translate(0); len(generation) == 0 && len(g.waiting) > 0; {
+			generation = g.translate(slices.MinFunc(g.waiting, func(a, b *pending) int { return a.lack - b.lack }).lack)
 		}
 	}
 }
 
-// translate returns the apps of the waiting declarations that lack nothing, or that can wait no longer.
-func (g *growth) translate(due func(declaration) bool) []*Node {
+// A pending declaration is one that has not been translated yet.
+type pending struct {
+	declaration
+	lack int // how badly it missed other objects at the last try; 0 if it missed none
+}
+
+// lack weighs what a declaration missed. Sources and Secrets are often not in Git
+// at all, and it is Flux Kustomizations that bring ConfigMaps and sources.
+func lack(o *unstructured.Unstructured, missed map[object.Key]bool) int {
+	total := 0
+	for key := range missed {
+		if total++; key.Kind == "ConfigMap" {
+			total += 1 << 8
+		}
+	}
+	if total > 0 && o.GetKind() != "Kustomization" && o.GetKind() != "FluxInstance" {
+		total += 1 << 16
+	}
+	return total
+}
+
+// translate returns the apps of the waiting declarations that lack no more than is tolerated.
+func (g *growth) translate(tolerated int) []*Node {
 	var nodes []*Node
-	g.waiting = slices.DeleteFunc(g.waiting, func(d declaration) bool {
-		missed := false
+	g.waiting = slices.DeleteFunc(g.waiting, func(p *pending) bool {
+		d := p.declaration
+		missed := map[object.Key]bool{}
 		var suppliers []*Node
 		env := g.config.Env
 		env.Parent = d.parent.App
 		env.Lookup = func(key object.Key) *unstructured.Unstructured {
 			found, near := g.pool.find(d.parent, key)
-			if missed = missed || !near; found.parent != nil && !slices.Contains(suppliers, found.parent) {
+			if !near {
+				missed[key] = true
+			}
+			if found.parent != nil && !slices.Contains(suppliers, found.parent) {
 				suppliers = append(suppliers, found.parent)
 			}
 			return found.object
@@ -84,7 +107,7 @@ func (g *growth) translate(due func(declaration) bool) []*Node {
 		for _, translator := range g.config.Translators {
 			apps = append(apps, translator(files, env, d.object)...)
 		}
-		if missed && !due(d) {
+		if p.lack = lack(d.object, missed); p.lack > tolerated {
 			return false
 		}
 		for _, app := range apps {

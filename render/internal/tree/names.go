@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -50,4 +51,4 @@ var nameForms = []func(*Node) string{
 }
 
 // place names the root that an app descends from, which is usually a cluster or an environment.
-func place(n *Node) string { return strings.TrimSuffix(n.Root().Name, "-flux-system") }
+func place(n *Node) string { return cmp.Or(n.Root().Destination, n.Root().Name) }

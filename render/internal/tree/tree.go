@@ -96,6 +96,8 @@ func (n *Node) DependsOn(file string) bool {
 type Config struct {
 	Translators []Translator
 	Env         spec.Env // without Parent and Lookup
+	// Runaway, unless nil, is told of a render that is using up the memory.
+	Runaway func(error)
 }
 
 // A Renderer renders trees of one repository. It is safe for concurrent use.
@@ -160,12 +162,12 @@ func (g *growth) result(ctx context.Context, n *Node) *Result {
 	case g.req.Only != nil && !g.req.Only[n.Name]:
 		return &Result{}
 	case g.req.Fresh[n.Name]:
-		return renderApp(ctx, g.files, n.App)
+		return g.renderApp(ctx, g.files, n.App)
 	}
 	key := fingerprint(n.App)
 	result := g.cache.get(n.ID, key, g.req.Overlay)
 	if result == nil {
-		if result = renderApp(ctx, g.files, n.App); ctx.Err() == nil {
+		if result = g.renderApp(ctx, g.files, n.App); ctx.Err() == nil {
 			result = g.cache.put(n.ID, key, g.req.Overlay, result)
 		}
 	}
@@ -174,13 +176,14 @@ func (g *growth) result(ctx context.Context, n *Node) *Result {
 
 // RenderApp renders one app by itself, from the repository as it is.
 func (r *Renderer) RenderApp(ctx context.Context, app spec.App) *Result {
-	return renderApp(ctx, r.repository, app)
+	return r.renderApp(ctx, r.repository, app)
 }
 
-func renderApp(ctx context.Context, files *repofs.FS, app spec.App) *Result {
+func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App) *Result {
 	if app.Problem != nil {
 		return &Result{Err: app.Problem}
 	}
+	defer watchHeap(app, r.config.Runaway)()
 	tracked := files.Track()
 	var all []*unstructured.Unstructured
 	for _, src := range app.Sources {
