@@ -80,6 +80,7 @@ type Want struct {
 	Pinned bool
 	// ResizePolicy is added to the container if it has none.
 	ResizePolicy []corev1.ContainerResizePolicy
+	Retargets    []Retarget
 }
 
 // An Outcome says what an edit does to one container.

@@ -75,7 +75,9 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 		if proved, err = e.proveExtras(ctx, proved); err != nil {
 			return nil, err
 		}
-		return e.change(proved)
+		if !e.holdUnmatched(proved) {
+			return e.change(proved)
+		}
 	}
 }
 
@@ -97,6 +99,7 @@ func (e *editor) add(w Want) error {
 	e.wants[t] = w
 	if !w.Pinned {
 		e.addResizePolicy(t, w)
+		e.addRetargets(t, w)
 	}
 	changed := t.current.Diff(w.Resources)
 	if len(changed) == 0 {

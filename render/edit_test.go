@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -97,8 +98,13 @@ func (s *scenario) edit(t *testing.T, repo *render.Repo) *render.Change {
 			if !ok {
 				continue
 			}
+			values, retarget, _ := strings.Cut(values, " retarget=")
 			values, policy := strings.CutSuffix(values, "resizePolicy")
 			want := render.Want{Ref: ref, Resources: current, Pinned: values == "pinned"}
+			if kind, percent, ok := strings.Cut(retarget, "/"); ok {
+				n, _ := strconv.Atoi(percent)
+				want.Retargets = []render.Retarget{{Kind: kind, Name: ref.Workload.Name, Resource: size.CPU, Percent: n}}
+			}
 			if policy {
 				want.ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceMemory, RestartPolicy: corev1.RestartContainer}}
 			}

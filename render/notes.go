@@ -19,6 +19,8 @@ const (
 	CodeVersionBump     = "version-bump"
 	CodeResizePolicy    = "resize-policy"
 	CodeNoResizePolicy  = "no-resize-policy"
+	CodeRetarget        = "retarget"
+	CodeNoRetarget      = "no-retarget"
 	CodePinnedRevision  = spec.HoldPinned
 	CodeOtherRepository = spec.HoldOtherRepository
 	CodeNotDeployed     = spec.HoldNotDeployed
@@ -43,6 +45,8 @@ func Codes() []Note {
 		{CodeVersionBump, "Flux deploys a chart from Git only when its version changes, so the edit raises the version."},
 		{CodeResizePolicy, "The edit adds the configured resizePolicy to the container."},
 		{CodeNoResizePolicy, "The configured resizePolicy could not be added. The resources are edited all the same."},
+		{CodeRetarget, "The autoscaler's utilization target changes with the request."},
+		{CodeNoRetarget, "The autoscaler's target is not in the same app or cannot be edited, so the request stays too."},
 		{CodePinnedRevision, "The app follows a tag, a commit or another branch, so an edit here would not reach it."},
 		{CodeOtherRepository, "The app's manifests are kept in another repository."},
 		{CodeNotDeployed, "Argo CD or Flux is told to ignore changes to the app's resources."},

@@ -179,7 +179,7 @@ func TestVariables(t *testing.T) {
 		"none":      {bootstrapped("postBuild: {}"), nil},
 		"always":    {bootstrapped("postBuild: {substituteStrategy: Always}"), &spec.Substitute{Vars: vars{}}},
 		"absent":    {from, &spec.Substitute{Vars: vars{"A": "inline", "B": "b", "CPU": "100m"}, Incomplete: true}},
-		"encrypted": {from + doc("Secret", "s", "data: {CPU: 'ENC[AES256_GCM,data:AA]'}"), &spec.Substitute{Vars: vars{"A": "inline", "B": "b"}, Incomplete: true}},
+		"encrypted": {from + doc("Secret", "s", "data: {CPU: 'ENC[AES256_GCM,data:AA]'}"), &spec.Substitute{Vars: vars{"A": "inline", "B": "b", "CPU": "${CPU}"}}},
 		"plain":     {from + doc("Secret", "s", "data: {CPU: MjAwbQ==}\nstringData: {B: '1234'}"), &spec.Substitute{Vars: vars{"A": "inline", "B": "${B}", "CPU": "200m"}}},
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, c.want, source(t, translate(t, c.objects)).Substitute) })

@@ -1,0 +1,146 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/yamledit"
+	"github.com/snug-k8s/snug/size"
+)
+
+// maxLookalikes bounds the scalars tried because they equal a target and are named like one.
+const maxLookalikes = 8
+
+// A Retarget gives an autoscaler of the container's app a new utilization target.
+//
+// It stands or falls with the wanted resources of the whole workload: unless
+// all come out exactly, its containers are held with [CodeNoRetarget].
+type Retarget struct {
+	Kind, Name string // a HorizontalPodAutoscaler or a ScaledObject
+	Resource   size.Resource
+	Container  string // "" for a target on the whole pod
+	Percent    int
+}
+
+var targetKey = regexp.MustCompile(`(?i)utiliz|target|percent|cpu|mem|^value$`)
+
+// addRetargets asks for the want's new targets. The containers of a workload may all name the same one.
+func (e *editor) addRetargets(t *target, w Want) {
+	for _, r := range w.Retargets {
+		x := &extra{target: t, required: true, failed: Note{CodeNoRetarget, fmt.Sprintf(
+			"the %s target of %s %s cannot be edited in this app together with the request: change both by hand", r.Resource, r.Kind, r.Name)}}
+		i := slices.IndexFunc(t.node.Objects, func(o *unstructured.Unstructured) bool {
+			return o.GetKind() == r.Kind && o.GetName() == r.Name && o.GetNamespace() == t.Workload.Namespace
+		})
+		if i >= 0 {
+			x.object, x.path = t.node.Objects[i], utilizationPath(t.node.Objects[i], r)
+		}
+		if x.path == nil {
+			e.hold(t, x.failed)
+			e.extras = append(e.extras, x)
+			continue
+		}
+		current := x.path.Text(x.object.Object)
+		if x.value = any(int64(r.Percent)); r.Kind == "ScaledObject" {
+			x.value = strconv.Itoa(r.Percent)
+		}
+		x.done = Note{CodeRetarget, fmt.Sprintf("sets the %s target of %s %s to %d%%, so that it scales at the same load", r.Resource, r.Kind, r.Name, r.Percent)}
+		x.keys = func(context.Context) ([]valuesKey, error) { return e.keysHolding(t, current) }
+		x.lookalikes = e.scalarsHolding(t, current)
+		twin := func(other *extra) bool { return other.object == x.object && other.path.Pointer() == x.path.Pointer() }
+		if current != strconv.Itoa(r.Percent) && !slices.ContainsFunc(e.extras, twin) {
+			e.extras = append(e.extras, x)
+		}
+	}
+}
+
+// utilizationPath returns where an autoscaler keeps the target, or nil.
+func utilizationPath(o *unstructured.Unstructured, r Retarget) object.Path {
+	is := func(p object.Path, text string) bool { return p.Text(o.Object) == text }
+	var paths []object.Path
+	for i := range object.Keys("spec", "triggers").List(o.Object) {
+		trigger := object.Keys("spec", "triggers").Item(i, "")
+		average := is(trigger.Key("metricType"), "AverageValue") || is(trigger.Key("metadata", "type"), "AverageValue")
+		if is(trigger.Key("type"), string(r.Resource)) && is(trigger.Key("metadata", "containerName"), r.Container) && !average {
+			paths = append(paths, trigger.Key("metadata", "value"))
+		}
+	}
+	for i := range object.Keys("spec", "metrics").List(o.Object) {
+		for _, kind := range []string{"resource", "containerResource"} {
+			metric := object.Keys("spec", "metrics").Item(i, "").Key(kind)
+			if is(metric.Key("name"), string(r.Resource)) && is(metric.Key("container"), r.Container) {
+				paths = append(paths, metric.Key("target", "averageUtilization"), metric.Key("targetAverageUtilization"))
+			}
+		}
+	}
+	paths = slices.DeleteFunc(paths, func(p object.Path) bool { return is(p, "") })
+	switch {
+	case len(paths) == 1:
+		return paths[0]
+	case o.GetAPIVersion() == "autoscaling/v1" && r.Resource == size.CPU && r.Container == "":
+		return object.Keys("spec", "targetCPUUtilizationPercentage")
+	}
+	return nil
+}
+
+// scalarsHolding returns the scalars in the app's files that could be the source of a target.
+func (e *editor) scalarsHolding(t *target, text string) []site {
+	var sites []site
+	for _, file := range t.node.Reads {
+		parsed, err := e.parsed.get(file)
+		if err != nil || text == "" || e.whyNotEditable(t.node, file) != "" || e.mayAlsoRead(t.node, file) != "" {
+			continue
+		}
+		parsed.Walk(func(n *yamledit.Node) bool {
+			if n.Value == text && targetKey.MatchString(n.Key) && len(sites) < maxLookalikes {
+				sites = append(sites, yamlSite{name: file, root: n.Path()})
+			}
+			return true
+		})
+	}
+	return sites
+}
+
+// keysHolding does the same for the keys of the app's charts.
+func (e *editor) keysHolding(t *target, text string) ([]valuesKey, error) {
+	var keys []valuesKey
+	for i, src := range t.node.Sources {
+		if src.Helm == nil {
+			continue
+		}
+		chart, err := e.chart(t.node, i)
+		if err != nil {
+			return nil, err
+		}
+		walkValues(chart, func(path object.Path, value any) {
+			if text != "" && object.Text(value) == text && targetKey.MatchString(path[len(path)-1].Key) && len(keys) < maxLookalikes {
+				keys = append(keys, valuesKey{source: i, chart: chart, path: path})
+			}
+		})
+	}
+	return keys, nil
+}
+
+// holdUnmatched holds the workloads whose requests and targets did not all come
+// out as wanted, since half of such a change moves the scaling point. It reports whether it held any.
+func (e *editor) holdUnmatched(p *proof) bool {
+	before := len(e.holds)
+	for _, x := range e.extras {
+		if !x.required {
+			continue
+		}
+		pod := slices.DeleteFunc(slices.Clone(e.order), func(t *target) bool { return t.App != x.target.App || t.Workload != x.target.Workload })
+		if !slices.Contains(p.extras, x) || slices.ContainsFunc(pod, func(t *target) bool { return p.after[t] != e.wants[t].Resources }) {
+			for _, t := range append(pod, x.target) {
+				e.hold(t, x.failed)
+			}
+		}
+	}
+	return len(e.holds) > before
+}
