@@ -52,7 +52,7 @@ func (e *editor) addRetargets(t *target, w Want) {
 		}
 		x.done = Note{CodeRetarget, fmt.Sprintf("sets the %s target of %s %s to %d%%, so that it scales at the same load", r.Resource, r.Kind, r.Name, r.Percent)}
 		x.keys = func(context.Context) ([]valuesKey, error) { return e.keysHolding(t, current) }
-		x.lookalikes = e.scalarsHolding(t, current)
+		x.lookalikes = func() []site { return e.scalarsHolding(t, current) }
 		twin := func(other *extra) bool { return other.object == x.object && other.path.Pointer() == x.path.Pointer() }
 		if current != strconv.Itoa(r.Percent) && !slices.ContainsFunc(e.extras, twin) {
 			e.extras = append(e.extras, x)
