@@ -72,7 +72,7 @@ func (r *Repo) keepDeployed() {
 
 // deploys reports whether a declared app renders what the root does. One that failed may not have come to read it.
 func deploys(declared *tree.Node, root spec.App, layer string) bool {
-	return declared.Read(layer) || declared.Err != nil && slices.ContainsFunc(declared.Sources, func(src spec.Source) bool {
+	return declared.Read(layer) || declared.Problem != nil && declared.Path == root.Path || declared.Err != nil && slices.ContainsFunc(declared.Sources, func(src spec.Source) bool {
 		return src.Remote == nil && src.Path == root.Path
 	})
 }

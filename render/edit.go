@@ -20,6 +20,7 @@ type need struct {
 	options     []option // the first is being tried
 	triedDirect bool     // the value that wins today has been an option
 	searched    bool     // options has had the overrides added
+	remedy      string   // what to tell the user if nothing reaches the dial
 	disproved   bool     // an option has failed the proof, which says more than any other obstacle
 	obstacle    *Note    // the most telling reason why an earlier option failed
 }

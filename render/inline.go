@@ -127,11 +127,32 @@ func valuesMaps(parsed *yamledit.File, whole bool) []yamledit.Path {
 			paths = append(paths, n.Path())
 		case (named || inConfigMap) && len(embedded) == 1 && embedded[0].Kind == yamledit.MapKind:
 			paths = append(paths, embedded[0].Path())
+		case n.Kind == yamledit.ListKind:
+			paths = append(paths, absentValues(n)...)
 		case named && n.Kind == yamledit.ScalarKind && strings.TrimSpace(n.Value) == "":
 			paths = append(paths, n.Path().Child(yamledit.Doc(0)))
 		}
 		return n.Key != "openAPIV3Schema"
 	})
+	return paths
+}
+
+// absentValues returns, for a list whose entries have values, where those that have none would get them.
+func absentValues(list *yamledit.Node) []yamledit.Path {
+	key := ""
+	for _, entry := range list.Children() {
+		for _, field := range entry.Children() {
+			if field.Kind == yamledit.MapKind && valuesKeyName.MatchString(field.Key) {
+				key = field.Key
+			}
+		}
+	}
+	var paths []yamledit.Path
+	for _, entry := range list.Children() {
+		if key != "" && entry.Kind == yamledit.MapKind && entry.Get(key) == nil {
+			paths = append(paths, entry.Path().Child(yamledit.Key(key)))
+		}
+	}
 	return paths
 }
 

@@ -19,6 +19,7 @@ const (
 	CodeVersionBump     = "version-bump"
 	CodeResizePolicy    = "resize-policy"
 	CodeNoResizePolicy  = "no-resize-policy"
+	CodeNewKey          = "new-key"
 	CodeRetarget        = "retarget"
 	CodeNoRetarget      = "no-retarget"
 	CodePinnedRevision  = spec.HoldPinned
@@ -45,6 +46,7 @@ func Codes() []Note {
 		{CodeVersionBump, "Flux deploys a chart from Git only when its version changes, so the edit raises the version."},
 		{CodeResizePolicy, "The edit adds the configured resizePolicy to the container."},
 		{CodeNoResizePolicy, "The configured resizePolicy could not be added. The resources are edited all the same."},
+		{CodeNewKey, "With editTemplates, the edit adds a key to a template that had no resources. Other releases render as before."},
 		{CodeRetarget, "The autoscaler's utilization target changes with the request."},
 		{CodeNoRetarget, "The autoscaler's target is not in the same app or cannot be edited, so the request stays too."},
 		{CodePinnedRevision, "The app follows a tag, a commit or another branch, so an edit here would not reach it."},

@@ -31,6 +31,9 @@ func (e *editor) outcomes(p *proof) []Outcome {
 			if w.stays == "" && n.traced != nil && n.traced.site.id() != w.site.id() {
 				add(n.target, CodeOverride, fmt.Sprintf("overrides %s in %s", n.traced.source.File, w.site.file()))
 			}
+			if opened, ok := w.site.(openedSite); ok && w.stays == "" {
+				add(n.target, CodeNewKey, fmt.Sprintf("adds the key %s to %s, which had no way to set resources", opened.key, opened.at.name))
+			}
 			if b, ok := p.bumps[w]; ok {
 				add(n.target, CodeVersionBump, b.note(e.scope, n.node))
 			}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -116,6 +117,9 @@ func (n *need) blockedBy(code, format string, args ...any) {
 }
 
 func (n *need) sharedWith(file, app string) {
+	if n.traced != nil && n.traced.inText && n.traced.source.File == file {
+		n.blockedBy(CodeSharedWithApp, "%s is fixed in %s, which app %s also uses: make it a value of the chart", n.field, file, app)
+	}
 	n.blockedBy(CodeSharedWithApp, "%s in %s also sizes app %s, and no override reaches it: give this app an overlay or a values file of its own", n.field, file, app)
 }
 
@@ -150,7 +154,7 @@ func (e *editor) supplyOptions(ctx context.Context) error {
 	}
 	for _, n := range e.live() {
 		if len(n.options) == 0 {
-			n.blockedBy(CodeNoSource, "no value in this repository reaches %s, and no override does: the template or generator does not let it be set, so change that, or patch the result", n.field)
+			n.blockedBy(CodeNoSource, "no value or override in this repository reaches %s: %s", n.field, cmp.Or(n.remedy, "its template or generator does not let it be set, so change that, or patch the result"))
 			e.hold(n.target, *n.obstacle)
 		}
 	}
@@ -165,6 +169,9 @@ func (e *editor) addOverrides(ctx context.Context, app *tree.Node, needs []*need
 	for _, n := range needs {
 		n.searched = true
 		n.options = append(e.manifestOptions(n), e.valuesOptions(n, keys[n.dial])...)
+		if len(keys[n.dial]) == 0 {
+			n.options = append(n.options, e.templateOptions(n)...)
+		}
 		direct, ok := e.direct(n)
 		if !ok || n.triedDirect {
 			continue

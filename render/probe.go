@@ -33,7 +33,7 @@ type probe struct {
 	app    string // the app it is meant for, if any
 }
 
-func (p *probe) blame() (string, []string) { return p.app, []string{p.site.file()} }
+func (p *probe) blame() (string, []string) { return p.app, touched(p.site) }
 
 // An arrival is a probe seen at a dial.
 type arrival struct {

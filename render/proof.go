@@ -26,7 +26,7 @@ type bundle struct{ settings []*setting }
 
 func (b *bundle) blame() (app string, files []string) {
 	for _, w := range b.settings {
-		files = append(files, w.site.file())
+		files = append(files, touched(w.site)...)
 	}
 	return b.settings[0].needs[0].App, files
 }

@@ -47,6 +47,9 @@ type Options struct {
 	// Clusters are those with metrics of their own. They also feed ApplicationSets' cluster generators.
 	Clusters []Cluster
 
+	// EditTemplates lets an edit add a key to a chart's template that gives a container no resources.
+	EditTemplates bool
+
 	// Runaway is called, from another goroutine, when one render has taken over
 	// 1 GiB. A template cannot be interrupted, so all it can do is end the process.
 	Runaway func(error)
@@ -73,15 +76,16 @@ type AppSpec struct {
 
 // A Repo is a rendered repository. It is safe for concurrent use.
 type Repo struct {
-	files    *repofs.FS
-	remotes  *remote.Fetcher
-	parsed   *parsedFiles
-	renderer *tree.Renderer
-	kinds    []workload.Kind
-	roots    []spec.App
-	baseline *tree.Tree
-	names    map[string]string // of declared apps, by their IDs
-	listed   bool              // the roots come from Options.Apps
+	files         *repofs.FS
+	remotes       *remote.Fetcher
+	parsed        *parsedFiles
+	renderer      *tree.Renderer
+	kinds         []workload.Kind
+	roots         []spec.App
+	baseline      *tree.Tree
+	names         map[string]string // of declared apps, by their IDs
+	listed        bool              // the roots come from Options.Apps
+	editTemplates bool
 	// undeclared are the discovered roots that repeat a declared app's workloads, and so are only witnesses.
 	undeclared []spec.App
 
@@ -106,7 +110,7 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	}
 	slices.SortFunc(env.Clusters, func(a, b spec.Cluster) int { return strings.Compare(a.Name, b.Name) })
 	r := &Repo{
-		files: files, remotes: remotes, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0,
+		files: files, remotes: remotes, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0, editTemplates: opts.EditTemplates,
 		renderer: tree.New(files, tree.Config{Translators: translators, Env: env, Runaway: opts.Runaway}),
 		targets:  map[Ref]*target{}, dials: map[string][]*dial{},
 	}

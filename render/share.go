@@ -19,8 +19,6 @@ type setting struct {
 	stays string
 }
 
-func (w *setting) blame() (string, []string) { return w.needs[0].App, []string{w.site.file()} }
-
 // settings groups the needs by site, and settles the amount of each.
 func (e *editor) settings(needs []*need, seen *observation) []*setting {
 	var settings []*setting

@@ -29,9 +29,11 @@ func (e *editor) bumps(settings []*setting) (map[*setting]bump, error) {
 			if s.stays != "" || src.Helm == nil || !src.Helm.NeedsVersionBump || src.Remote != nil {
 				continue
 			}
-			packaged := within(e.realPath(src.Path), s.site.file()) ||
-				slices.ContainsFunc(src.Helm.Defaults, func(v spec.Values) bool { return e.realPath(v.File) == s.site.file() })
-			if !packaged || !app.Read(s.site.file()) {
+			packaged := func(file string) bool {
+				isDefaults := func(v spec.Values) bool { return e.realPath(v.File) == file }
+				return app.Read(file) && (within(e.realPath(src.Path), file) || slices.ContainsFunc(src.Helm.Defaults, isDefaults))
+			}
+			if !slices.ContainsFunc(touched(s.site), packaged) {
 				continue
 			}
 			file := e.realPath(path.Join(src.Path, "Chart.yaml"))

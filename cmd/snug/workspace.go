@@ -110,6 +110,7 @@ func (o *commonOptions) gitopsOptions(p *process, w *workspace) gitops.Options {
 
 func (o *commonOptions) renderOptions(w *workspace) render.Options {
 	opts := render.Options{Offline: o.offline, URLs: slices.Clone(w.urls), Branch: cmp.Or(o.base, w.branch), Runaway: abort}
+	opts.EditTemplates = w.config.EditTemplates
 	if w.config.Repository != "" {
 		opts.URLs = append(opts.URLs, w.config.Repository)
 	}

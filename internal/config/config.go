@@ -30,14 +30,15 @@ const (
 
 // Config is the content of a configuration file.
 type Config struct {
-	Version    int                `yaml:"version" doc:"The version of this format: 1."`
-	Repository string             `yaml:"repository" doc:"The Git URL that Argo CD or Flux know this repository by, if that is a mirror."`
-	Prometheus Prometheus         `yaml:"prometheus" doc:"Where usage is read from."`
-	Clusters   map[string]Cluster `yaml:"clusters" doc:"Settings for each cluster, by name."`
-	Apps       []App              `yaml:"apps" doc:"What to render. Leave out to discover the apps."`
-	Kinds      []Kind             `yaml:"kinds" doc:"Where operators' resources size which pods."`
-	Rules      []Rule             `yaml:"rules" doc:"Every matching rule applies; later ones win."`
-	Prices     Prices             `yaml:"prices" doc:"What reserved capacity costs, for estimates of savings."`
+	Version       int                `yaml:"version" doc:"The version of this format: 1."`
+	Repository    string             `yaml:"repository" doc:"The Git URL that Argo CD or Flux know this repository by, if that is a mirror."`
+	EditTemplates bool               `yaml:"editTemplates" doc:"Add a key to a chart's template that gives a container no resources."`
+	Prometheus    Prometheus         `yaml:"prometheus" doc:"Where usage is read from."`
+	Clusters      map[string]Cluster `yaml:"clusters" doc:"Settings for each cluster, by name."`
+	Apps          []App              `yaml:"apps" doc:"What to render. Leave out to discover the apps."`
+	Kinds         []Kind             `yaml:"kinds" doc:"Where operators' resources size which pods."`
+	Rules         []Rule             `yaml:"rules" doc:"Every matching rule applies; later ones win."`
+	Prices        Prices             `yaml:"prices" doc:"What reserved capacity costs, for estimates of savings."`
 }
 
 // Default returns the configuration of a repository that has no file.

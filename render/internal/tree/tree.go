@@ -148,6 +148,9 @@ func (g *growth) renderNodes(ctx context.Context, nodes []*Node) {
 			for i, src := range n.Sources {
 				if src.Remote != nil && n.Problem == nil {
 					n.Sources[i], _ = source.DetectRemote(ctx, g.files, src) // the render reports a failure
+					if src.Helm == nil && n.Sources[i].Helm != nil {
+						n.Sources[i].Helm = &spec.Helm{Release: n.Short, Namespace: n.Namespace} // Argo CD's defaults
+					}
 				}
 			}
 			n.Result = g.result(ctx, n)

@@ -1,0 +1,146 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/size"
+)
+
+// maxOpenings bounds the containers with templated names that are tried for one dial.
+const maxOpenings = 4
+
+// An opening is a container in a chart's template that could be given a key for its resources.
+type opening struct {
+	at    textSite // the start of the line after the container's first
+	key   string
+	lines string
+}
+
+// An openedSite is a value under a key that the same edit adds to a template.
+// Releases that do not set the key render as before.
+type openedSite struct {
+	site
+	opening
+}
+
+func (s openedSite) id() string { return s.site.id() + s.at.id() }
+
+func (s openedSite) put(d *draft, value literal) {
+	s.at.put(d, literal{text: s.lines})
+	s.site.put(d, value)
+}
+
+// touched returns the files that writing at a site changes.
+func touched(s site) []string {
+	if opened, ok := s.(openedSite); ok {
+		return []string{s.file(), opened.at.name}
+	}
+	return []string{s.file()}
+}
+
+// templateOptions are the last resort for a container that its chart gives no resources at all.
+func (e *editor) templateOptions(n *need) []option {
+	if n.current != (size.Resources{}) {
+		return nil
+	}
+	var options []option
+	for i, src := range n.node.Sources {
+		if src.Helm == nil || src.Remote != nil {
+			continue
+		}
+		for _, o := range e.openings(n, e.realPath(path.Join(src.Path, "templates"))) {
+			if !e.editTemplates {
+				n.remedy = fmt.Sprintf("the chart has no key for this container's resources: add one in %s, or set editTemplates: true in .snug.yaml and snug will", path.Dir(o.at.name))
+				return nil
+			}
+			for _, in := range e.layers(n.node, i) {
+				for _, at := range in(object.Keys(o.key, n.field.Section(), string(n.field.Resource())), nil) {
+					options = append(options, option{site: openedSite{at, o}, suffix: probeSuffix(n.field), mayShare: true})
+				}
+			}
+		}
+	}
+	return options
+}
+
+// openings returns the containers in the templates that have the need's name, or else a templated one.
+func (e *editor) openings(n *need, templates string) []opening {
+	var named, templated []opening
+	for _, file := range n.node.Reads {
+		data, err := e.files.ReadFile(file)
+		if err != nil || !within(templates, file) || e.whyNotEditable(n.node, file) != "" {
+			continue
+		}
+		for i, c := range containerLines(data) {
+			o := opening{at: textSite{name: file, start: c.end, end: c.end}}
+			switch {
+			case c.name == n.Container:
+				o.key = keyFor(c.name)
+				named = append(named, c.open(o))
+			case strings.Contains(c.name, "{{") && bytes.Contains(data, []byte(n.Workload.Kind)):
+				o.key = keyFor(strings.TrimSuffix(path.Base(file), path.Ext(file)) + strings.Repeat("-next", i))
+				templated = append(templated, c.open(o))
+			}
+		}
+	}
+	return slices.Concat(named, templated[:min(len(templated), maxOpenings)])
+}
+
+// A containerLine is a "- name:" line directly under containers or initContainers.
+type containerLine struct {
+	name    string
+	indent  int // of the container's keys
+	end     int // the offset after the line
+	newline string
+}
+
+var (
+	listStart = regexp.MustCompile(`^ *(initC|c)ontainers: *\r?\n`)
+	nameLine  = regexp.MustCompile(`^( *- +)name: +(.*?) *(\r?\n)`)
+)
+
+func containerLines(data []byte) []containerLine {
+	var found []containerLine
+	offset, inList, indent := 0, false, 0
+	for line := range bytes.Lines(data) {
+		offset += len(line)
+		if listStart.Match(line) {
+			inList, indent = true, 0
+		}
+		if m := nameLine.FindSubmatch(line); inList && m != nil {
+			if indent = cmp.Or(indent, len(m[1])); indent == len(m[1]) {
+				found = append(found, containerLine{strings.Trim(string(m[2]), `"'`), indent, offset, string(m[3])})
+			}
+		}
+		inList = inList && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("volumes:"))
+	}
+	return found
+}
+
+func (c containerLine) open(o opening) opening {
+	for _, line := range []string{"{{- with $.Values." + o.key + " }}", "resources:", fmt.Sprintf("  {{- toYaml . | nindent %d }}", c.indent+2), "{{- end }}"} {
+		o.lines += strings.Repeat(" ", c.indent) + line + c.newline
+	}
+	return o
+}
+
+var keyWord = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9]*`)
+
+// keyFor turns copy-assets into copyAssetsResources.
+func keyFor(name string) string {
+	key := ""
+	for _, word := range keyWord.FindAllString(name+"-resources", -1) {
+		if key != "" {
+			word = strings.ToUpper(word[:1]) + word[1:]
+		}
+		key += word
+	}
+	return key
+}
