@@ -31,6 +31,10 @@ func (v *verdict) faultf(format string, args ...any) {
 	v.wrong = append(v.wrong, fmt.Sprintf(format, args...))
 }
 
+func (v *verdict) hold(app string, said entry) {
+	v.held = append(v.held, fmt.Sprintf("%s: %s %s: %s", said.Reasons[0].Code, app, said.id(), said.Reasons[0].Text))
+}
+
 func (v *verdict) remarkf(format string, args ...any) {
 	v.remarks = append(v.remarks, fmt.Sprintf(format, args...))
 }
@@ -71,6 +75,7 @@ func (t trial) pair(v *verdict, before []rendering) map[string]string {
 	names := map[string]string{}
 	for _, listed := range t.scan.Apps {
 		entries := t.asked.entries(listed.Name)
+		maps.DeleteFunc(entries, func(id containerID, _ entry) bool { return !isWorkload(id.kind) })
 		if listed.Error != "" && listed.Cluster == t.cluster {
 			v.remarkf("snug does not render %s: %s", listed.Name, listed.Error)
 		}
@@ -110,6 +115,17 @@ func (a app) likeness(name string) int {
 
 func (t trial) judgeContainers(v *verdict, name string, before, after rendering) {
 	asked, written := t.asked.entries(name), t.written.entries(name)
+	for id, said := range written {
+		if isWorkload(id.kind) {
+			continue
+		}
+		// To judgeRest, any change in such an object is a fault.
+		if said.Action == "hold" && len(said.Reasons) > 0 {
+			v.hold(name, said)
+		} else {
+			v.faultf("%s %s is of a kind that the judge cannot read, and was not held", name, id)
+		}
+	}
 	for id, was := range before.containers {
 		is, said := after.containers[id], written[id]
 		if was.plainJob {
@@ -119,7 +135,7 @@ func (t trial) judgeContainers(v *verdict, name string, before, after rendering)
 		case !is.equal(said.Proposed):
 			v.faultf("%s %s renders %s, but snug reported %s", name, id, is, said.Proposed)
 		case is.equal(was.resources) && said.Action == "hold" && len(said.Reasons) > 0:
-			v.held = append(v.held, fmt.Sprintf("%s: %s %s: %s", said.Reasons[0].Code, name, id, said.Reasons[0].Text))
+			v.hold(name, said)
 		case was.plainJob:
 			v.faultf("%s %s is a Job that cannot be changed, and was not held", name, id)
 		case is.equal(asked[id].Proposed):

@@ -22,6 +22,10 @@ type containerID struct{ kind, workload, name string }
 
 func (id containerID) String() string { return id.kind + "/" + id.workload + "/" + id.name }
 
+func isWorkload(kind string) bool {
+	return slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Rollout"}, kind)
+}
+
 type container struct {
 	resources
 	plainJob bool // in a Job that is no hook
@@ -104,10 +108,10 @@ func (r *rendering) add(root string, document []byte) error {
 		h.Metadata.Name = h.Metadata.GenerateName
 	}
 	r.flatten(fmt.Sprintf("%s/%s/%s ", h.Kind, h.Metadata.Namespace, h.Metadata.Name), tree)
-	switch h.Kind {
-	case "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Rollout":
+	switch {
+	case isWorkload(h.Kind):
 		return r.addWorkload(h, data)
-	case "Application":
+	case h.Kind == "Application":
 		var declared application
 		err = json.Unmarshal(data, &declared)
 		if child, local := r.child(root, declared); local {
