@@ -83,9 +83,9 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 		"no scheme":         {prom.Options{URL: "me:hunter2@prometheus:9090"}, api, "write it like http://"},
 		"bad matcher":       {prom.Options{URL: server.URL, Matchers: map[string]string{`a="b"`: ""}}, api, "not a label name"},
 		"matcher with text": {lacking(`"} or {`), api, "no kube_pod_owner.*check prometheus.matchers"},
-		"no owners":         {lacking("state"), "bare/Deployment/api", "no kube_pod_owner.*kube-state-metrics"},
+		"no owners":         {lacking("state"), "bare/Deployment/other", "no kube_pod_owner.*kube-state-metrics"},
 		"no memory":         {lacking("memory"), "blind/Deployment/api", "no container_memory_working_set_bytes.*cadvisor"},
-		"exported labels":   {lacking("honor"), "renamed/Deployment/api", "kube_pod_owner.*honor_labels"},
+		"exported labels":   {lacking("honor"), "renamed/Deployment/api", "container_cpu_usage_seconds_total.*honor_labels"},
 		"two clusters":      {prom.Options{URL: server.URL}, "two/Deployment/api", `k8s_cluster.*"dev" "prod".*prometheus.matchers`},
 		"two sites":         {prom.Options{URL: server.URL}, "sites/StatefulSet/db", `sites/db-0.*site="north", site="south".*prometheus.matchers`},
 		"cut stream":        {only(t, "read", rewritten(func(b []byte) []byte { return b[:len(b)-1] })), api, "broke off"},
@@ -142,7 +142,7 @@ func TestRequestsAreFewAndBounded(t *testing.T) {
 	})
 	o.Concurrency = 1
 	read(t, o, id("many/DaemonSet/"+strings.Repeat("n", 200)))
-	if n := requests.Load(); n != 5 {
-		t.Errorf("%d requests for 90 pods, want 5: owners, three shards, surroundings", n)
+	if n := requests.Load(); n != 6 {
+		t.Errorf("%d requests for 90 pods, want 6: owners, strays, three shards, surroundings", n)
 	}
 }

@@ -14,7 +14,7 @@ var errMissingMetric = errors.New("a metric is missing")
 
 // checkMetrics tells workloads that did not run from a server that cannot know.
 func (rd *reading) checkMetrics(ctx context.Context, havePods bool, usage map[size.WorkloadID]*recommend.Usage) error {
-	if !rd.owners.knowPods() {
+	if !havePods && !rd.owners.knowPods() {
 		return rd.require(ctx, podOwnerMetric, "scrape kube-state-metrics")
 	}
 	var cpu, memory bool

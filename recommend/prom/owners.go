@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -28,16 +27,6 @@ var ownerMetrics = map[string]struct{ kind, label string }{
 	"kube_replicationcontroller_owner": {"ReplicationController", "replicationcontroller"},
 }
 
-// generatedNames say how controllers name what they create, for objects that have no owner series.
-var generatedNames = map[string]struct {
-	pattern *regexp.Regexp
-	kinds   []string
-}{
-	"ReplicaSet":            {regexp.MustCompile(`^(.+)-[4-9bcdf]{1,10}$`), []string{"Deployment", "Rollout"}},
-	"Job":                   {regexp.MustCompile(`^(.+)-\d{8}$`), []string{"CronJob"}},
-	"ReplicationController": {regexp.MustCompile(`^(.+)-\d+$`), []string{"DeploymentConfig"}},
-}
-
 // A tenure is a time in which an object had one owner; the zero ID for none.
 type tenure struct {
 	stretch
@@ -47,13 +36,41 @@ type tenure struct {
 
 // owners holds the tenures of every object in the namespaces that were asked for.
 type owners struct {
-	mu sync.Mutex
-	of map[size.WorkloadID][]tenure
+	mu    sync.Mutex
+	of    map[size.WorkloadID][]tenure
+	asked map[string][]size.WorkloadID // by namespace, in order
+	// strays are pods with usage and no owner series.
+	strays map[size.WorkloadID][]stretch
+	// contested are objects with no owner series whose name fits several workloads.
+	contested map[size.WorkloadID][]size.WorkloadID
 }
 
 func (rd *reading) readOwners(ctx context.Context, namespaces []string) error {
-	rd.owners.of = map[size.WorkloadID][]tenure{}
+	rd.owners = owners{
+		of: map[size.WorkloadID][]tenure{}, asked: map[string][]size.WorkloadID{},
+		strays: map[size.WorkloadID][]stretch{}, contested: map[size.WorkloadID][]size.WorkloadID{},
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(rd.wanted), size.WorkloadID.Compare) {
+		rd.owners.asked[id.Namespace] = append(rd.owners.asked[id.Namespace], id)
+	}
 	groups := slices.Collect(slices.Chunk(namespaces, namespacesPerRequest))
+	if err := rd.readTenures(ctx, groups); err != nil {
+		return err
+	}
+	if !rd.owners.knowPods() {
+		names, err := rd.findRenamed(ctx, groups)
+		if err == nil && len(names) > 0 {
+			rd.source = renamed{rd.source, names}
+			err = rd.readTenures(ctx, groups)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return rd.readStrays(ctx)
+}
+
+func (rd *reading) readTenures(ctx context.Context, groups [][]string) error {
 	return inParallel(ctx, rd.concurrency, groups, func(ctx context.Context, group []string) error {
 		var selectors []selector
 		for _, metric := range slices.Sorted(maps.Keys(ownerMetrics)) {
@@ -125,9 +142,7 @@ func (rd *reading) claimAt(object size.WorkloadID, t int64) claim {
 		}
 		tenures := rd.owners.of[object]
 		if len(tenures) == 0 {
-			if owner, ok := rd.ownerByName(object); ok {
-				c.workload, c.byName = owner, true
-			}
+			c = rd.claimByName(object, c)
 			break
 		}
 		object = ownerAt(tenures, t)
@@ -135,22 +150,20 @@ func (rd *reading) claimAt(object size.WorkloadID, t int64) claim {
 	return c
 }
 
-// ownerByName finds the one workload that can have given an object its name.
-func (rd *reading) ownerByName(object size.WorkloadID) (owner size.WorkloadID, ok bool) {
-	generated, known := generatedNames[object.Kind]
-	if !known {
-		return owner, false
-	}
-	match, candidates := generated.pattern.FindStringSubmatch(object.Name), 0
-	if match == nil {
-		return owner, false
-	}
-	for _, kind := range generated.kinds {
-		if id := (size.WorkloadID{Namespace: object.Namespace, Kind: kind, Name: match[1]}); rd.wanted[id] {
-			owner, candidates = id, candidates+1
+// claimByName gives an object with no owner series to the one workload that
+// can have named it.
+func (rd *reading) claimByName(object size.WorkloadID, c claim) claim {
+	switch claimants := rd.claimants(object); {
+	case rd.wanted[object] || len(claimants) == 0:
+	case len(claimants) > 1:
+		rd.owners.contested[object] = claimants
+	default:
+		c.workload, c.byName = claimants[0], true
+		if object.Kind == "Pod" {
+			c.job = jobOf(c.workload, object.Name)
 		}
 	}
-	return owner, candidates == 1
+	return c
 }
 
 // turningPoints adds the times at which the claim on an object can change.
@@ -197,7 +210,9 @@ func (rd *reading) periods(id size.WorkloadID) []period {
 // wantedPods returns the pods of the workloads, in order.
 func (rd *reading) wantedPods() ([]pod, error) {
 	var pods []pod
-	for _, id := range slices.SortedFunc(maps.Keys(rd.owners.of), size.WorkloadID.Compare) {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(rd.owners.of)), maps.Keys(rd.owners.strays))
+	slices.SortFunc(ids, size.WorkloadID.Compare)
+	for _, id := range ids {
 		if id.Kind != "Pod" {
 			continue
 		}
@@ -209,8 +224,12 @@ func (rd *reading) wantedPods() ([]pod, error) {
 			p.lifetime += x.to - x.from
 			rd.clusters.note(x.labels)
 		}
+		for _, s := range merge(rd.owners.strays[id], maxGap) {
+			p.lifetime += s.to - s.from
+		}
 		pods = append(pods, p)
 	}
+	rd.clusters.dividers = rd.dividers(pods)
 	if err := rd.clusters.check(); err != nil {
 		return nil, err
 	}

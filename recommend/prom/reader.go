@@ -8,6 +8,7 @@
 package prom
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,6 +92,8 @@ type reading struct {
 	owners   owners
 	clusters clusters
 	totals   totals
+
+	sightings sightings
 }
 
 func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
@@ -123,8 +126,11 @@ func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.Wor
 	if err := rd.addSurroundings(ctx, namespaces, usage); err != nil {
 		return nil, err
 	}
+	if err := rd.markPartial(ctx, pods, usage); err != nil {
+		return nil, err
+	}
 	for _, u := range usage {
-		u.Partial = from.partial()
+		u.Partial = cmp.Or(from.partial(), u.Partial)
 	}
 	return usage, nil
 }

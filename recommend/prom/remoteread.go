@@ -65,7 +65,9 @@ func readRequest(selectors []selector) *prompb.ReadRequest {
 		query := &prompb.Query{StartTimestampMs: s.from, EndTimestampMs: s.to, Matchers: []*prompb.LabelMatcher{{Name: "__name__", Value: s.metric}}}
 		for _, m := range s.matchers {
 			kind := prompb.LabelMatcher_EQ
-			if m.regex {
+			if m.negated {
+				kind = prompb.LabelMatcher_NRE
+			} else if m.regex {
 				kind = prompb.LabelMatcher_RE
 			}
 			query.Matchers = append(query.Matchers, &prompb.LabelMatcher{Type: kind, Name: m.name, Value: m.value})

@@ -48,7 +48,7 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 		namespaces, names = append(namespaces, p.id.Namespace), append(names, p.id.Name)
 	}
 	// Every container but the sandbox and the pod's total, which have no name or "POD".
-	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), {"container", "[^P].*", true}}
+	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), {name: "container", value: "[^P].*", regex: true}}
 	var selectors []selector
 	folds := map[string]fold{}
 	for _, m := range containerMetrics {
@@ -78,6 +78,7 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 	if err != nil {
 		return err
 	}
+	rd.sightings.add(tracks)
 	rd.totals.add(tracks)
 	return nil
 }

@@ -40,6 +40,7 @@ type selector struct {
 type matcher struct {
 	name, value string
 	regex       bool
+	negated     bool // for a regex only
 }
 
 func equal(name, value string) matcher { return matcher{name: name, value: value} }
@@ -50,7 +51,7 @@ func oneOf(name string, values ...string) matcher {
 		quoted[i] = regexp.QuoteMeta(value)
 	}
 	slices.Sort(quoted)
-	return matcher{name, strings.Join(slices.Compact(quoted), "|"), true}
+	return matcher{name: name, value: strings.Join(slices.Compact(quoted), "|"), regex: true}
 }
 
 // String returns the selector in PromQL, without its range.
@@ -58,7 +59,9 @@ func (s selector) String() string {
 	parts := make([]string, len(s.matchers))
 	for i, m := range s.matchers {
 		op := "="
-		if m.regex {
+		if m.negated {
+			op = "!~"
+		} else if m.regex {
 			op = "=~"
 		}
 		parts[i] = m.name + op + strconv.Quote(m.value)

@@ -33,8 +33,8 @@ var containerMetrics = []struct {
 	{cpuMetric, nil, (*track).addCPU},
 	{memoryMetric, nil, func(t *track, _ labels, s []sample) { t.memory.raiseToPeaks(t.window, s) }},
 	{"container_memory_rss", nil, func(t *track, _ labels, s []sample) { t.rss.raiseToPeaks(t.window, s) }},
-	{"container_cpu_cfs_periods_total", nil, func(t *track, _ labels, s []sample) { t.periods.raiseToRates(t.window, s) }},
-	{"container_cpu_cfs_throttled_periods_total", nil, func(t *track, _ labels, s []sample) { t.throttled.raiseToRates(t.window, s) }},
+	{"container_cpu_cfs_periods_total", nil, func(t *track, l labels, s []sample) { t.periods.raiseToRates(t.window, l, s) }},
+	{"container_cpu_cfs_throttled_periods_total", nil, func(t *track, l labels, s []sample) { t.throttled.raiseToRates(t.window, l, s) }},
 	{"container_start_time_seconds", nil, func(t *track, l labels, s []sample) {
 		t.started[l["id"]] = max(t.started[l["id"]], int64(s[0].v)*second)
 	}},
@@ -55,13 +55,13 @@ var containerMetrics = []struct {
 // A track is what is known about one container of one pod, over all its
 // restarts and however often it is scraped.
 type track struct {
-	window                               window
-	cpu, memory, rss, periods, throttled column
+	window                  window
+	memory, rss             column
+	cpu, periods, throttled counter
 	terminations
 
-	earlyCPU float64
-	firstCPU map[string]sample // by cgroup
-	started  map[string]int64  // by cgroup
+	began   map[string]beginning // by cgroup
+	started map[string]int64     // by cgroup
 
 	requests map[requestKey][]stretch
 }
@@ -72,34 +72,43 @@ type requestKey struct {
 }
 
 func newTrack(w window) *track {
-	return &track{window: w, firstCPU: map[string]sample{}, started: map[string]int64{}, requests: map[requestKey][]stretch{}}
+	return &track{window: w, began: map[string]beginning{}, started: map[string]int64{}, requests: map[requestKey][]stretch{}}
 }
 
 func (t *track) addCPU(l labels, samples []sample) {
-	t.cpu.raiseToRates(t.window, samples)
-	first := samples[0]
-	if known, ok := t.firstCPU[l["id"]]; !ok || first.t < known.t {
-		t.firstCPU[l["id"]] = first
+	t.cpu.raiseToRates(t.window, l, samples)
+	run := beginning{first: samples[0]}
+	for n := 1; n < len(samples) && samples[n].t-run.first.t <= startup; n++ {
+		run.peak = max(run.peak, rate(samples[n-1], samples[n]))
 	}
-	var early float64
-	for n := 1; n < len(samples) && samples[n].t-first.t <= startup; n++ {
-		early = max(early, rate(samples[n-1], samples[n]))
+	// A copy that begins later has not seen the start.
+	if known, ok := t.began[l["id"]]; !ok || run.first.t < known.first.t || run.first.t == known.first.t && run.peak > known.peak {
+		t.began[l["id"]] = run
 	}
-	// A series also begins with the window, or when its labels change. It is a
-	// start only if the counter holds no more than a start could have used.
-	if first.t > t.window.start+step && first.v <= max(early, 1)*float64(startup/second) {
-		t.earlyCPU = max(t.earlyCPU, early)
-	}
+}
+
+// A beginning is the first CPU sample of a cgroup, and the highest rate soon after.
+type beginning struct {
+	first sample
+	peak  float64
 }
 
 // startupCPU includes what was used before the first scrape, where the time of
 // the start is known.
 func (t *track) startupCPU() float64 {
-	peak := t.earlyCPU
-	for cgroup, first := range t.firstCPU {
+	var peak float64
+	for cgroup, run := range t.began {
+		if cgroup == "" && len(t.began) > 1 {
+			continue // It repeats the others.
+		}
+		// A series also begins with the window. It is a start only if the
+		// counter holds no more than a start could have used.
+		if run.first.t > t.window.start+step && run.first.v <= max(run.peak, 1)*float64(startup/second) {
+			peak = max(peak, run.peak)
+		}
 		// The start is in whole seconds, so a shorter time says little.
-		if age := first.t - t.started[cgroup]; age >= 5*second && age <= startup {
-			peak = max(peak, rate(sample{t: first.t - age}, first))
+		if age := run.first.t - t.started[cgroup]; age >= 5*second && age <= startup {
+			peak = max(peak, rate(sample{t: run.first.t - age}, run.first))
 		}
 	}
 	return peak

@@ -109,39 +109,6 @@ func (c *column) raiseToPeaks(w window, samples []sample) {
 	}
 }
 
-// raiseToRates folds a counter: each step gets the mean rate of the time that
-// the series covers in it. Nothing is assumed across a gap or a reset.
-func (c *column) raiseToRates(w window, samples []sample) {
-	c.cover(w.index(samples[0].t), w.index(samples[len(samples)-1].t))
-	var (
-		current      int
-		sum, covered float64
-	)
-	flush := func() {
-		if covered > 0 {
-			c.values.Raise(current-c.first, sum/covered)
-		}
-		sum, covered = 0, 0
-	}
-	for n := 1; n < len(samples); n++ {
-		a, b := samples[n-1], samples[n]
-		if b.v < a.v || b.t-a.t > maxGap {
-			continue
-		}
-		perSecond := rate(a, b)
-		for t := a.t; t < b.t; {
-			if i := w.index(t); i != current {
-				flush()
-				current = i
-			}
-			until := min(b.t, w.start+int64(current+1)*step)
-			sum, covered = sum+perSecond*float64(until-t), covered+float64(until-t)
-			t = until
-		}
-	}
-	flush()
-}
-
 func rate(a, b sample) float64 { return (b.v - a.v) * float64(second) / float64(b.t-a.t) }
 
 // mergeInto raises a workload's series, which is nil until it has a value.

@@ -1,0 +1,106 @@
+package prom
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+// Kubernetes cuts a name to longestPrefix before it adds five random characters.
+const longestPrefix = 58
+
+// hash is a pod template's. One in 40,000 is shorter, but so is "db" in api-db.
+const hash = `[4-9bcdf]{6,10}`
+
+var (
+	randomEnd = regexp.MustCompile(`^(.+)[bcdfghjklmnpqrstvwxz2456789]{5}$`)
+	ordinal   = regexp.MustCompile(`^\d{1,4}$`)
+
+	hashed    = middle{regexp.MustCompile(`^` + hash + `-$`), regexp.MustCompile(`^[4-9bcdf]{0,10}$`)}
+	scheduled = middle{regexp.MustCompile(`^\d{8}-(\d{1,5}-)?$`), regexp.MustCompile(`^\d{0,8}$`)}
+	numbered  = middle{regexp.MustCompile(`^\d{1,5}-$`), regexp.MustCompile(`^\d{0,5}$`)}
+	indexed   = middle{regexp.MustCompile(`^(\d{1,5}-)?$`), regexp.MustCompile(`^$`)}
+	nothing   = middle{regexp.MustCompile(`^$`), regexp.MustCompile(`^$`)}
+)
+
+// A middle is what stands between a workload's name and the random end of its
+// pods' names: in full, and where the name was cut.
+type middle struct{ whole, cut *regexp.Regexp }
+
+var middles = map[string]middle{
+	"Deployment": hashed, "Rollout": hashed, "CronJob": scheduled, "DeploymentConfig": numbered, "Job": indexed, "DaemonSet": nothing,
+}
+
+// generatedNames say how controllers name the controllers that they create.
+var generatedNames = map[string]struct {
+	pattern *regexp.Regexp
+	kinds   []string
+}{
+	"ReplicaSet":            {regexp.MustCompile(`^(.+)-` + hash + `$`), []string{"Deployment", "Rollout"}},
+	"Job":                   {regexp.MustCompile(`^(.+)-\d{8}$`), []string{"CronJob"}},
+	"ReplicationController": {regexp.MustCompile(`^(.+)-\d+$`), []string{"DeploymentConfig"}},
+}
+
+// claimants returns the workloads that can have given an object its name.
+func (rd *reading) claimants(object size.WorkloadID) []size.WorkloadID {
+	var found []size.WorkloadID
+	if object.Kind == "Pod" {
+		for _, id := range rd.owners.asked[object.Namespace] {
+			if namesPod(id, object.Name) {
+				found = append(found, id)
+			}
+		}
+		return found
+	}
+	generated, known := generatedNames[object.Kind]
+	if !known {
+		return nil
+	}
+	if match := generated.pattern.FindStringSubmatch(object.Name); match != nil {
+		for _, kind := range generated.kinds {
+			if id := (size.WorkloadID{Namespace: object.Namespace, Kind: kind, Name: match[1]}); rd.wanted[id] {
+				found = append(found, id)
+			}
+		}
+	}
+	return found
+}
+
+// podPrefix is what the names of all a workload's pods begin with.
+func podPrefix(id size.WorkloadID) string {
+	prefix := id.Name + "-"
+	return prefix[:min(len(prefix), longestPrefix)]
+}
+
+// namesPod reports whether a workload's controller could give a pod this name.
+// An operator may number its pods, or name them as a DaemonSet does.
+func namesPod(id size.WorkloadID, pod string) bool {
+	if !strings.HasPrefix(pod, podPrefix(id)) {
+		return false
+	}
+	between, generates := middles[id.Kind]
+	if !generates {
+		if rest, ok := strings.CutPrefix(pod, id.Name+"-"); ok && ordinal.MatchString(rest) {
+			return true
+		}
+		between = nothing
+	}
+	match := randomEnd.FindStringSubmatch(pod)
+	if match == nil || id.Kind == "StatefulSet" {
+		return false
+	}
+	rest, ok := strings.CutPrefix(match[1], podPrefix(id))
+	return ok && (between.whole.MatchString(rest) || len(match[1]) == longestPrefix && between.cut.MatchString(rest))
+}
+
+// jobOf returns what tells one run of a Job or CronJob from the next, given only a pod's name.
+func jobOf(id size.WorkloadID, pod string) string {
+	switch id.Kind {
+	case "Job":
+		return id.Name
+	case "CronJob":
+		return pod[:min(len(pod), len(id.Name+"-12345678"))]
+	}
+	return ""
+}

@@ -1,0 +1,234 @@
+package prom
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// longUnseen is more than it takes to pull an image and scrape a new node.
+	longUnseen = 30 * minute
+
+	runningMetric     = "kube_pod_container_status_running"
+	initRunningMetric = "kube_pod_init_container_status_running"
+	phaseMetric       = "kube_pod_status_phase"
+)
+
+// sightings say for how long each container of each pod has usage.
+type sightings struct {
+	mu sync.Mutex
+	of map[podKey]map[string]sighting // by container
+}
+
+type podKey struct {
+	workload size.WorkloadID
+	pod      string
+}
+
+type sighting struct{ cpu, memory int64 }
+
+func (s *sightings) add(tracks map[trackKey]*track) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.of == nil {
+		s.of = map[podKey]map[string]sighting{}
+	}
+	for key, t := range tracks {
+		p := podKey{key.workload, key.pod}
+		if s.of[p] == nil {
+			s.of[p] = map[string]sighting{}
+		}
+		seen := s.of[p][key.container]
+		s.of[p][key.container] = sighting{seen.cpu + covered(t.cpu.values), seen.memory + covered(t.memory.values)}
+	}
+}
+
+func covered(s recommend.Series) (total int64) {
+	for i := range s {
+		if s.Has(i) {
+			total += step
+		}
+	}
+	return total
+}
+
+// shortest leaves out a resource that no pod has: nothing is decided on it.
+func (s sighting) shortest(h *recommend.History) int64 {
+	switch {
+	case h.CPU == nil:
+		return s.memory
+	case h.Memory == nil:
+		return s.cpu
+	}
+	return min(s.cpu, s.memory)
+}
+
+// mostlyUnseen asks of a pod what lowering asks of the window: half of it.
+func mostlyUnseen(seen, ran int64) bool { return ran-seen >= longUnseen && 2*seen < ran }
+
+// A suspect is a pod that existed for much longer than it has usage. It was
+// not scraped, or else it was pending or had ended.
+type suspect struct {
+	podKey
+	pod   pod
+	isJob bool
+}
+
+// markPartial says which workloads have pods that the usage leaves out.
+func (rd *reading) markPartial(ctx context.Context, pods []pod, usage map[size.WorkloadID]*recommend.Usage) error {
+	mark := func(id size.WorkloadID, format string, a ...any) {
+		if u := usage[id]; u != nil {
+			u.Partial = cmp.Or(u.Partial, fmt.Sprintf(format, a...))
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(rd.owners.contested), size.WorkloadID.Compare) {
+		for _, workload := range rd.owners.contested[id] {
+			mark(workload, "%s %s has no owner series, and its name fits more than one workload", id.Kind, id.Name)
+		}
+	}
+	rd.markStrays(pods, usage, mark)
+	suspects := rd.suspects(pods, usage)
+	states, err := rd.readStates(ctx, suspects)
+	for _, s := range suspects {
+		if why := rd.unseen(s, states[s.pod.id], usage[s.workload]); why != "" {
+			mark(s.workload, "%s", why)
+		}
+	}
+	return err
+}
+
+// markStrays notes pods whose OOM kills cannot be known. Where that is all
+// pods, the decision says so and goes on; where it is some, data was lost.
+func (rd *reading) markStrays(pods []pod, usage map[size.WorkloadID]*recommend.Usage, mark func(size.WorkloadID, string, ...any)) {
+	owned := map[size.WorkloadID]bool{}
+	for _, p := range pods {
+		for _, x := range p.periods {
+			owned[x.workload] = owned[x.workload] || rd.owners.strays[p.id] == nil
+		}
+	}
+	for _, p := range pods {
+		id := p.periods[0].workload
+		if rd.owners.strays[p.id] == nil || p.lifetime < longUnseen || !owned[id] || usage[id] == nil {
+			continue
+		}
+		mark(id, "pod %s has usage but no %s series", p.id.Name, podOwnerMetric)
+		for _, h := range usage[id].Containers {
+			h.OOMKnown = false
+		}
+	}
+}
+
+func (rd *reading) suspects(pods []pod, usage map[size.WorkloadID]*recommend.Usage) []suspect {
+	// A container that ends early in every pod, as an init container does, is not missed.
+	lasting := map[totalKey]bool{}
+	for p, containers := range rd.sightings.of {
+		for name, seen := range containers {
+			if max(seen.cpu, seen.memory) >= longUnseen {
+				lasting[totalKey{p.workload, name}] = true
+			}
+		}
+	}
+	var found []suspect
+	for _, p := range pods {
+		var existed []stretch
+		for _, x := range rd.owners.of[p.id] {
+			existed = append(existed, x.stretch)
+		}
+		for i, x := range p.periods {
+			u, key := usage[x.workload], podKey{x.workload, p.id.Name}
+			if u == nil || slices.ContainsFunc(p.periods[:i], func(y period) bool { return y.workload == x.workload }) {
+				continue
+			}
+			lived, longest, lacking := p.timeWith(x.workload, existed), int64(0), false
+			for name, seen := range rd.sightings.of[key] {
+				if h := u.Containers[name]; h != nil {
+					longest = max(longest, seen.shortest(h))
+					lacking = lacking || lasting[totalKey{x.workload, name}] && mostlyUnseen(seen.shortest(h), lived)
+				}
+			}
+			if lacking || mostlyUnseen(longest, lived) {
+				found = append(found, suspect{key, p, x.job != ""})
+			}
+		}
+	}
+	return found
+}
+
+// timeWith returns how much of some stretches falls in the pod's time with a workload.
+func (p pod) timeWith(workload size.WorkloadID, all []stretch) (total int64) {
+	for _, s := range merge(slices.Clone(all), 0) {
+		for i, x := range p.periods {
+			to := s.to
+			if i+1 < len(p.periods) {
+				to = min(to, p.periods[i+1].from)
+			}
+			if from := max(s.from, x.from); x.workload == workload && from < to {
+				total += to - from
+			}
+		}
+	}
+	return total
+}
+
+// A state says when each container of a pod ran; under "", when the pod did.
+type state map[string][]stretch
+
+func (rd *reading) readStates(ctx context.Context, suspects []suspect) (map[size.WorkloadID]state, error) {
+	var (
+		mu     sync.Mutex
+		pods   []pod
+		states = map[size.WorkloadID]state{}
+	)
+	for _, s := range suspects {
+		pods, states[s.pod.id] = append(pods, s.pod), state{}
+	}
+	// 24 names of the longest kind, with their namespaces, fit a query of 8 KiB.
+	err := inParallel(ctx, rd.concurrency, slices.Collect(slices.Chunk(pods, 24)), func(ctx context.Context, group []pod) error {
+		var namespaces, names []string
+		for _, p := range group {
+			namespaces, names = append(namespaces, p.id.Namespace), append(names, p.id.Name)
+		}
+		in, named := oneOf("namespace", namespaces...), oneOf("pod", names...)
+		selectors := []selector{rd.selector(runningMetric, in, named), rd.selector(initRunningMetric, in, named), rd.selector(phaseMetric, in, named, equal("phase", "Running"))}
+		return rd.source.read(ctx, selectors, func(l labels, samples []sample) {
+			container := l["container"]
+			if l.metric() == phaseMetric {
+				container = ""
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if s := states[size.WorkloadID{Namespace: l["namespace"], Kind: "Pod", Name: l["pod"]}]; s != nil {
+				s[container] = append(s[container], present(samples)...)
+			}
+		})
+	})
+	return states, err
+}
+
+// unseen says why a suspect leaves the usage incomplete, or returns "".
+func (rd *reading) unseen(s suspect, ran state, u *recommend.Usage) string {
+	// A Job's pods stay long after they end, so there the lack of samples says nothing.
+	if len(ran) == 0 && !s.isJob {
+		return fmt.Sprintf("pod %s has little or no usage, and no %s series to show that it did not run", s.podKey.pod, phaseMetric)
+	}
+	seen := rd.sightings.of[s.podKey]
+	var longest int64
+	for _, name := range slices.Sorted(maps.Keys(u.Containers)) {
+		measured := seen[name].shortest(u.Containers[name])
+		if longest = max(longest, measured); name != "" && mostlyUnseen(measured, s.pod.timeWith(s.workload, ran[name])) {
+			return fmt.Sprintf("container %s of pod %s ran, but its kubelet gave little or no usage", name, s.podKey.pod)
+		}
+	}
+	// The phase is Running in a crash loop too, so it counts only for want of better.
+	if len(ran) == 1 && mostlyUnseen(longest, s.pod.timeWith(s.workload, ran[""])) {
+		return fmt.Sprintf("pod %s ran, but its kubelet gave little or no usage", s.podKey.pod)
+	}
+	return ""
+}
