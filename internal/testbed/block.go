@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/prompb"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/tsdb/chunks"
@@ -24,17 +25,17 @@ const blockID = "01ARZ3NDEKTSV4RRFFQ69G5FAV"
 
 type blockSeries struct {
 	labels labels.Labels
-	source synth.Series
+	encode func() ([]prompb.Chunk, error)
 	chunks []chunks.Meta
+}
+
+func newBlockSeries(s synth.Series) *blockSeries {
+	return &blockSeries{labels: labels.FromMap(s.Labels), encode: func() ([]prompb.Chunk, error) { return s.Chunks(math.MinInt64, math.MaxInt64) }}
 }
 
 // writeBlock stores series as one TSDB block, holding one series' samples in
 // memory at a time.
-func writeBlock(dataDir string, source []synth.Series) error {
-	series := make([]*blockSeries, len(source))
-	for i, s := range source {
-		series[i] = &blockSeries{labels: labels.FromMap(s.Labels), source: s}
-	}
+func writeBlock(dataDir string, series []*blockSeries) error {
 	slices.SortFunc(series, func(a, b *blockSeries) int { return labels.Compare(a.labels, b.labels) })
 	dir := filepath.Join(dataDir, blockID)
 	if err := writeChunks(filepath.Join(dir, "chunks"), series); err != nil {
@@ -62,7 +63,7 @@ func writeChunks(dir string, series []*blockSeries) (err error) {
 	}
 	defer func() { err = errors.Join(err, w.Close()) }()
 	for _, s := range series {
-		encoded, err := s.source.Chunks(math.MinInt64, math.MaxInt64)
+		encoded, err := s.encode()
 		if err != nil {
 			return err
 		}
@@ -91,9 +92,7 @@ func writeIndex(file string, series []*blockSeries) (err error) {
 	defer func() { err = errors.Join(err, w.Close()) }()
 	symbols := map[string]bool{}
 	for _, s := range series {
-		for name, value := range s.source.Labels {
-			symbols[name], symbols[value] = true, true
-		}
+		s.labels.Range(func(l labels.Label) { symbols[l.Name], symbols[l.Value] = true, true })
 	}
 	for _, symbol := range slices.Sorted(maps.Keys(symbols)) {
 		if err := w.AddSymbol(symbol); err != nil {

@@ -28,6 +28,8 @@ const prometheusConfig = "storage: {tsdb: {out_of_order_time_window: 50y}}\n"
 // A Prometheus is a real server that scrapes nothing.
 type Prometheus struct {
 	URL string
+	// RemoteRead is false where VictoriaMetrics stands in.
+	RemoteRead bool
 
 	dir    string
 	cmd    *exec.Cmd
@@ -45,38 +47,62 @@ func StartPrometheus(t testing.TB, series ...synth.Series) *Prometheus {
 	return p
 }
 
-// RunPrometheus is StartPrometheus for TestMain, which must call Stop.
+// RunPrometheus is StartPrometheus for TestMain, which must call Stop. If
+// SNUG_TEST_VICTORIA_METRICS names a binary, that server stands in.
 func RunPrometheus(series ...synth.Series) (*Prometheus, error) {
-	binary, err := Binary("prometheus")
-	if err != nil {
-		return nil, err
-	}
+	return run(func(p *Prometheus) error {
+		if binary := os.Getenv("SNUG_TEST_VICTORIA_METRICS"); binary != "" {
+			return p.startVictoriaMetrics(binary, series)
+		}
+		var block []*blockSeries
+		for _, s := range series {
+			block = append(block, newBlockSeries(s))
+		}
+		data := filepath.Join(p.dir, "data")
+		if err := writeBlock(data, block); err != nil {
+			return err
+		}
+		return p.startPrometheus(data)
+	})
+}
+
+func run(start func(*Prometheus) error) (*Prometheus, error) {
 	dir, err := os.MkdirTemp("", "snug-prometheus-")
 	if err != nil {
 		return nil, err
 	}
 	p := &Prometheus{dir: dir}
-	if err := p.start(binary, series); err != nil {
+	if err := start(p); err != nil {
 		p.Stop()
 		return nil, fmt.Errorf("starting Prometheus: %w", err)
 	}
 	return p, nil
 }
 
-func (p *Prometheus) start(binary string, series []synth.Series) error {
-	if err := writeBlock(filepath.Join(p.dir, "data"), series); err != nil {
+// startPrometheus takes the port from the log: picking one beforehand would
+// race with other tests.
+func (p *Prometheus) startPrometheus(data string) error {
+	binary, err := Binary("prometheus")
+	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(p.dir, "prometheus.yml"), []byte(prometheusConfig), 0o644); err != nil {
 		return err
 	}
+	p.RemoteRead = true
+	return p.start(regexp.MustCompile(`"Listening on" .*address=(127\.0\.0\.1:\d+)\s`), "Server is ready",
+		binary, "--config.file=prometheus.yml", "--storage.tsdb.path="+data,
+		"--web.listen-address=127.0.0.1:0", "--storage.tsdb.retention.time=50y", "--web.enable-remote-write-receiver")
+}
+
+// start runs a server until its log has its address and says that it is ready.
+func (p *Prometheus) start(listening *regexp.Regexp, ready, binary string, args ...string) error {
 	log, err := os.Create(filepath.Join(p.dir, "log"))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	p.cmd = exec.Command(binary, "--config.file=prometheus.yml", "--storage.tsdb.path=data",
-		"--web.listen-address=127.0.0.1:0", "--storage.tsdb.retention.time=50y", "--web.enable-remote-write-receiver")
+	p.cmd = exec.Command(binary, args...)
 	p.cmd.Dir, p.cmd.Stderr = p.dir, log
 	if err := p.cmd.Start(); err != nil {
 		return err
@@ -86,13 +112,10 @@ func (p *Prometheus) start(binary string, series []synth.Series) error {
 		_ = p.cmd.Wait() // It only ever ends by being killed, or with its reason in the log.
 		close(p.exited)
 	}()
-	return p.awaitReady(log.Name())
+	return p.awaitReady(log.Name(), listening, ready)
 }
 
-// awaitReady takes the port from the log: picking one beforehand would race
-// with other tests.
-func (p *Prometheus) awaitReady(logFile string) error {
-	listening := regexp.MustCompile(`"Listening on" .*address=(127\.0\.0\.1:\d+)\s`)
+func (p *Prometheus) awaitReady(logFile string, listening *regexp.Regexp, ready string) error {
 	timeout := time.After(2 * time.Minute) // generous, for a busy CI runner
 	for {
 		var failure error
@@ -107,7 +130,7 @@ func (p *Prometheus) awaitReady(logFile string) error {
 		if err = errors.Join(failure, err); err != nil {
 			return fmt.Errorf("%w\n%s", err, log)
 		}
-		if m := listening.FindSubmatch(log); m != nil && bytes.Contains(log, []byte("Server is ready")) {
+		if m := listening.FindSubmatch(log); m != nil && bytes.Contains(log, []byte(ready)) {
 			p.URL = "http://" + string(m[1])
 			return nil
 		}
@@ -127,6 +150,17 @@ func (p *Prometheus) Stop() {
 // hours of history; days load much faster at the start.
 func (p *Prometheus) Add(t testing.TB, series ...synth.Series) {
 	t.Helper()
+	if err := p.write(series); err != nil {
+		t.Fatal(err)
+	}
+	if !p.RemoteRead {
+		if err := p.awaitImport(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func (p *Prometheus) write(series []synth.Series) error {
 	var request prompb.WriteRequest
 	for _, s := range series {
 		written := prompb.TimeSeries{Labels: s.SortedLabels()}
@@ -137,17 +171,18 @@ func (p *Prometheus) Add(t testing.TB, series ...synth.Series) {
 	}
 	data, err := request.Marshal()
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
 	resp, err := http.Post(p.URL+"/api/v1/write", "application/x-protobuf", bytes.NewReader(snappy.Encode(nil, data)))
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusNoContent {
 		body, _ := io.ReadAll(resp.Body)
-		t.Fatalf("writing to Prometheus: %s: %s", resp.Status, body)
+		return fmt.Errorf("writing to Prometheus: %s: %s", resp.Status, body)
 	}
+	return nil
 }
 
 // Behind returns the URL of a proxy that passes each request to front, with

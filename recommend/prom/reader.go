@@ -37,6 +37,10 @@ type Options struct {
 	Transport http.RoundTripper
 	// Concurrency is the most requests under way in one Read. 0 means 4.
 	Concurrency int
+	// Progress, if set, hears how many parts of a Read are done, one call at a
+	// time. The first call has done 0, and the last of a Read that succeeds has
+	// done equal to total. A Read that falls back to queries starts again at 0.
+	Progress func(done, total int)
 }
 
 // A Reader reads from one server. It is safe for concurrent use.

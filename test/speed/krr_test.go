@@ -1,0 +1,53 @@
+package speed
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// krrQueries are what KRR's default strategy asks about each container: the
+// CPU percentile, the memory peak, and the number of points of each.
+var krrQueries = []string{
+	`quantile_over_time(0.95, max(rate(container_cpu_usage_seconds_total{%s}[75s])) by (container, pod, job)[14d:75s])`,
+	`max_over_time(max(container_memory_working_set_bytes{%s}) by (container, pod, job)[14d:75s])`,
+	`count_over_time(max(container_cpu_usage_seconds_total{%s}) by (container, pod, job)[14d:75s])`,
+	`count_over_time(max(container_memory_working_set_bytes{%s}) by (container, pod, job)[14d:75s])`,
+}
+
+// krr sends them ten at a time. It leaves out KRR's search for each workload's pods.
+func (f fleet) krr(server string) error {
+	var g errgroup.Group
+	g.SetLimit(10)
+	for _, c := range f.series() {
+		if c.Of.Name() != "kube_pod_owner" {
+			continue
+		}
+		for _, l := range c.Labels {
+			for _, query := range krrQueries {
+				g.Go(func() error {
+					return ask(server, fmt.Sprintf(query, fmt.Sprintf(`namespace=%q, pod=~%q, container="app"`, l["namespace"], l["pod"])))
+				})
+			}
+		}
+	}
+	return g.Wait()
+}
+
+func ask(server, query string) error {
+	resp, err := http.PostForm(server+"/api/v1/query", url.Values{"query": {query}, "time": {strconv.FormatInt(end.Unix(), 10)}})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	answer, err := io.ReadAll(resp.Body)
+	if err == nil && !bytes.Contains(answer, []byte(`"value"`)) {
+		err = fmt.Errorf("%s gave no value: %s", query, answer)
+	}
+	return err
+}

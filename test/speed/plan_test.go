@@ -1,0 +1,126 @@
+//go:build unix
+
+package speed
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/snug-k8s/snug/internal/testbed"
+)
+
+// A cost is what one run took. Requests and server are the server's own counts.
+type cost struct {
+	wall, client, server time.Duration
+	requests, peakMiB    float64
+}
+
+func (c cost) String() string {
+	return fmt.Sprintf("%5.2f s; CPU %5.2f s here and %5.2f s in the server; %4.0f requests; %3.0f MiB", c.wall.Seconds(), c.client.Seconds(), c.server.Seconds(), c.requests, c.peakMiB)
+}
+
+type decision struct {
+	Name, Action string
+	Proposed     json.RawMessage
+	Usage        struct{ CoverageHours float64 }
+}
+
+type bench struct {
+	*testing.B
+	snug   string
+	server *testbed.Prometheus
+}
+
+func BenchmarkPlan(tb *testing.B) {
+	b := bench{B: tb, snug: filepath.Join(tb.TempDir(), "snug")}
+	if out, err := exec.Command("go", "build", "-o", b.snug, "../../cmd/snug").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	b.server = testbed.StartKeptPrometheus(tb, dataName, func() []testbed.Copies { return slices.Concat(small.series(), large.series()) })
+	debug.FreeOSMemory()
+	queriesOnly := b.server.Behind(tb, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.URL.Path == "/api/v1/read" {
+			http.NotFound(w, r)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	b.plan(small, b.server.URL) // brings the binary and the data into memory
+	for b.Loop() {
+		krr := b.measure(func(*cost) { must(tb, small.krr(b.server.URL)) })
+		decided, remote := b.plan(small, b.server.URL)
+		decidedByQuery, fallback := b.plan(small, queriesOnly)
+		_, grown := b.plan(large, b.server.URL)
+		if !reflect.DeepEqual(decided, decidedByQuery) {
+			b.Error("remote read and queries led to different decisions")
+		}
+		b.Logf("\nKRR's queries  %s\nremote read    %s\nfallback       %s\n2,000 pods     %s", krr, remote, fallback, grown)
+		b.ReportMetric(krr.wall.Seconds()/remote.wall.Seconds(), "krr/plan")
+		b.ReportMetric(krr.wall.Seconds()/fallback.wall.Seconds(), "krr/fallback")
+		b.ReportMetric(grown.wall.Seconds()/remote.wall.Seconds(), "large/plan")
+		b.ReportMetric(grown.peakMiB, "large-MiB")
+		b.ReportMetric(0, "ns/op") // leaves it out
+	}
+}
+
+func (b bench) plan(f fleet, server string) ([]decision, cost) {
+	cmd := exec.Command(b.snug, "plan", f.repository(b.B), "--prometheus", server, "--at", end.Format(time.RFC3339), "-o", "json")
+	var out bytes.Buffer
+	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + b.TempDir()}, &out, os.Stderr
+	took := b.measure(func(c *cost) {
+		must(b.B, cmd.Run())
+		c.client = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		c.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		if runtime.GOOS == "darwin" { // counts in bytes
+			c.peakMiB /= 1024
+		}
+	})
+	var plan struct{ Containers []decision }
+	must(b.B, json.Unmarshal(out.Bytes(), &plan))
+	unread := slices.ContainsFunc(plan.Containers, func(d decision) bool { return d.Usage.CoverageHours < 335 })
+	edited := slices.ContainsFunc(plan.Containers, func(d decision) bool { return d.Action == "change" })
+	if len(plan.Containers) != f.teams*perTeam || unread || !edited {
+		b.Fatalf("the plan is not whole, so its time means nothing:\n%.2000s", &out)
+	}
+	return plan.Containers, took
+}
+
+func (b bench) measure(run func(*cost)) cost {
+	const cpu, requests = `process_cpu_seconds_total`, `prometheus_http_requests_total\{.*/api/v1/.*\}`
+	var c cost
+	cpuBefore, requestsBefore, start := b.counter(cpu), b.counter(requests), time.Now()
+	run(&c)
+	c.wall = time.Since(start)
+	c.server, c.requests = time.Duration((b.counter(cpu)-cpuBefore)*float64(time.Second)), b.counter(requests)-requestsBefore
+	return c
+}
+
+// counter sums the server's own metrics that match a pattern.
+func (b bench) counter(pattern string) (sum float64) {
+	resp, err := http.Get(b.server.URL + "/metrics")
+	must(b.B, err)
+	defer func() { _ = resp.Body.Close() }()
+	text, err := io.ReadAll(resp.Body)
+	must(b.B, err)
+	for _, m := range regexp.MustCompile(`(?m)^`+pattern+` (\S+)$`).FindAllSubmatch(text, -1) {
+		v, err := strconv.ParseFloat(string(m[1]), 64)
+		must(b.B, err)
+		sum += v
+	}
+	return sum
+}
