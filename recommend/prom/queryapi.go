@@ -9,26 +9,29 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
-	"time"
 
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
-	"github.com/prometheus/common/model"
 )
 
-// A server that refuses an hour of one shard will not be helped by less.
-const smallestRange = hour
+const (
+	// smallestRange is where halving the time ends, and halving the pods begins.
+	smallestRange = hour
+	// piece bounds an answer about objects whose number is not known beforehand.
+	piece = 2 * day
+)
 
-// queryAPI asks for range vectors. They hold raw samples, so no peak is lost
-// and the numbers are those of remote read.
+// queryAPI reads through /api/v1/query, which every back end has.
 type queryAPI struct {
-	api v1.API
+	server *server
 
 	mu       sync.Mutex
 	warnings []string
 }
 
-func newQueryAPI(s *server) *queryAPI { return &queryAPI{api: v1.NewAPI(apiClient{s})} }
+func newQueryAPI(s *server) *queryAPI { return &queryAPI{server: s} }
 
 func (q *queryAPI) partial() string {
 	if len(q.warnings) == 0 {
@@ -39,110 +42,135 @@ func (q *queryAPI) partial() string {
 
 func (q *queryAPI) read(ctx context.Context, selectors []selector, visit func(labels, []sample)) error {
 	for _, s := range selectors {
-		piece := s.to - s.from + 1
+		length := s.to - s.from + 1
 		if s.inPieces {
-			piece = day
+			length = piece
 		}
-		for from := s.from; from <= s.to; from += piece {
-			matrix, err := q.query(ctx, s, from, min(from+piece-1, s.to))
-			if err != nil {
+		for from := s.from; from <= s.to; from += length {
+			if err := q.readPiece(ctx, s.between(from, min(from+length-1, s.to)), stepStart(s.to-lag), visit); err != nil {
 				return err
 			}
-			visitMatrix(matrix, s, visit)
 		}
 	}
 	return nil
 }
 
-// query halves the range for as long as the server finds it too large.
-func (q *queryAPI) query(ctx context.Context, s selector, from, to int64) (model.Matrix, error) {
-	value, warnings, _, err := q.api.Query(ctx, fmt.Sprintf("%s[%dms]", s, to-from+1), time.UnixMilli(to))
-	if refused, ok := errors.AsType[*queryError](err); ok {
-		if to-from < smallestRange {
-			return nil, fmt.Errorf("the query for %s was refused: %w: see the server's query limits", s.metric, refused)
-		}
-		middle := (from + to) / 2
-		early, err := q.query(ctx, s, from, middle)
-		if err != nil {
-			return nil, err
-		}
-		late, err := q.query(ctx, s, middle+1, to)
-		return append(early, late...), err
+func (q *queryAPI) readRaw(ctx context.Context, s selector, visit func(labels, []sample)) error {
+	found := matrix{}
+	if err := q.query(ctx, query{selector: s}, found); err != nil {
+		return err
 	}
-	if _, undecodable := errors.AsType[*v1.Error](err); err != nil && !undecodable {
-		return nil, err
+	found.visit(s, visit)
+	return nil
+}
+
+// A query asks for a selector's raw samples or, if reduced, for the highest in each step.
+type query struct {
+	selector
+	reduced bool
+}
+
+// text is an instant query. A subquery, unlike query_range, always runs on the
+// clock's own steps, has no cap of 11,000 points, and no front end realigns it.
+func (q query) text() (promQL string, at int64) {
+	if q.reduced {
+		return fmt.Sprintf("max_over_time(%s[%ds] offset 1ms)[%ds:%[2]ds]", q.selector, step/second, (q.to-q.from+1)/second), q.to + 1
 	}
-	matrix, ok := value.(model.Matrix)
+	return fmt.Sprintf("%s[%dms]", q.selector, q.to-q.from+1), q.to
+}
+
+// holds leaves out the point on a range's left edge, which only some servers send.
+func (q query) holds(t int64) bool {
+	if q.reduced {
+		t -= step
+	}
+	return q.from <= t && t <= q.to
+}
+
+// query halves what it asks for as long as the server finds it too large.
+func (q *queryAPI) query(ctx context.Context, whole query, into matrix) error {
+	err := q.send(ctx, whole, into)
+	refused, ok := errors.AsType[*queryError](err)
 	if !ok {
-		return nil, errNotPrometheus
+		return err
 	}
+	halves := whole.halveNames()
+	if whole.to-whole.from >= smallestRange && (!refused.aboutText() || halves == nil) {
+		middle := stepStart((whole.from + whole.to) / 2)
+		halves = []selector{whole.between(whole.from, middle-1), whole.between(middle, whole.to)}
+	}
+	if halves == nil {
+		return fmt.Errorf("the query for %s was refused: %w: see the server's query limits", whole.metric, refused)
+	}
+	for _, half := range halves {
+		if err := q.query(ctx, query{half, whole.reduced}, into); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *queryAPI) send(ctx context.Context, what query, into matrix) error {
+	text, at := what.text()
+	form := url.Values{
+		"query": {text}, "time": {strconv.FormatFloat(float64(at)/float64(second), 'f', 3, 64)},
+		// Thanos would leave out a store that is down, and may use downsampled data.
+		"partial_response": {"false"}, "max_source_resolution": {"0s"},
+		// VictoriaMetrics would do the first, and move the times to suit its cache.
+		"deny_partial_response": {"1"}, "nocache": {"1"},
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, q.server.base.JoinPath("api/v1/query").String(), strings.NewReader(form.Encode()))
+	if err != nil {
+		return unreachable(ctx, err)
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	// Compressing costs the server several times what the query does.
+	request.Header.Set("Accept-Encoding", "identity")
+	resp, err := q.server.send(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusOK {
+		return failure(resp)
+	}
+	a := answer{query: what, into: into}
+	if err := a.decode(resp.Body); err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return err
+	}
+	_, _ = io.CopyN(io.Discard, resp.Body, maxErrorBody) // so that the connection is used again
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.warnings = append(q.warnings, warnings...)
-	return matrix, nil
+	q.warnings = append(q.warnings, a.warnings...)
+	return nil
 }
 
-// visitMatrix joins the parts of each series, which are in order of time.
-func visitMatrix(matrix model.Matrix, s selector, visit func(labels, []sample)) {
-	parts := map[string]model.Matrix{}
-	for _, part := range matrix {
-		key := part.Metric.String()
-		parts[key] = append(parts[key], part)
-	}
-	var samples []sample
-	for _, series := range parts {
-		samples = samples[:0]
-		for _, part := range series {
-			for _, p := range part.Values {
-				samples = s.add(samples, int64(p.Timestamp), float64(p.Value))
-			}
-		}
-		l := labels{"__name__": s.metric}
-		for name, value := range series[0].Metric {
-			l[string(name)] = string(value)
-		}
-		if len(samples) > 0 {
-			visit(l, samples)
-		}
-	}
-}
-
-// A queryError is the server's own refusal of a query. Every back end words
-// its limits differently, so any such refusal is worth a smaller range.
+// A queryError is a refusal that a smaller query may escape. Every back end
+// words its limits differently, so any refusal in the API's own form is one.
 type queryError struct {
-	Status  string `json:"status"`
-	Message string `json:"error"`
+	Status  string       `json:"status"`
+	Type    v1.ErrorType `json:"errorType"`
+	Message string       `json:"error"`
 }
 
 func (e *queryError) Error() string { return fmt.Sprintf("%.200q", e.Message) }
 
-// apiClient gives client_golang the server's retries and error messages.
-type apiClient struct{ server *server }
+func (e *queryError) aboutText() bool { return strings.Contains(e.Message, "too long") }
 
-func (c apiClient) URL(endpoint string, _ map[string]string) *url.URL {
-	return c.server.base.JoinPath(endpoint)
-}
+// maxErrorBody holds an error that quotes the whole query.
+const maxErrorBody = 64 << 10
 
-func (c apiClient) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
-	// Compressing costs the server several times what the query does.
-	request.Header.Set("Accept-Encoding", "identity")
-	resp, err := c.server.send(ctx, request)
-	if err != nil {
-		return nil, nil, err
+func failure(resp *http.Response) error {
+	var refused queryError
+	inForm := json.NewDecoder(io.LimitReader(resp.Body, maxErrorBody)).Decode(&refused) == nil && refused.Status == "error"
+	switch code := resp.StatusCode; {
+	case code == http.StatusRequestEntityTooLarge, code == http.StatusRequestURITooLong:
+		return &queryError{Message: fmt.Sprintf("%d: the request is too long", code)}
+	case inForm && (code == http.StatusBadRequest || code == http.StatusUnprocessableEntity || refused.Type == v1.ErrTimeout):
+		return &refused
 	}
-	defer func() { _ = resp.Body.Close() }()
-	body, err := io.ReadAll(resp.Body)
-	if err != nil {
-		return nil, nil, fmt.Errorf("the answer to a query broke off: %w: try again, and see the logs of the server and of any proxy", err)
-	}
-	switch resp.StatusCode {
-	case http.StatusOK:
-		return resp, body, nil
-	case http.StatusBadRequest, http.StatusUnprocessableEntity:
-		var refused queryError
-		if json.Unmarshal(body, &refused) == nil && refused.Status == "error" {
-			return nil, nil, &refused
-		}
-	}
-	return nil, nil, refusal(resp.StatusCode)
+	return refusal(resp.StatusCode)
 }

@@ -48,6 +48,7 @@ type Reader struct {
 	server      *server
 	matchers    []matcher
 	concurrency int
+	report      func(done, total int)
 }
 
 // New checks the options and returns a Reader. It sends no request.
@@ -56,7 +57,7 @@ func New(o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{server: server, concurrency: o.Concurrency}
+	r := &Reader{server: server, concurrency: o.Concurrency, report: o.Progress}
 	if r.concurrency <= 0 {
 		r.concurrency = defaultConcurrency
 	}
@@ -96,6 +97,7 @@ type reading struct {
 	owners   owners
 	clusters clusters
 	totals   totals
+	progress progress
 
 	sightings sightings
 }
@@ -117,7 +119,10 @@ func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.Wor
 	if err != nil {
 		return nil, err
 	}
-	if err := inParallel(ctx, r.concurrency, shards(pods, rd.window), rd.readShard); err != nil {
+	parts := shards(pods, rd.window)
+	rd.progress.report, rd.progress.total = r.report, len(parts)+1 // and the surroundings
+	rd.progress.advance(0)
+	if err := inParallel(ctx, r.concurrency, parts, rd.readShard); err != nil {
 		return nil, err
 	}
 	if err := rd.clusters.check(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -48,6 +49,10 @@ func (r remoteRead) read(ctx context.Context, selectors []selector, visit func(l
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
+	// Queries would cost a busy server more.
+	if busy(resp.StatusCode) {
+		return refusal(resp.StatusCode)
+	}
 	// Even a 403 may concern this path alone. The query API has the last word.
 	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-streamed-protobuf") {
 		return errNoRemoteRead
@@ -143,7 +148,11 @@ func (s *stream) add(sel *selector, series *prompb.ChunkedSeries) error {
 		s.flush()
 		s.labels = l
 	}
+	isState := sel.detail() == state || sel.detail() == stateIfZero
 	for _, c := range series.Chunks {
+		if isState && s.addUnchanging(sel, c) {
+			continue
+		}
 		chunk, err := chunkenc.FromData(chunkenc.Encoding(c.Type), c.Data)
 		if err != nil {
 			return err
@@ -161,6 +170,37 @@ func (s *stream) add(sel *selector, series *prompb.ChunkedSeries) error {
 		}
 	}
 	return nil
+}
+
+// addUnchanging spares decoding a chunk that has one value at even intervals,
+// as most of kube-state-metrics' do. After its count, first time, first value
+// and first interval, such a chunk is all zero bits. It adds only enough
+// samples to show that there is no gap.
+func (s *stream) addUnchanging(sel *selector, c prompb.Chunk) bool {
+	const countSize, valueSize = 2, 8
+	if c.Type != prompb.Chunk_XOR || len(c.Data) < countSize {
+		return false
+	}
+	count, rest := int64(binary.BigEndian.Uint16(c.Data)), c.Data[countSize:]
+	first, n := binary.Varint(rest)
+	if count < 2 || n <= 0 || len(rest) < n+valueSize {
+		return false
+	}
+	value, rest := math.Float64frombits(binary.BigEndian.Uint64(rest[n:])), rest[n+valueSize:]
+	delta, n := binary.Uvarint(rest)
+	if n <= 0 || delta == 0 || delta > uint64(maxGap) || len(bytes.TrimLeft(rest[n:], "\x00")) > 0 {
+		return false
+	}
+	interval := int64(delta)
+	last := first + (count-1)*interval
+	if first < sel.from || last > sel.to {
+		return false
+	}
+	for t := first; t < last; t += maxGap / interval * interval {
+		s.samples = sel.add(s.samples, t, value)
+	}
+	s.samples = sel.add(s.samples, last, value)
+	return true
 }
 
 func (s *stream) flush() {

@@ -5,8 +5,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -17,6 +19,8 @@ const (
 	// Four retries, doubling from a quarter second, outlast a full queue but not an outage.
 	retries      = 4
 	firstBackOff = 250 * time.Millisecond
+	// longestWait covers rate limits that count by the minute. A server that asks for more has refused.
+	longestWait = time.Minute
 )
 
 // A server sends requests, and words their failures without secrets.
@@ -58,16 +62,35 @@ func (s *server) send(ctx context.Context, request *http.Request) (*http.Respons
 		if err != nil {
 			return nil, unreachable(ctx, err)
 		}
-		if attempt == retries || resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode != http.StatusServiceUnavailable {
+		wait := backOff(attempt, resp.Header.Get("Retry-After"), time.Now())
+		if attempt == retries || !busy(resp.StatusCode) || wait > longestWait {
 			return resp, nil
 		}
 		_ = resp.Body.Close()
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(firstBackOff << attempt):
+		case <-time.After(wait):
 		}
 	}
+}
+
+func busy(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+}
+
+// backOff doubles with each attempt, unless Retry-After asks for longer. It
+// varies, so that requests which were refused together do not return together.
+func backOff(attempt int, retryAfter string, now time.Time) time.Duration {
+	wait := firstBackOff << attempt
+	wait += rand.N(wait / 2)
+	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
+		return max(wait, time.Duration(seconds)*time.Second)
+	}
+	if date, err := http.ParseTime(retryAfter); err == nil {
+		return max(wait, date.Sub(now))
+	}
+	return wait
 }
 
 func unreachable(ctx context.Context, err error) error {

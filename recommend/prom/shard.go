@@ -10,8 +10,8 @@ import (
 
 const (
 	// shardWindows is how many pods' worth of full windows one request covers:
-	// about a million samples a metric, which the query API delivers in one piece.
-	shardWindows = 16
+	// a few million samples a metric, far below the 50 million that a query may load.
+	shardWindows = 25
 	// shardText keeps a query below the 16 KiB that some servers allow.
 	shardText = 8 << 10
 )
@@ -51,8 +51,12 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), {name: "container", value: "[^P].*", regex: true}}
 	var selectors []selector
 	folds := map[string]fold{}
+	// Where a name changes hands, one step may hold samples of two workloads.
+	exact := slices.ContainsFunc(pods, func(p pod) bool { return len(p.periods) > 1 })
 	for _, m := range containerMetrics {
-		selectors = append(selectors, rd.selector(m.name, slices.Concat(own, m.only)...))
+		s := rd.selector(m.name, slices.Concat(own, m.only)...)
+		s.exact = exact
+		selectors = append(selectors, s)
 		folds[m.name] = m.fold
 	}
 	tracks := map[trackKey]*track{}
@@ -80,5 +84,6 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 	}
 	rd.sightings.add(tracks)
 	rd.totals.add(tracks)
+	rd.progress.advance(1)
 	return nil
 }

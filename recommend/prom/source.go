@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// A source delivers raw samples: by remote read, or through the query API.
+// A source delivers samples, in at least the detail that each metric needs: by
+// remote read, or through the query API.
 type source interface {
 	// read calls visit for each series that has samples, one call at a time.
 	// The samples are valid only during the call.
@@ -35,6 +36,38 @@ type selector struct {
 	from, to int64
 	// inPieces lets a source deliver a series a stretch of time at a time.
 	inPieces bool
+	// exact asks for every sample, whatever the metric's detail.
+	exact bool
+}
+
+func (s selector) between(from, to int64) selector {
+	s.from, s.to = from, to
+	return s
+}
+
+// narrowed puts a matcher in place of the list of names for the same label, if there is one.
+func (s selector) narrowed(m matcher) selector {
+	s.matchers = append(slices.DeleteFunc(slices.Clone(s.matchers), func(old matcher) bool { return old.regex && old.name == m.name }), m)
+	return s
+}
+
+// halveNames splits the longest list of pods, namespaces or other objects. It
+// returns nil if there is none.
+func (s selector) halveNames() []selector {
+	var longest matcher
+	for _, m := range s.matchers {
+		if m.regex && (m.name == "namespace" || m.name == s.subject()) && strings.Contains(m.value, "|") && len(m.value) > len(longest.value) {
+			longest = m
+		}
+	}
+	if longest.value == "" {
+		return nil
+	}
+	names := strings.Split(longest.value, "|") // no Kubernetes name has one
+	half := func(names []string) selector {
+		return s.narrowed(matcher{longest.name, strings.Join(names, "|"), true})
+	}
+	return []selector{half(names[:len(names)/2]), half(names[len(names)/2:])}
 }
 
 type matcher struct {

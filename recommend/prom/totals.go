@@ -2,6 +2,7 @@ package prom
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -38,13 +39,29 @@ func (ts *totals) add(tracks map[trackKey]*track) {
 	if ts.of == nil {
 		ts.of = map[totalKey]*total{}
 	}
-	for key, t := range tracks {
-		into := totalKey{key.workload, key.container}
-		if ts.of[into] == nil {
-			ts.of[into] = &total{history: recommend.History{Pods: make([]uint16, t.window.steps)}, jobs: map[string]bool{}}
+	pods := map[trackKey][]*track{}
+	// In order, since a sum of floats depends on it.
+	for _, key := range slices.SortedFunc(maps.Keys(tracks), func(a, b trackKey) int { return cmp.Compare(a.container, b.container) }) {
+		t := tracks[key]
+		ts.addTrack(key, t)
+		if t.cpu.values != nil || t.memory.values != nil {
+			key.container = size.PodLevel
+			pods[key] = append(pods[key], t)
 		}
-		ts.of[into].add(key, t)
 	}
+	for key, containers := range pods {
+		if len(containers) > 1 {
+			ts.addTrack(key, sumOf(containers))
+		}
+	}
+}
+
+func (ts *totals) addTrack(key trackKey, t *track) {
+	into := totalKey{key.workload, key.container}
+	if ts.of[into] == nil {
+		ts.of[into] = &total{history: recommend.History{Pods: make([]uint16, t.window.steps)}, jobs: map[string]bool{}}
+	}
+	ts.of[into].add(key, t)
 }
 
 func (to *total) add(key trackKey, t *track) {
@@ -53,7 +70,13 @@ func (to *total) add(key trackKey, t *track) {
 	t.memory.mergeInto(&h.Memory, w)
 	t.rss.mergeInto(&h.RSS, w)
 	throttled.mergeInto(&h.Throttled, w)
-	for i := range h.Pods {
+	first, end := len(h.Pods), 0
+	for _, c := range []column{t.cpu, t.memory} {
+		if c.values != nil {
+			first, end = min(first, c.first), max(end, c.first+len(c.values))
+		}
+	}
+	for i := first; i < end; i++ {
 		if !t.cpu.has(i) && !t.memory.has(i) {
 			continue
 		}
@@ -86,6 +109,11 @@ func (ts *totals) usage(w window) map[size.WorkloadID]*recommend.Usage {
 			usage[key.workload] = u
 		}
 		u.Containers[key.container], u.ByName = &h, u.ByName || to.byName
+	}
+	for _, u := range usage {
+		if pod := u.Containers[size.PodLevel]; pod != nil {
+			completePodLevel(pod, slices.DeleteFunc(slices.Collect(maps.Values(u.Containers)), func(h *recommend.History) bool { return h == pod }), w)
+		}
 	}
 	return usage
 }

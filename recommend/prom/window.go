@@ -37,6 +37,8 @@ func windowBefore(end time.Time) window {
 
 func (w window) index(t int64) int { return min(int((t-w.start)/step), w.steps-1) }
 
+func stepStart(t int64) int64 { return t / step * step }
+
 func utc(t int64) time.Time { return time.UnixMilli(t).UTC() }
 
 // A stretch is a time in which a series kept one value, both ends included.
@@ -104,8 +106,15 @@ func (c *column) has(i int) bool { return c.values.Has(i - c.first) }
 // raiseToPeaks folds a gauge.
 func (c *column) raiseToPeaks(w window, samples []sample) {
 	c.cover(w.index(samples[0].t), w.index(samples[len(samples)-1].t))
-	for _, s := range samples {
-		c.values.Raise(w.index(s.t)-c.first, s.v)
+	for n := 0; n < len(samples); {
+		i, peak := w.index(samples[n].t), samples[n].v
+		for next := w.start + int64(i+1)*step; n+1 < len(samples) && samples[n+1].t < next; n++ {
+			if v := samples[n+1].v; v > peak {
+				peak = v
+			}
+		}
+		c.values.Raise(i-c.first, peak)
+		n++
 	}
 }
 

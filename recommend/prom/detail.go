@@ -1,0 +1,132 @@
+package prom
+
+import (
+	"context"
+	"maps"
+	"slices"
+)
+
+// A detail says how much of a series the reader needs, so that a source can
+// leave out the rest.
+type detail int
+
+const (
+	// everySample is for counters and events.
+	everySample detail = iota
+	// stepPeaks is the highest value in each step.
+	stepPeaks
+	// state is for a value that seldom changes: its changes to the sample, its
+	// beginning and end to the step.
+	state
+	// stateIfZero is state for as long as nothing has happened, and else every sample.
+	stateIfZero
+)
+
+var details = map[string]detail{
+	memoryMetric:                                    stepPeaks,
+	"container_memory_rss":                          stepPeaks,
+	"kube_node_status_allocatable":                  stepPeaks,
+	"container_start_time_seconds":                  state,
+	"kube_pod_container_resource_requests":          state,
+	"kube_pod_container_resource_limits":            state,
+	"kube_pod_init_container_resource_requests":     state,
+	"kube_pod_init_container_resource_limits":       state,
+	"kube_pod_container_status_restarts_total":      stateIfZero,
+	"kube_pod_init_container_status_restarts_total": stateIfZero,
+}
+
+func (s *selector) detail() detail {
+	if s.exact {
+		return everySample
+	}
+	if _, ok := ownerMetrics[s.metric]; ok {
+		return state
+	}
+	return details[s.metric]
+}
+
+// subject is the label that names the object which a state is about.
+func (s *selector) subject() string {
+	if m, ok := ownerMetrics[s.metric]; ok {
+		return m.label
+	}
+	return "pod"
+}
+
+// readPiece lets the server reduce whole steps where the detail allows. The
+// newest minutes are always raw: their step is unfinished, and some servers
+// fill in values there.
+func (q *queryAPI) readPiece(ctx context.Context, s selector, tail int64, visit func(labels, []sample)) error {
+	tail = min(tail, s.to+1)
+	if s.detail() == everySample || s.from%step != 0 || tail <= s.from {
+		return q.readRaw(ctx, s, visit)
+	}
+	found := matrix{}
+	if err := q.query(ctx, query{s.between(s.from, tail-1), true}, found); err != nil {
+		return err
+	}
+	if found.hidesAPeak() {
+		return q.readRaw(ctx, s, visit)
+	}
+	for _, series := range found {
+		series.spread(s.detail())
+	}
+	if tail <= s.to {
+		if err := q.query(ctx, query{selector: s.between(tail, s.to)}, found); err != nil {
+			return err
+		}
+	}
+	eventful := found.eventful(s)
+	maps.DeleteFunc(found, func(_ string, x *series) bool { return eventful[x.labels[s.subject()]] })
+	found.visit(s, visit)
+	for names := range slices.Chunk(slices.Sorted(maps.Keys(eventful)), namesPerRequest) {
+		if err := q.readRaw(ctx, s.narrowed(oneOf(s.subject(), names...)), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// namesPerRequest keeps names of 253 characters, the longest, within shardText.
+const namesPerRequest = 32
+
+// hidesAPeak reports whether an impossible value won a step over the real ones.
+func (m matrix) hidesAPeak() bool {
+	for _, x := range m {
+		if slices.ContainsFunc(x.samples, func(s sample) bool { return s.v > maxValue }) {
+			return true
+		}
+	}
+	return false
+}
+
+// spread turns each step's value, which the server dates at the step's end,
+// into a sample at its beginning. A state also lasts to the end of its last step.
+func (x *series) spread(d detail) {
+	for i := range x.samples {
+		x.samples[i].t -= step
+	}
+	if n := len(x.samples); n > 0 && d != stepPeaks {
+		x.samples = append(x.samples, sample{x.samples[n-1].t + step - 1, x.samples[n-1].v})
+	}
+}
+
+// eventful returns the subjects whose state changed, or that changed hands.
+func (m matrix) eventful(s selector) map[string]bool {
+	d := s.detail()
+	if d == stepPeaks {
+		return nil
+	}
+	names, ownerOf := map[string]bool{}, map[[2]string][2]string{}
+	for _, x := range m {
+		name := x.labels[s.subject()]
+		object, owner := [2]string{x.labels["namespace"], name}, [2]string{x.labels["owner_kind"], x.labels["owner_name"]}
+		known, seen := ownerOf[object]
+		ownerOf[object] = owner
+		changed := slices.ContainsFunc(x.samples, func(p sample) bool { return p.v != x.samples[0].v || d == stateIfZero && p.v != 0 })
+		if changed || seen && known != owner {
+			names[name] = true
+		}
+	}
+	return names
+}
