@@ -15,24 +15,24 @@ const (
 	everySample detail = iota
 	// stepPeaks is the highest value in each step.
 	stepPeaks
-	// state is for a value that seldom changes: its changes to the sample, its
+	// steady is for a state, a value that seldom changes: its changes to the sample, its
 	// beginning and end to the step.
-	state
-	// stateIfZero is state for as long as nothing has happened, and else every sample.
-	stateIfZero
+	steady
+	// steadyIfZero is steady for as long as nothing has happened, and else every sample.
+	steadyIfZero
 )
 
 var details = map[string]detail{
 	memoryMetric:                                    stepPeaks,
 	"container_memory_rss":                          stepPeaks,
 	"kube_node_status_allocatable":                  stepPeaks,
-	"container_start_time_seconds":                  state,
-	"kube_pod_container_resource_requests":          state,
-	"kube_pod_container_resource_limits":            state,
-	"kube_pod_init_container_resource_requests":     state,
-	"kube_pod_init_container_resource_limits":       state,
-	"kube_pod_container_status_restarts_total":      stateIfZero,
-	"kube_pod_init_container_status_restarts_total": stateIfZero,
+	"container_start_time_seconds":                  steady,
+	"kube_pod_container_resource_requests":          steady,
+	"kube_pod_container_resource_limits":            steady,
+	"kube_pod_init_container_resource_requests":     steady,
+	"kube_pod_init_container_resource_limits":       steady,
+	"kube_pod_container_status_restarts_total":      steadyIfZero,
+	"kube_pod_init_container_status_restarts_total": steadyIfZero,
 }
 
 func (s *selector) detail() detail {
@@ -40,7 +40,7 @@ func (s *selector) detail() detail {
 		return everySample
 	}
 	if _, ok := ownerMetrics[s.metric]; ok {
-		return state
+		return steady
 	}
 	return details[s.metric]
 }
@@ -123,7 +123,7 @@ func (m matrix) eventful(s selector) map[string]bool {
 		object, owner := [2]string{x.labels["namespace"], name}, [2]string{x.labels["owner_kind"], x.labels["owner_name"]}
 		known, seen := ownerOf[object]
 		ownerOf[object] = owner
-		changed := slices.ContainsFunc(x.samples, func(p sample) bool { return p.v != x.samples[0].v || d == stateIfZero && p.v != 0 })
+		changed := slices.ContainsFunc(x.samples, func(p sample) bool { return p.v != x.samples[0].v || d == steadyIfZero && p.v != 0 })
 		if changed || seen && known != owner {
 			names[name] = true
 		}

@@ -100,6 +100,9 @@ type front = func(http.ResponseWriter, *http.Request, http.Handler)
 
 // only passes one path of the API on to next, and answers the rest as VictoriaMetrics does.
 func only(t *testing.T, path string, next front) prom.Options {
+	if !server.RemoteRead && next == nil {
+		path = "query"
+	}
 	return prom.Options{URL: server.Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		switch {
 		case r.URL.Path != "/api/v1/"+path:

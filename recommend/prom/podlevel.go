@@ -10,10 +10,9 @@ import (
 func sumOf(containers []*track) *track {
 	sum := newTrack(containers[0].window)
 	for _, t := range containers {
-		sum.cpu.add(t.cpu)
+		sum.cpu.add(t.cpu.column)
 		sum.memory.add(t.memory)
 		sum.rss.add(t.rss)
-		sum.earlyCPU += t.startupCPU()
 	}
 	return sum
 }

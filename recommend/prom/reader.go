@@ -141,6 +141,7 @@ func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.Wor
 	for _, u := range usage {
 		u.Partial = cmp.Or(from.partial(), u.Partial)
 	}
+	rd.progress.advance(1)
 	return usage, nil
 }
 

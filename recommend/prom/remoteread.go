@@ -148,7 +148,7 @@ func (s *stream) add(sel *selector, series *prompb.ChunkedSeries) error {
 		s.flush()
 		s.labels = l
 	}
-	isState := sel.detail() == state || sel.detail() == stateIfZero
+	isState := sel.detail() == steady || sel.detail() == steadyIfZero
 	for _, c := range series.Chunks {
 		if isState && s.addUnchanging(sel, c) {
 			continue

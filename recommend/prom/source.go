@@ -47,7 +47,7 @@ func (s selector) between(from, to int64) selector {
 
 // narrowed puts a matcher in place of the list of names for the same label, if there is one.
 func (s selector) narrowed(m matcher) selector {
-	s.matchers = append(slices.DeleteFunc(slices.Clone(s.matchers), func(old matcher) bool { return old.regex && old.name == m.name }), m)
+	s.matchers = append(slices.DeleteFunc(slices.Clone(s.matchers), func(old matcher) bool { return old.list && !old.negated && old.name == m.name }), m)
 	return s
 }
 
@@ -56,7 +56,7 @@ func (s selector) narrowed(m matcher) selector {
 func (s selector) halveNames() []selector {
 	var longest matcher
 	for _, m := range s.matchers {
-		if m.regex && (m.name == "namespace" || m.name == s.subject()) && strings.Contains(m.value, "|") && len(m.value) > len(longest.value) {
+		if m.list && !m.negated && (m.name == "namespace" || m.name == s.subject()) && strings.Contains(m.value, "|") && len(m.value) > len(longest.value) {
 			longest = m
 		}
 	}
@@ -65,7 +65,7 @@ func (s selector) halveNames() []selector {
 	}
 	names := strings.Split(longest.value, "|") // no Kubernetes name has one
 	half := func(names []string) selector {
-		return s.narrowed(matcher{longest.name, strings.Join(names, "|"), true})
+		return s.narrowed(matcher{name: longest.name, value: strings.Join(names, "|"), regex: true, list: true})
 	}
 	return []selector{half(names[:len(names)/2]), half(names[len(names)/2:])}
 }
@@ -74,6 +74,7 @@ type matcher struct {
 	name, value string
 	regex       bool
 	negated     bool // for a regex only
+	list        bool // a regex that is names with | between them
 }
 
 func equal(name, value string) matcher { return matcher{name: name, value: value} }
@@ -84,7 +85,7 @@ func oneOf(name string, values ...string) matcher {
 		quoted[i] = regexp.QuoteMeta(value)
 	}
 	slices.Sort(quoted)
-	return matcher{name: name, value: strings.Join(slices.Compact(quoted), "|"), regex: true}
+	return matcher{name: name, value: strings.Join(slices.Compact(quoted), "|"), regex: true, list: true}
 }
 
 // String returns the selector in PromQL, without its range.

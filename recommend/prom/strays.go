@@ -42,7 +42,7 @@ func (rd *reading) straySelectors(namespace string, known []string) []selector {
 	)
 	flush := func() {
 		named, others := oneOf("pod", prefixes...), oneOf("pod", except...)
-		named.value, others.negated = "("+named.value+").*", true
+		named.value, named.list, others.negated = "("+named.value+").*", false, true
 		s := rd.selector(memoryMetric, equal("namespace", namespace), named, others, matcher{name: "container", value: "[^P].*", regex: true})
 		s.inPieces = len(known) == 0
 		selectors, prefixes, except, text = append(selectors, s), nil, nil, 0

@@ -71,7 +71,7 @@ func (to *total) add(key trackKey, t *track) {
 	t.rss.mergeInto(&h.RSS, w)
 	throttled.mergeInto(&h.Throttled, w)
 	first, end := len(h.Pods), 0
-	for _, c := range []column{t.cpu, t.memory} {
+	for _, c := range []column{t.cpu.column, t.memory} {
 		if c.values != nil {
 			first, end = min(first, c.first), max(end, c.first+len(c.values))
 		}
