@@ -133,6 +133,7 @@ func (inv *inventory) newMember(w *workload, c render.Container) *member {
 			m.policy = recommend.DefaultPolicy()
 		}
 	}
+	m.entry.Policy = m.policy
 	m.guarded = !w.selected || w.unmapped() || m.policyErr != nil || m.policy.Mode == recommend.ModeOff
 	return m
 }

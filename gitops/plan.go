@@ -95,6 +95,8 @@ type Container struct {
 	Saving   Saving  `json:"saving,omitzero"`
 	// History is the usage of the container's workload, or nil.
 	History *recommend.Usage `json:"-"`
+	// Policy is what [Build] decided the container under.
+	Policy recommend.Policy `json:"-"`
 
 	place string // file:line in a saved plan
 }

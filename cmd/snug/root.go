@@ -27,6 +27,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
 		newWriteCommand(p),
 		newActuateCommand(p),
 		newPRCommand(p),
+		newBacktestCommand(p),
 	)
 	return root
 }

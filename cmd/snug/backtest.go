@@ -1,0 +1,183 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend/backtest"
+	"github.com/snug-k8s/snug/size"
+)
+
+// defaultWarmup is the history that lowering a value takes.
+const defaultWarmup = 7
+
+type backtestOptions struct {
+	commonOptions
+	traces    string
+	decisions string
+	warmup    int
+}
+
+func newBacktestCommand(p *process) *cobra.Command {
+	var o backtestOptions
+	cmd := &cobra.Command{
+		Use:   "backtest [DIR]",
+		Short: "Replay history under snug's policy, KRR's and VPA's",
+		Long: `Backtest replays the last 14 days of each container under DIR, or a trace file, one day at a time.
+It shows what each policy would have reserved, how often usage went above that, and how many
+changes it would have made.
+
+A trace file is CSV, plain or gzip, with the columns series,t,cpu_cores,memory_bytes,
+where t is in seconds from the series' start.`,
+		Example: `  snug backtest --prometheus http://localhost:9090
+  snug backtest --traces usage.csv.gz --warmup 7 --decisions decisions.csv`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := errors.Join(o.parse(args), o.check(cmd, args)); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().StringVar(&o.traces, "traces", "", "replay this CSV `FILE` in place of your own history; - is stdin")
+	cmd.Flags().IntVar(&o.warmup, "warmup", defaultWarmup, "`DAYS` of each series that come before the first decision")
+	cmd.Flags().StringVar(&o.decisions, "decisions", "", "save snug's requests for each day to this CSV `FILE`")
+	return cmd
+}
+
+func (o *backtestOptions) check(cmd *cobra.Command, args []string) error {
+	switch {
+	case o.warmup < 1:
+		return usageErrorf("--warmup %d leaves nothing to decide from: give 1 day or more", o.warmup)
+	case o.traces == "" && cmd.Flags().Changed("traces"):
+		return usageErrorf("--traces is empty: give a file, or leave it out to replay your own history")
+	case o.traces == "":
+		return nil
+	case len(args) > 0:
+		return usageErrorf("--traces takes the place of DIR: leave one of them out")
+	case sameFile(o.traces, o.decisions):
+		return usageErrorf("--decisions would overwrite the traces: give another file")
+	}
+	for _, name := range []string{"prometheus", "usage", "at", "app", "namespace"} {
+		if cmd.Flags().Changed(name) {
+			return usageErrorf("--%s is for your own history, and --traces takes its place: leave one of them out", name)
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+func (o *backtestOptions) run(ctx context.Context, p *process) error {
+	read := o.readHistory
+	if o.traces != "" {
+		read = o.readTraces
+	}
+	series, err := read(ctx, p)
+	if err != nil {
+		return err
+	}
+	result, err := backtest.Run(ctx, series, o.warmup)
+	if errors.Is(err, backtest.ErrTooShort) {
+		return fmt.Errorf("%w: give a shorter --warmup, or more history", err)
+	} else if err != nil {
+		return err
+	}
+	if o.decisions != "" {
+		if err := saveDecisions(o.decisions, result.Decisions); err != nil {
+			return fmt.Errorf("--decisions %s: %w: give a file in a directory that you can write to", o.decisions, err)
+		}
+		p.statusf("Wrote %s", o.decisions)
+	}
+	return printBacktest(p, o.output, result)
+}
+
+// readTraces gives each series the rules of --config that match a container and workload of its name.
+func (o *backtestOptions) readTraces(_ context.Context, p *process) ([]backtest.Series, error) {
+	name, in := "stdin", p.stdin
+	if o.traces != "-" {
+		file, err := os.Open(o.traces)
+		if err != nil {
+			return nil, usageErrorf("--traces %s: %w: give a CSV file", o.traces, errors.Unwrap(err))
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		name, in = o.traces, file
+	}
+	series, err := backtest.ReadTraces(name, in)
+	if err != nil || o.configFile == "" {
+		return series, err
+	}
+	w, err := o.openWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	for i, s := range series {
+		policy, err := w.config.Policy(size.WorkloadID{Name: s.Name}, nil, s.Name)
+		if err != nil {
+			return nil, err
+		}
+		series[i].Policy = &policy
+	}
+	return series, nil
+}
+
+// readHistory returns the usage and the policy that plan decides from.
+func (o *backtestOptions) readHistory(ctx context.Context, p *process) ([]backtest.Series, error) {
+	w, err := o.openWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
+	if err != nil {
+		return nil, err
+	}
+	if err := o.checkApps(p, plan); err != nil {
+		return nil, err
+	}
+	var series []backtest.Series
+	seen := map[string]bool{}
+	for _, c := range plan.Containers {
+		name := path.Join(c.Cluster, c.ID().String(), c.Container)
+		if c.History == nil || c.History.Containers[c.Container] == nil || c.Container == size.PodLevel || seen[name] {
+			continue
+		}
+		seen[name] = true
+		h := c.History.Containers[c.Container]
+		series = append(series, backtest.Series{Name: name, Step: c.History.Step, CPU: h.CPU, Memory: h.Memory, Policy: &c.Policy})
+	}
+	return series, nil
+}
+
+// saveDecisions replaces a file whole or not at all. A device or a link is written through.
+func saveDecisions(file string, decisions []backtest.Decision) error {
+	var data bytes.Buffer
+	if err := backtest.WriteDecisions(&data, decisions); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(file); err == nil && !info.Mode().IsRegular() {
+		return errors.Unwrap(os.WriteFile(file, data.Bytes(), 0o644))
+	}
+	temp, err := os.CreateTemp(filepath.Dir(file), ".snug-*")
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer func() { _ = os.Remove(temp.Name()) }() // gone already, unless something failed
+	_, err = data.WriteTo(temp)
+	if err := errors.Join(err, temp.Chmod(0o644), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), file)
+}
