@@ -2,16 +2,20 @@ package recommend
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
 const (
 	// halfLife lets a lasting rise in CPU show within hours, while one busy hour does not.
-	halfLife = 36 * time.Hour
+	halfLife = 2 * day
 	// shortWindow is what the aggressive gate reads: one daily cycle.
 	shortWindow = day
 	// calmDays is how many daily CPU estimates must agree before the durable gate lowers.
-	calmDays = 3
+	calmDays = 2
+	// longWeekend is how many idle days in a row are not taken for the usual load.
+	longWeekend = 4
+	weekDays    = 7
 	// surgeTime outlasts start-up and most bursts.
 	surgeTime = 30 * time.Minute
 )
@@ -99,7 +103,9 @@ func (s span) shareAbove(level float32) float64 {
 type cpuStats struct {
 	// recent is the p90 with newer samples counting more; calm is its highest value on the last calmDays.
 	recent, calm float64
-	p90, p95     float64
+	p95          float64
+	// usual is the p90 of the median day. busy is that, or a p90 that one weekday reached in both weeks.
+	usual, busy float64
 }
 
 func (s span) cpuStats() cpuStats {
@@ -118,8 +124,50 @@ func (s span) cpuStats() cpuStats {
 		stats.recent = weighted.quantile(0.90)
 		stats.calm = max(stats.calm, stats.recent)
 	}
-	stats.p90, stats.p95 = plain.quantile(0.90), plain.quantile(0.95)
+	days := s.dailyP90()
+	stats.p95, stats.usual = plain.quantile(0.95), usualDay(days)
+	stats.busy = max(stats.usual, weeklyPeak(days))
 	return stats
+}
+
+// dailyP90 returns the p90 of each day, newest first, and NaN for a day with no sample.
+func (s span) dailyP90() []float64 {
+	var days []float64
+	steps := max(int(day/s.step), 1)
+	for end := len(s.values); end > 0; end -= steps {
+		var h histogram
+		for _, v := range s.values[max(end-steps, 0):end] {
+			if usable(v) {
+				h.add(v, 1)
+			}
+		}
+		p90 := math.NaN()
+		if h.total > 0 {
+			p90 = h.quantile(0.90)
+		}
+		days = append(days, p90)
+	}
+	return days
+}
+
+// usualDay returns the median, or a busier day if a long weekend could be half of the history.
+func usualDay(days []float64) float64 {
+	days = slices.DeleteFunc(slices.Clone(days), math.IsNaN)
+	if len(days) == 0 {
+		return 0
+	}
+	slices.Sort(days)
+	return days[min(max(len(days)/2, longWeekend), len(days)-1)]
+}
+
+// weeklyPeak returns the highest level that was reached twice, a week apart. A single burst is not.
+func weeklyPeak(days []float64) (peak float64) {
+	for i := weekDays; i < len(days); i++ {
+		if both := min(days[i], days[i-weekDays]); both > peak {
+			peak = both
+		}
+	}
+	return peak
 }
 
 // A float's exponent and first six fraction bits make buckets at most 1.6% wide,

@@ -30,8 +30,8 @@ func busyDays(m *move) (int64, string) {
 	if m.res != size.CPU {
 		return 0, ""
 	}
-	busy := millis(m.p90)
-	return m.buffered(busy), fmt.Sprintf("CPU is quieter of late, but its p90 over the whole window is %s, so the request stays above that.", m.res.Format(busy))
+	busy := millis(m.busy)
+	return m.buffered(busy), fmt.Sprintf("CPU is quieter of late, but its p90 is %s on its busy days, so the request stays above that.", m.res.Format(busy))
 }
 
 func lastingSurge(m *move) (int64, string) {

@@ -13,10 +13,10 @@ const (
 	// The aggressive gate only filters out rounding.
 	fineCPUStep    = 10
 	fineMemoryStep = 10 * size.Mi
-	// The durable gate's ratios: on public traces they halve the changes of a 10% gate at the same shortfall.
-	cpuRaiseRatio    = 1.25
+	// The durable gate's ratios: on public traces they more than halve the changes of a 10% gate at the same shortfall.
+	cpuRaiseRatio    = 1.5
 	cpuLowerRatio    = 0.5
-	memoryLowerRatio = 0.8
+	memoryLowerRatio = 0.75
 	// responsiveShare is the band that VPA's updater also uses.
 	responsiveShare = 0.10
 )
@@ -40,7 +40,9 @@ func (m *move) passes() bool {
 
 func (m *move) durableCPU() bool {
 	calm := m.buffered(millis(m.calm))
-	short := m.to.request > m.from.request && m.target >= scale(m.from.request, cpuRaiseRatio) && millis(m.p95) > m.from.request
+	farShort := m.target >= scale(m.from.request, cpuRaiseRatio) && millis(m.p95) > m.from.request
+	oftenShort := millis(min(m.recent, m.usual)) > m.from.request
+	short := m.to.request > m.from.request && (farShort || oftenShort)
 	cramped := m.to.limit > m.from.limit && millis(m.cpu.peak) > scale(m.from.limit, nearLimit)
 	return short || cramped || m.shrinks(m.from.request, max(m.to.request, calm)) || m.shrinks(m.from.limit, max(m.to.limit, calm))
 }

@@ -26,8 +26,8 @@ func DefaultPolicy() Policy {
 	return Policy{
 		Mode: ModeManifest, Live: LiveOff, Gate: GateDurable, PRGate: GateDurable, HPA: HPAHold,
 		// The buffers matched the shortfall of VPA (CPU) and KRR (memory) on public traces.
-		CPU:    ResourcePolicy{Buffer: 0.15, Limit: LimitKeep},
-		Memory: ResourcePolicy{Buffer: 0.18, Limit: LimitKeep},
+		CPU:    ResourcePolicy{Buffer: 0.12, Limit: LimitKeep},
+		Memory: ResourcePolicy{Buffer: 0.15, Limit: LimitKeep},
 	}
 }
 

@@ -5,7 +5,7 @@ import "github.com/snug-k8s/snug/size"
 const (
 	// The margins cover noise that does not shrink with the container: probes, an exec, the runtime.
 	cpuMargin    = 10
-	memoryMargin = 16 * size.Mi
+	memoryMargin = 20 * size.Mi
 	// killBump is the least step above a limit that killed. The real need is unseen, and VPA steps as far.
 	killBump = 1.2
 	// nearLimit leaves less room than one burst between two scrapes can take.
