@@ -48,9 +48,9 @@ func (s *selector) detail() detail {
 // subject is the label that names the object which a state is about.
 func (s *selector) subject() string {
 	if m, ok := ownerMetrics[s.metric]; ok {
-		return m.label
+		return s.label(m.label)
 	}
-	return "pod"
+	return s.label("pod")
 }
 
 // readPiece lets the server reduce whole steps where the detail allows. The
@@ -120,7 +120,7 @@ func (m matrix) eventful(s selector) map[string]bool {
 	names, ownerOf := map[string]bool{}, map[[2]string][2]string{}
 	for _, x := range m {
 		name := x.labels[s.subject()]
-		object, owner := [2]string{x.labels["namespace"], name}, [2]string{x.labels["owner_kind"], x.labels["owner_name"]}
+		object, owner := [2]string{x.labels[s.label("namespace")], name}, [2]string{x.labels["owner_kind"], x.labels["owner_name"]}
 		known, seen := ownerOf[object]
 		ownerOf[object] = owner
 		changed := slices.ContainsFunc(x.samples, func(p sample) bool { return p.v != x.samples[0].v || d == steadyIfZero && p.v != 0 })

@@ -43,6 +43,9 @@ func (r renamed) read(ctx context.Context, selectors []selector, visit func(labe
 	selectors = slices.Clone(selectors)
 	for i, s := range selectors {
 		selectors[i].matchers = slices.Clone(s.matchers)
+		if fromState(s.metric) {
+			selectors[i].renamed = r.labels
+		}
 		for n, m := range s.matchers {
 			if fromState(s.metric) && r.labels[m.name] {
 				selectors[i].matchers[n].name = exported + m.name

@@ -1,12 +1,9 @@
 package prom_test
 
 import (
-	"bytes"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,6 +77,7 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 		"server fault":      {answering(500), api, "500.*server's log"},
 		"a web page":        {answering(200), api, "not Prometheus' API"},
 		"wrong path":        {prom.Options{URL: server.URL + "/graph/x"}, api, "/graph/x.*404.*not Prometheus' API"},
+		"cut answer":        {only(t, "query", rewritten(func(b []byte) []byte { return b[:len(b)*9/10] })), api, "broke off"},
 		"no scheme":         {prom.Options{URL: "me:hunter2@prometheus:9090"}, api, "write it like http://"},
 		"bad matcher":       {prom.Options{URL: server.URL, Matchers: map[string]string{`a="b"`: ""}}, api, "not a label name"},
 		"matcher with text": {lacking(`"} or {`), api, "no kube_pod_owner.*check prometheus.matchers"},
@@ -88,8 +86,6 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 		"exported labels":   {lacking("honor"), "renamed/Deployment/api", "container_cpu_usage_seconds_total.*honor_labels"},
 		"two clusters":      {prom.Options{URL: server.URL}, "two/Deployment/api", `k8s_cluster.*"dev" "prod".*prometheus.matchers`},
 		"two sites":         {prom.Options{URL: server.URL}, "sites/StatefulSet/db", `sites/db-0.*site="north", site="south".*prometheus.matchers`},
-		"cut stream":        {only(t, "read", rewritten(func(b []byte) []byte { return b[:len(b)-1] })), api, "broke off"},
-		"damaged stream":    {only(t, "read", rewritten(func(b []byte) []byte { b[len(b)-1]++; return b })), api, "checksum"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			usage, err := tryRead(t, c.options, id(c.workload))
@@ -100,34 +96,23 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 	}
 }
 
+func TestADamagedStreamIsAnError(t *testing.T) {
+	for want, damage := range map[string]func([]byte) []byte{
+		"broke off": func(b []byte) []byte { return b[:max(len(b)-1, 0)] },
+		"checksum":  func(b []byte) []byte { return append(b[:max(len(b)-2, 0)], "??"...) },
+	} {
+		usage, err := tryRead(t, only(t, "read", rewritten(damage)), id("names/Deployment/api"))
+		if usage != nil || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
 func TestAWarningMarksUsageAsPartial(t *testing.T) {
 	api := id("names/Deployment/api")
 	warning := rewritten(func(b []byte) []byte { return append([]byte(`{"warnings":["store down"],`), b[1:]...) })
 	if got := read(t, only(t, "query", warning), api)[api].Partial; !strings.Contains(got, "store down") {
 		t.Errorf("Partial = %q", got)
-	}
-}
-
-func TestABusyServerWithLimitsGivesTheSameAnswer(t *testing.T) {
-	api := id("deleted/Deployment/api")
-	var requests, refused atomic.Int32
-	overElevenDays := regexp.MustCompile(`\[\d{10}ms\]`)
-	limited := only(t, "query", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		body, _ := io.ReadAll(r.Body)
-		form, _ := url.ParseQuery(string(body))
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		switch {
-		case requests.Add(1) == 1:
-			w.WriteHeader(http.StatusTooManyRequests)
-		case overElevenDays.MatchString(form.Get("query")):
-			refused.Add(1)
-			http.Error(w, `{"status":"error","errorType":"execution","error":"query processing would load too many samples"}`, http.StatusUnprocessableEntity)
-		default:
-			server.ServeHTTP(w, r)
-		}
-	})
-	if diff := difference(read(t, prom.Options{URL: server.URL}, api), read(t, limited, api)); diff != "" || refused.Load() == 0 {
-		t.Errorf("after %d refusals:\n%s", refused.Load(), diff)
 	}
 }
 

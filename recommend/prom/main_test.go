@@ -28,7 +28,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	all := slices.Concat(clusterSeries(), outsideSeries())
+	all := slices.Concat(clusterSeries(), outsideSeries(), fetchSeries())
 	for _, s := range scenarios() {
 		all = append(all, s.series...)
 	}
@@ -100,7 +100,10 @@ type front = func(http.ResponseWriter, *http.Request, http.Handler)
 
 // only passes one path of the API on to next, and answers the rest as VictoriaMetrics does.
 func only(t *testing.T, path string, next front) prom.Options {
-	if !server.RemoteRead && next == nil {
+	if !server.RemoteRead && path == "read" {
+		if next != nil {
+			t.Skip("this server has no remote read")
+		}
 		path = "query"
 	}
 	return prom.Options{URL: server.Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {

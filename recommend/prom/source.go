@@ -38,6 +38,15 @@ type selector struct {
 	inPieces bool
 	// exact asks for every sample, whatever the metric's detail.
 	exact bool
+	// renamed are the labels that the server has under an exported_ name.
+	renamed map[string]bool
+}
+
+func (s *selector) label(name string) string {
+	if s.renamed[name] {
+		return exported + name
+	}
+	return name
 }
 
 func (s selector) between(from, to int64) selector {
@@ -56,7 +65,7 @@ func (s selector) narrowed(m matcher) selector {
 func (s selector) halveNames() []selector {
 	var longest matcher
 	for _, m := range s.matchers {
-		if m.list && !m.negated && (m.name == "namespace" || m.name == s.subject()) && strings.Contains(m.value, "|") && len(m.value) > len(longest.value) {
+		if m.list && !m.negated && (m.name == s.label("namespace") || m.name == s.subject()) && strings.Contains(m.value, "|") && len(m.value) > len(longest.value) {
 			longest = m
 		}
 	}
