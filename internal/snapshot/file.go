@@ -1,0 +1,211 @@
+package snapshot
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	formatName = "snug-usage"
+	version    = 1
+	// A container takes about 100 KiB unpacked, so a line has room for 150 and a file for 10,000.
+	maxLine, maxTotal = 16 << 20, 1 << 30
+	// valueCost is about the most memory that a JSON value of a few bytes can come to take.
+	valueCost = 256
+)
+
+var (
+	errTooLarge    = errors.New("more than 1 GiB unpacked, or 16 MiB for one workload: take several snapshots, with --app or --namespace")
+	errNotSnapshot = errors.New("not a snapshot: give a file that snug snapshot wrote")
+	errOutOfRange  = errors.New("a number is out of range")
+)
+
+// A budget is the memory that a reader may still spend. The writer keeps to it
+// too, and so writes nothing that cannot be read.
+type budget int
+
+func (b *budget) spend(line []byte) error {
+	if *b -= budget(len(line) + valueCost*bytes.Count(line, []byte(","))); *b < 0 || len(line) >= maxLine {
+		return errTooLarge
+	}
+	return nil
+}
+
+// Save writes the snapshot to a file, by a rename: a reader sees the old file or the whole new one.
+func (s *Snapshot) Save(path string) error {
+	err := s.save(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%w: check that the directory exists, may be written and has room", pathErr.Err)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+func (s *Snapshot) save(path string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, err := os.Stat(path)
+	if err == nil && !old.Mode().IsRegular() {
+		return errors.New("it is a directory or a device: give the name of a file")
+	}
+	temp, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".snug-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp.Name()) }() // gone already, if all went well
+	if old != nil {
+		err = temp.Chmod(old.Mode())
+	}
+	if err := cmp.Or(err, s.write(temp), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}
+
+func (s *Snapshot) write(w io.Writer) error {
+	zipped, left := gzip.NewWriter(w), budget(maxTotal)
+	writeLine := func(line []byte, err error) error {
+		if err := cmp.Or(err, left.spend(line)); err != nil {
+			return err
+		}
+		_, err = zipped.Write(append(line, '\n'))
+		return err
+	}
+	h := header{label: label{formatName, version}, At: s.At.UTC(), Clusters: slices.Sorted(maps.Keys(s.Clusters)), Workloads: s.Workloads()}
+	if err := writeLine(json.Marshal(h)); err != nil {
+		return err
+	}
+	for _, cluster := range h.Clusters {
+		for _, id := range slices.SortedFunc(maps.Keys(s.Clusters[cluster]), size.WorkloadID.Compare) {
+			record := fromUsage(cluster, id, s.Clusters[cluster][id])
+			if err := cmp.Or(record.check(), writeLine(json.Marshal(record))); err != nil {
+				return fmt.Errorf("%s: %w", id, err)
+			}
+		}
+	}
+	return zipped.Close()
+}
+
+// Workloads counts the workloads of all clusters.
+func (s *Snapshot) Workloads() (n int) {
+	for _, usage := range s.Clusters {
+		n += len(usage)
+	}
+	return n
+}
+
+// Load reads a file that [Snapshot.Save] wrote. It returns all of it or an error.
+func Load(path string) (*Snapshot, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: save one with snug snapshot", path, errors.Unwrap(err))
+	}
+	defer func() { _ = f.Close() }() // only read
+	s, err := read(f, maxTotal)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func read(r io.Reader, left budget) (*Snapshot, error) {
+	lines, err := unpacked(r)
+	if err != nil || !lines.Scan() {
+		return nil, errNotSnapshot
+	}
+	h, err := readHeader(lines.Bytes())
+	if err := cmp.Or(err, left.spend(lines.Bytes())); err != nil {
+		return nil, err
+	}
+	s := &Snapshot{At: h.At, Clusters: map[string]map[size.WorkloadID]*recommend.Usage{}}
+	for _, cluster := range h.Clusters {
+		s.Clusters[cluster] = map[size.WorkloadID]*recommend.Usage{}
+	}
+	for line := 2; lines.Scan(); line++ {
+		if err := left.spend(lines.Bytes()); err != nil {
+			return nil, err
+		}
+		if err := s.add(lines.Bytes()); err != nil {
+			return nil, damaged(fmt.Errorf("line %d: %w", line, err))
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, errTooLarge
+	case err != nil:
+		return nil, damaged(err)
+	case s.Workloads() != h.Workloads:
+		return nil, damaged(fmt.Errorf("it has %d of its %d workloads", s.Workloads(), h.Workloads))
+	}
+	return s, nil
+}
+
+// unpacked also takes a file that is no longer compressed, as some downloads leave it.
+func unpacked(r io.Reader) (*bufio.Scanner, error) {
+	buffered := bufio.NewReader(r)
+	r = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		var err error
+		if r, err = gzip.NewReader(buffered); err != nil {
+			return nil, err
+		}
+	}
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxLine)
+	return lines, nil
+}
+
+func readHeader(line []byte) (h header, _ error) {
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	// The label comes first, since the rest of a newer header may not fit this one.
+	switch err := json.Unmarshal(line, &h.label); {
+	case err != nil || h.Format != formatName:
+		return h, errNotSnapshot
+	case h.Version > version:
+		return h, fmt.Errorf("version %d needs a newer snug, as this one reads version %d: upgrade snug", h.Version, version)
+	}
+	if err := json.Unmarshal(line, &h); err != nil || h.Version < 1 || h.At.IsZero() {
+		return h, damaged(errors.New("line 1 is not a valid header"))
+	}
+	return h, nil
+}
+
+func (s *Snapshot) add(line []byte) error {
+	var w workload
+	if err := json.Unmarshal(line, &w); err != nil {
+		return err
+	}
+	switch cluster := s.Clusters[w.Cluster]; {
+	case cluster == nil:
+		return fmt.Errorf("cluster %.64q is not in the header", w.Cluster)
+	case cluster[w.WorkloadID] != nil:
+		return fmt.Errorf("%.200q is there twice", w.WorkloadID.String())
+	}
+	if err := w.check(); err != nil {
+		return err
+	}
+	s.Clusters[w.Cluster][w.WorkloadID] = w.usage()
+	return nil
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("the snapshot is damaged (%w): copy it again, or take a new one", cause)
+}

@@ -1,0 +1,171 @@
+package snapshot
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// These types are the format. They repeat those of package recommend so that a
+// rename there cannot change it.
+
+type label struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+}
+
+type header struct {
+	label
+	At        time.Time `json:"at"`
+	Clusters  []string  `json:"clusters"`
+	Workloads int       `json:"workloads"`
+}
+
+type workload struct {
+	Cluster string `json:"cluster,omitempty"`
+	size.WorkloadID
+	Start       time.Time          `json:"start"`
+	StepSeconds int32              `json:"stepSeconds"`
+	Containers  map[string]history `json:"containers"`
+	Autoscalers []autoscaler       `json:"autoscalers,omitempty"`
+	ByName      bool               `json:"byName,omitempty"`
+	Partial     string             `json:"partial,omitempty"`
+	LargestNode size.Resources     `json:"largestNode,omitzero"`
+}
+
+type history struct {
+	Steps      int             `json:"steps"`
+	CPU        column          `json:"cpu,omitempty"`
+	Memory     column          `json:"memory,omitempty"`
+	RSS        column          `json:"rss,omitempty"`
+	Throttled  column          `json:"throttled,omitempty"`
+	Pods       column          `json:"pods,omitempty"`
+	OOMKills   []oomKill       `json:"oomKills,omitempty"`
+	OOMKnown   bool            `json:"oomKnown,omitempty"`
+	StartupCPU float64         `json:"startupCPU,omitempty"`
+	Requests   []requestChange `json:"requests,omitempty"`
+	Runs       int             `json:"runs,omitempty"`
+}
+
+type oomKill struct {
+	Time  time.Time `json:"time"`
+	Limit int64     `json:"limit,omitempty"`
+}
+
+type requestChange struct {
+	Time     time.Time      `json:"time"`
+	Requests size.Resources `json:"resources"`
+}
+
+type autoscaler struct {
+	Kind    string   `json:"kind"`
+	Name    string   `json:"name"`
+	Targets []target `json:"targets,omitempty"`
+}
+
+type target struct {
+	Resource  size.Resource `json:"resource"`
+	Container string        `json:"container,omitempty"`
+	Percent   int           `json:"percent,omitempty"`
+}
+
+func convert[A, B any](from []A, each func(A) B) []B {
+	var to []B
+	for _, a := range from {
+		to = append(to, each(a))
+	}
+	return to
+}
+
+func fromUsage(cluster string, id size.WorkloadID, u *recommend.Usage) workload {
+	w := workload{
+		Cluster: cluster, WorkloadID: id, Start: u.Start.UTC(), StepSeconds: int32(u.Step / time.Second), Containers: map[string]history{},
+		Autoscalers: convert(u.Autoscalers, fromAutoscaler), ByName: u.ByName, Partial: u.Partial, LargestNode: u.LargestNode,
+	}
+	for name, h := range u.Containers {
+		w.Containers[name] = fromHistory(h)
+	}
+	return w
+}
+
+func (w workload) usage() *recommend.Usage {
+	u := &recommend.Usage{
+		Start: w.Start, Step: time.Duration(w.StepSeconds) * time.Second, Containers: map[string]*recommend.History{},
+		Autoscalers: convert(w.Autoscalers, autoscaler.autoscaler), ByName: w.ByName, Partial: w.Partial, LargestNode: w.LargestNode,
+	}
+	for name, h := range w.Containers {
+		u.Containers[name] = h.history()
+	}
+	return u
+}
+
+func fromHistory(h *recommend.History) history {
+	return history{
+		Steps: max(len(h.CPU), len(h.Memory), len(h.RSS), len(h.Throttled), len(h.Pods)),
+		CPU:   fromSeries(h.CPU), Memory: fromSeries(h.Memory), RSS: fromSeries(h.RSS), Throttled: fromSeries(h.Throttled), Pods: fromCounts(h.Pods),
+		OOMKills: convert(h.OOMKills, func(k recommend.OOMKill) oomKill { return oomKill{Time: k.Time, Limit: k.Limit} }),
+		Requests: convert(h.Requests, func(c recommend.RequestChange) requestChange {
+			return requestChange{Time: c.Time, Requests: c.Requests}
+		}),
+		OOMKnown: h.OOMKnown, StartupCPU: h.StartupCPU, Runs: h.Runs,
+	}
+}
+
+func (h history) history() *recommend.History {
+	return &recommend.History{
+		CPU: h.CPU.series(), Memory: h.Memory.series(), RSS: h.RSS.series(), Throttled: h.Throttled.series(), Pods: h.Pods.counts(),
+		OOMKills: convert(h.OOMKills, func(k oomKill) recommend.OOMKill { return recommend.OOMKill{Time: k.Time, Limit: k.Limit} }),
+		Requests: convert(h.Requests, func(c requestChange) recommend.RequestChange {
+			return recommend.RequestChange{Time: c.Time, Requests: c.Requests}
+		}),
+		OOMKnown: h.OOMKnown, StartupCPU: h.StartupCPU, Runs: h.Runs,
+	}
+}
+
+func fromAutoscaler(a recommend.Autoscaler) autoscaler {
+	return autoscaler{Kind: a.Kind, Name: a.Name, Targets: convert(a.Targets, func(t recommend.UtilizationTarget) target {
+		return target{Resource: t.Resource, Container: t.Container, Percent: t.Percent}
+	})}
+}
+
+func (a autoscaler) autoscaler() recommend.Autoscaler {
+	return recommend.Autoscaler{Kind: a.Kind, Name: a.Name, Targets: convert(a.Targets, func(t target) recommend.UtilizationTarget {
+		return recommend.UtilizationTarget{Resource: t.Resource, Container: t.Container, Percent: t.Percent}
+	})}
+}
+
+// check refuses what no server could have given, and the recommender does not expect.
+func (w workload) check() error {
+	if w.StepSeconds < 1 || w.StepSeconds > 3600 {
+		return fmt.Errorf("a step of %d seconds is not from a second to an hour", w.StepSeconds)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Containers)) {
+		if err := w.Containers[name].check(); err != nil {
+			return fmt.Errorf("container %.64q: %w", name, err)
+		}
+	}
+	for _, a := range w.Autoscalers {
+		for _, t := range a.Targets {
+			if t.Resource != size.CPU && t.Resource != size.Memory {
+				return fmt.Errorf("an autoscaler's target %.20q is neither cpu nor memory", t.Resource)
+			}
+		}
+	}
+	return nil
+}
+
+func (h history) check() error {
+	// The bound of a series' values, which keeps every sum inside an int64.
+	const most = 1e15
+	badKill := func(k oomKill) bool { return k.Limit < 0 || k.Limit >= most }
+	if h.Runs < 0 || h.StartupCPU < 0 || h.StartupCPU >= most || slices.ContainsFunc(h.OOMKills, badKill) {
+		return errOutOfRange
+	}
+	return cmp.Or(h.CPU.check(h.Steps, floatWidth), h.Memory.check(h.Steps, floatWidth), h.RSS.check(h.Steps, floatWidth),
+		h.Throttled.check(h.Steps, floatWidth), h.Pods.check(h.Steps, countWidth))
+}

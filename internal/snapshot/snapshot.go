@@ -1,0 +1,64 @@
+// Package snapshot keeps usage in a file, for runners that cannot reach Prometheus.
+//
+// The file is gzip around lines of JSON: a header, then one line for each
+// workload. docs/formats.md describes it.
+package snapshot
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// maxAge is the age at which the recommender stops trusting a live server's newest sample too.
+	maxAge = 24 * time.Hour
+	// maxSkew is how far the clocks of two machines may differ.
+	maxSkew = 5 * time.Minute
+)
+
+// A Snapshot is the usage in the window before At.
+type Snapshot struct {
+	At time.Time
+	// Clusters has an entry for each cluster that was read. "" is that of apps with no cluster.
+	Clusters map[string]map[size.WorkloadID]*recommend.Usage
+}
+
+// Doubt says why the snapshot cannot stand for the window before end, or is "" if it can.
+func (s *Snapshot) Doubt(end time.Time) string {
+	at := s.At.UTC().Format(time.RFC3339)
+	switch age := end.Sub(s.At); {
+	case age > maxAge:
+		return "the snapshot of " + at + " is more than a day old"
+	case age < -maxSkew:
+		return "the snapshot of " + at + " lacks the start of this earlier window"
+	}
+	return ""
+}
+
+// Usage answers as a server would. Workloads without data are absent. If there
+// is any [Snapshot.Doubt], the usage is marked as partial, which lowers nothing.
+func (s *Snapshot) Usage(cluster string, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+	saved, ok := s.Clusters[cluster]
+	if !ok {
+		what := "apps without a cluster"
+		if cluster != "" {
+			what = fmt.Sprintf("cluster %q", cluster)
+		}
+		return nil, fmt.Errorf("the snapshot has nothing for %s: take it again with the same configuration, DIR and filters as this run", what)
+	}
+	found := map[size.WorkloadID]*recommend.Usage{}
+	for _, id := range workloads {
+		if saved[id] == nil {
+			continue
+		}
+		u := *saved[id]
+		if doubt := s.Doubt(end); doubt != "" {
+			u.Partial = doubt
+		}
+		found[id] = &u
+	}
+	return found, nil
+}
