@@ -143,7 +143,9 @@ var missingData = []string{
 
 // lacksData reports whether better metrics might have led to another decision.
 func lacksData(c gitops.Container) bool {
-	return c.Usage == nil || slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return slices.Contains(missingData, r.Code) })
+	// Partial usage leaves no reason on a value that it would keep.
+	return c.Usage == nil || c.History != nil && c.History.Partial != "" ||
+		slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return slices.Contains(missingData, r.Code) })
 }
 
 // losesKills reports whether the kills behind an entry are now out of the metrics' sight.

@@ -119,6 +119,8 @@ func TestClosesOnlyOnGoodData(t *testing.T) {
 		w.decide = held(code)
 		w.expect(pr.Skipped)
 	}
+	w.decide = func(c *gitops.Container) { c.History = &recommend.Usage{Partial: "the snapshot is old"} }
+	w.expect(pr.Skipped)
 	w.decide = func(c *gitops.Container) { c.Usage = nil }
 	if _, err := pr.Run(t.Context(), w.options); err == nil || len(w.TakeWrites()) > 0 {
 		t.Fatalf("with no usage at all: %v", err)
