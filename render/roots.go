@@ -19,7 +19,9 @@ import (
 // renderBaseline finds the roots, and renders the repository as it is.
 func (r *Repo) renderBaseline(ctx context.Context, opts Options, self *identity) (err error) {
 	if r.listed {
-		r.roots, err = r.listedRoots(opts)
+		if r.roots, err = r.listedRoots(opts); err != nil {
+			return &AppSpecError{err}
+		}
 	} else {
 		r.roots, err = r.candidateRoots(opts.Clusters)
 	}
@@ -48,6 +50,9 @@ func (r *Repo) renderBaseline(ctx context.Context, opts Options, self *identity)
 	r.names = r.baseline.ShortNames()
 	return again()
 }
+
+// An AppSpecError is a mistake in [Options.Apps], rather than in the repository.
+type AppSpecError struct{ error }
 
 func (r *Repo) listedRoots(opts Options) ([]spec.App, error) {
 	taken := map[string]bool{}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"time"
@@ -126,11 +127,15 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 		// Another cluster's usage would size these pods wrongly.
 		return opts, usageErrorf("--cluster %q is not a key of clusters in the configuration: name the one that the kubeconfig points at", o.cluster)
 	}
-	if _, err := o.prometheusFor(w.config, o.cluster).Open(); err != nil {
+	if _, err := o.prometheusFor(w.config, o.cluster).Open(); err != nil && o.snapshot == nil {
 		return opts, usageError{err}
 	}
 	usage := o.usage(w.config)
 	opts.Usage = func(ctx context.Context, ids []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+		// Each cycle reads the snapshot again, since something else keeps it fresh.
+		if err := o.loadSnapshot(); err != nil {
+			return nil, err
+		}
 		return usage(ctx, o.cluster, ids, end)
 	}
 	opts.Policy, opts.Namespace, opts.At = w.config.Policy, o.namespace, o.at
@@ -141,6 +146,9 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	if home := cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")); len(rules.Precedence) == 0 && home != "" {
 		rules.Precedence = []string{filepath.Join(home, ".kube", "config")}
 	}
+	if err := checkKubeconfigs(rules); err != nil {
+		return opts, err
+	}
 	opts.Cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context}).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
@@ -150,4 +158,14 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	}
 	opts.Cluster.QPS = -1 // the API server's priority and fairness does the limiting
 	return opts, nil
+}
+
+// checkKubeconfigs drops the parser's words, which quote the file and so its tokens.
+func checkKubeconfigs(rules *clientcmd.ClientConfigLoadingRules) error {
+	for _, file := range rules.GetLoadingPrecedence() {
+		if _, err := clientcmd.LoadFromFile(file); err != nil && !errors.As(err, new(*fs.PathError)) {
+			return usageErrorf("%s is not a valid kubeconfig: mend it, or give another with --kubeconfig", file)
+		}
+	}
+	return nil
 }

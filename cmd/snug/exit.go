@@ -11,6 +11,7 @@ import (
 
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/render"
 )
 
 const (
@@ -55,7 +56,7 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 		p.statusf("Run '%s --help' for usage.", cmd.CommandPath())
 		return exitUsage
 	}
-	if errors.As(err, new(usageError)) || errors.As(err, new(*config.Error)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(*config.Error)) || errors.As(err, new(*render.AppSpecError)) {
 		return exitUsage
 	}
 	return exitFailed

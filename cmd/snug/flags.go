@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"net/url"
 	"path"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/snapshot"
 )
 
 // A format is a value of -o.
@@ -27,7 +29,9 @@ type commonOptions struct {
 	dir        string // the DIR argument
 	configFile string
 	prometheus string
-	at         time.Time // zero: now
+	usageFile  string
+	snapshot   *snapshot.Snapshot // what usageFile holds
+	at         time.Time          // zero: now
 	app        string
 	namespace  string
 	base       string
@@ -53,8 +57,20 @@ func (o *commonOptions) addConfigFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "only workloads whose namespace matches `GLOB`")
 }
 
-// addUsageFlags adds --prometheus and --at.
+// addUsageFlags adds --prometheus, --at and --usage.
 func (o *commonOptions) addUsageFlags(cmd *cobra.Command) {
+	o.addServerFlags(cmd)
+	// An unset variable in a script must not send the run to a server.
+	cmd.Flags().Func("usage", "read usage from the snapshot in `FILE`, in place of Prometheus", func(file string) error {
+		if o.usageFile = file; file == "" {
+			return errors.New("give a file that snug snapshot wrote")
+		}
+		return nil
+	})
+}
+
+// addServerFlags adds --prometheus and --at.
+func (o *commonOptions) addServerFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.prometheus, "prometheus", "", "`URL` of Prometheus, in place of prometheus.url")
 	cmd.Flags().StringVar(&o.atText, "at", "", "end of the usage window, as an RFC 3339 `TIME` (default now)")
 }
@@ -104,13 +120,18 @@ func (o *commonOptions) parse(args []string) (err error) {
 	if u, err := url.Parse(o.prometheus); o.prometheus != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		return usageErrorf("--prometheus is not an HTTP URL: write it like http://prometheus:9090")
 	}
-	return nil
+	return o.loadSnapshot()
 }
 
-// end returns the end of the usage window.
+// end returns the end of the usage window. A fresh snapshot brings its own, so
+// that it gives the plan that the server would have given.
 func (o *commonOptions) end(p *process) time.Time {
-	if o.at.IsZero() {
-		return p.now().Truncate(time.Second)
+	now := p.now().Truncate(time.Second)
+	switch {
+	case !o.at.IsZero():
+		return o.at
+	case o.snapshot != nil && o.snapshot.Doubt(now) == "":
+		return o.snapshot.At
 	}
-	return o.at
+	return now
 }

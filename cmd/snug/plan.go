@@ -41,6 +41,7 @@ func (o *planOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	w.warnOfIdleRules(p, plan)
 	if err := o.print(p, plan); err != nil {
 		return err
 	}

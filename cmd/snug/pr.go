@@ -138,7 +138,8 @@ func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs
 		return nil, usageErrorf("the remote's base branch has no directory %s: push it first, or check DIR and --base", w.dir)
 	}
 	if w.configDir == "" {
-		if err := readCommittedConfig(w, files); err != nil {
+		// This serves --repo, and a checkout too sparse or old to have the file.
+		if err := w.findConfig(files, path.Clean); err != nil {
 			return nil, err
 		}
 	}
@@ -152,6 +153,7 @@ func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs
 	if err != nil {
 		return nil, err
 	}
+	w.warnOfIdleRules(p, plan)
 	return plan, o.checkApps(p, plan)
 }
 
@@ -167,23 +169,6 @@ func defaultBranch(ctx context.Context, remote gitrepo.Remote, credentials gitre
 	const noBranch = " " // a prefix that no branch can have
 	heads, err := repo.Fetch(ctx, "", noBranch)
 	return heads.BaseName, errors.Join(err, repo.Close())
-}
-
-// readCommittedConfig serves --repo, and a checkout too sparse or old to have the file.
-func readCommittedConfig(w *workspace, files fs.FS) error {
-	for _, dir := range []string{w.dir, "."} {
-		name := path.Join(dir, config.FileName)
-		data, err := fs.ReadFile(files, name)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err == nil {
-			w.configDir = dir
-			w.config, err = config.Parse(name, data)
-		}
-		return err
-	}
-	return nil
 }
 
 func (o *prOptions) print(p *process, result *pr.Result) error {

@@ -19,7 +19,8 @@ type process struct {
 	environ        []string
 	now            func() time.Time
 
-	color bool // stdout takes colours
+	color       bool // stdout takes colours
+	interactive bool // stderr takes a line that is drawn again and again
 }
 
 func (p *process) getenv(name string) string {
@@ -36,7 +37,9 @@ func (p *process) statusf(format string, args ...any) {
 	_, _ = fmt.Fprintf(p.stderr, format+"\n", args...) // there is nowhere left to report a failure
 }
 
-func (p *process) wantsColor() bool {
-	file, ok := p.stdout.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && p.getenv("NO_COLOR") == "" && p.getenv("TERM") != "dumb"
+func (p *process) isTerminal(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && p.getenv("TERM") != "dumb"
 }
+
+func (p *process) wantsColor() bool { return p.isTerminal(p.stdout) && p.getenv("NO_COLOR") == "" }

@@ -22,6 +22,7 @@ It needs no Prometheus and writes nothing.`,
   snug scan --app 'shop-*' -o json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			o.usageFile = "" // not read, so it need not exist
 			if err := o.parse(args); err != nil {
 				return err
 			}
@@ -30,7 +31,9 @@ It needs no Prometheus and writes nothing.`,
 	}
 	// One set of flags works for every command, so a script can pass the same to each.
 	o.addFlags(cmd)
-	cmd.Flags().Lookup("prometheus").Hidden, cmd.Flags().Lookup("at").Hidden = true, true
+	for _, unused := range []string{"prometheus", "usage", "at"} {
+		cmd.Flags().Lookup(unused).Hidden = true
+	}
 	return cmd
 }
 
@@ -43,6 +46,7 @@ func (o *scanOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	w.warnOfIdleRules(p, plan)
 	if err := o.print(p, plan); err != nil {
 		return err
 	}

@@ -38,7 +38,9 @@ func TestScripts(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	server := testbed.StartPrometheus(t, slices.Concat(demo.Series(), synth.History(demo.End, operatedPods()...))...)
+	server := testbed.StartPrometheus(t, slices.Concat(demo.Series(), synth.History(demo.End, operatedPods()...),
+		synth.History(demo.End, gatewayIn("eu", 0.1), gatewayIn("us", 0.4)))...)
+	other := testbed.StartPrometheus(t, synth.History(demo.End, gatewayIn("ap", 0.8))...).BehindToken(t, "the-other-token")
 	closed := httptest.NewServer(http.NotFoundHandler())
 	guarded := server.BehindToken(t, "the-right-token")
 	echoing := server.Behind(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
@@ -53,14 +55,14 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", UpdateScripts: *updateScripts,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "PROM="+server.URL, "GUARDED="+guarded, "ECHOING="+echoing, "CLOSED="+closed.URL,
-				"AT="+demo.End.Format(time.RFC3339))
+				"OTHER="+other, "AT="+demo.End.Format(time.RFC3339))
 			if err := os.MkdirAll(filepath.Join(env.WorkDir, "repo", ".git"), 0o755); err != nil {
 				return err
 			}
 			return os.CopyFS(filepath.Join(env.WorkDir, "repo"), example)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"snug": snugCommand(binary), "replace": replaceCommand, "fits": fitsCommand, "paste": pasteCommand,
+			"snug": snugCommand(binary), "replace": replaceCommand, "fits": fitsCommand, "paste": pasteCommand, "expand": expandCommand,
 		},
 	})
 }
@@ -136,6 +138,19 @@ func operatedPods() []synth.Workload {
 		pods("Cluster", "db", "postgres", 600),
 		pods("Queue", "jobs", "broker", 300),
 	}
+}
+
+// gatewayIn is one workload of testdata/script/clusters.txtar, as one cluster runs it.
+func gatewayIn(cluster string, cores float64) synth.Workload {
+	return synth.Workload{
+		ID: size.WorkloadID{Namespace: "edge", Kind: "StatefulSet", Name: "gateway"}, Scrape: 2 * time.Minute, Labels: map[string]string{"cluster": cluster},
+		Containers: []synth.Container{{Name: "app", CPU: synth.Flat(cores), Memory: synth.Flat(200 * synth.Mi)}},
+	}
+}
+
+// expandCommand is "expand FILE". It replaces the variables in a file.
+func expandCommand(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o644))
 }
 
 var configLines = regexp.MustCompile(`(?ms)^(kinds|clusters):\n.*?\n\n`)

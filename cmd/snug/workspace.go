@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,14 +10,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/terminal"
-	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
-	"github.com/snug-k8s/snug/size"
 )
 
 // A workspace is DIR, the repository around it, and its configuration.
@@ -43,19 +39,45 @@ func (o *commonOptions) openWorkspace() (*workspace, error) {
 		return nil, err
 	}
 	w.dir, w.checkout = filepath.ToSlash(w.dir), readCheckout(w.root)
-	file := o.configFile
-	if file == "" {
-		file = firstExisting(filepath.Join(o.dir, config.FileName), filepath.Join(w.root, config.FileName))
-	}
-	if file == "" {
-		return w, nil
+	if o.configFile == "" {
+		return w, w.findConfigOnDisk(o.dir)
 	}
 	w.configDir = w.dir
-	if home, err := realDir(filepath.Dir(file)); err == nil && home == w.root {
-		w.configDir = "."
+	// A file that the search could have found means the same when it is named.
+	if home, err := realDir(filepath.Dir(o.configFile)); err == nil && within(w.root, home) && within(home, dir) {
+		home, _ = filepath.Rel(w.root, home)
+		w.configDir = filepath.ToSlash(home)
 	}
-	w.config, err = config.Load(file)
+	w.config, err = config.Load(o.configFile)
 	return w, err
+}
+
+func within(dir, file string) bool {
+	rel, err := filepath.Rel(dir, file)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// findConfigOnDisk follows no symlink out of the repository. Errors name the file by way of DIR as it was typed, if it is there.
+func (w *workspace) findConfigOnDisk(typed string) error {
+	root, err := os.OpenRoot(w.root)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }() // only a directory handle
+	return w.findConfig(root.FS(), func(file string) string {
+		if path.Dir(file) == w.dir {
+			return filepath.Join(typed, path.Base(file))
+		}
+		return filepath.Join(w.root, file)
+	})
+}
+
+func (w *workspace) findConfig(files fs.FS, display func(file string) string) error {
+	found, dir, err := config.Find(files, w.dir, display)
+	if found != nil {
+		w.config, w.configDir = found, dir
+	}
+	return err
 }
 
 func realDir(dir string) (string, error) {
@@ -84,15 +106,6 @@ func repositoryRoot(dir string) string {
 	}
 }
 
-func firstExisting(files ...string) string {
-	for _, file := range files {
-		if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
-			return file
-		}
-	}
-	return ""
-}
-
 func (w *workspace) files() fs.FS { return os.DirFS(w.root) }
 
 // gitopsOptions joins the flags and the configuration.
@@ -100,7 +113,7 @@ func (o *commonOptions) gitopsOptions(p *process, w *workspace) gitops.Options {
 	prices := w.config.Prices
 	return gitops.Options{
 		Render: o.renderOptions(w),
-		Usage:  o.usage(w.config),
+		Usage:  o.usageWithStatus(p, w.config),
 		Policy: w.config.Policy, ResizePolicy: w.config.ResizePolicy,
 		At:  o.end(p),
 		App: o.app, Namespace: o.namespace, Dir: w.dir,
@@ -133,22 +146,12 @@ func (o *commonOptions) renderOptions(w *workspace) render.Options {
 	return opts
 }
 
-// prometheusFor returns a cluster's settings. The cluster "" has the shared ones.
-func (o *commonOptions) prometheusFor(c *config.Config, cluster string) config.Prometheus {
-	shared := c.Prometheus
-	if o.prometheus != "" {
-		shared.URL = o.prometheus
-	}
-	return c.Clusters[cluster].Prometheus.Over(shared)
-}
-
-func (o *commonOptions) usage(c *config.Config) gitops.UsageFunc {
-	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
-		reader, err := o.prometheusFor(c, cluster).Open()
-		if err != nil {
-			return nil, usageError{err}
+// warnOfIdleRules judges by the whole repository, since a filter leaves out what other rules are for.
+func (w *workspace) warnOfIdleRules(p *process, plan *gitops.Plan) {
+	if containers, complete := plan.Rendered(); complete {
+		for _, warning := range w.config.IdleRules(containers) {
+			p.statusf("snug: warning: %s", terminal.Line(warning))
 		}
-		return reader.Read(ctx, workloads, end)
 	}
 }
 

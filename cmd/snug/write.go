@@ -57,6 +57,7 @@ func (o *writeOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	w.warnOfIdleRules(p, plan)
 	if err := errors.Join(o.checkApps(p, plan), ctx.Err()); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -62,6 +63,9 @@ func annotated(annotations map[string]string) (map[string]*settings, error) {
 		err := setScalar(v, strings.TrimSpace(annotations[key]))
 		if err == nil {
 			err = layers[container].check()
+		}
+		if err != nil && name == annotationPrefix+"mode" && annotations[key] == "false" {
+			err = errors.New(`YAML reads a bare off as false: put it in quotes, as "off"`)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("annotation %s: %w", key, err)

@@ -18,7 +18,7 @@ type Cluster struct {
 // An App is a directory of manifests, a Kustomize overlay or a Helm chart.
 type App struct {
 	Name      string   `yaml:"name" doc:"The app's name in plans and pull requests."`
-	Path      string   `yaml:"path" doc:"The directory, from the root of the repository."`
+	Path      string   `yaml:"path" doc:"The directory, from that of this file."`
 	Values    []string `yaml:"values" doc:"Helm values files, relative to path; later ones win."`
 	Release   string   `yaml:"release" doc:"The Helm release name."`
 	Namespace string   `yaml:"namespace" doc:"The namespace of objects that name none."`

@@ -104,6 +104,9 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err := d.decode(root, reflect.ValueOf(c).Elem(), ""); err != nil {
 		return nil, err
 	}
+	for i := range c.Rules {
+		c.Rules[i].place = fmt.Sprintf("%s:%d", name, d.lines[fmt.Sprintf("rules[%d]", i)])
+	}
 	return c, nil
 }
 

@@ -27,7 +27,7 @@ func TestDocumentedExample(t *testing.T) {
 		t.Fatal(err)
 	}
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
-	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text), "---" + text + "---\n", utf16} {
+	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimRight(text, "\n"), "---" + text + "---\n", utf16} {
 		if other, err := Parse("f", []byte(saved)); err != nil || !reflect.DeepEqual(c, other) {
 			t.Errorf("%.20q reads differently: %v", saved, err)
 		}

@@ -27,6 +27,8 @@ type Prometheus struct {
 
 	Authorization *Authorization    `yaml:"authorization" json:"authorization,omitempty"`
 	BasicAuth     *BasicAuth        `yaml:"basic_auth" json:"basic_auth,omitempty"`
+	OAuth2        *OAuth2           `yaml:"oauth2" json:"oauth2,omitempty"`
+	SigV4         *SigV4            `yaml:"sigv4" json:"sigv4,omitempty"`
 	TLS           *TLS              `yaml:"tls_config" json:"tls_config,omitempty"`
 	Headers       map[string]Header `yaml:"http_headers" json:"http_headers,omitempty"`
 }
@@ -54,10 +56,36 @@ type TLS struct {
 	InsecureSkipVerify bool   `yaml:"insecure_skip_verify" json:"insecure_skip_verify,omitempty"`
 }
 
+func (t *TLS) settings() promconfig.TLSConfig {
+	if t == nil {
+		return promconfig.TLSConfig{}
+	}
+	return promconfig.TLSConfig{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName, InsecureSkipVerify: t.InsecureSkipVerify}
+}
+
 // A Header is an extra request header. Secret values belong in Files.
 type Header struct {
 	Values []string `yaml:"values" json:"values,omitempty"`
 	Files  []string `yaml:"files" json:"files,omitempty"`
+}
+
+// logins returns the keys that are set, of those that fill the Authorization header.
+func (p Prometheus) logins() []string {
+	var keys []string
+	for key, set := range map[string]bool{"authorization": p.Authorization != nil, "basic_auth": p.BasicAuth != nil, "oauth2": p.OAuth2 != nil, "sigv4": p.SigV4 != nil} {
+		if set {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func (p *Prometheus) check() error {
+	if keys := p.logins(); len(keys) > 1 {
+		return keyError{keys[1], "cannot be used with " + keys[0] + ": keep one"}
+	}
+	return nil
 }
 
 // Over returns a cluster's settings on top of the shared ones. Matchers add
@@ -71,8 +99,8 @@ func (p Prometheus) Over(shared Prometheus) Prometheus {
 		return p
 	}
 	p.URL, p.TLS = shared.URL, cmp.Or(p.TLS, shared.TLS)
-	if p.Authorization == nil && p.BasicAuth == nil {
-		p.Authorization, p.BasicAuth = shared.Authorization, shared.BasicAuth
+	if p.logins() == nil {
+		p.Authorization, p.BasicAuth, p.OAuth2, p.SigV4 = shared.Authorization, shared.BasicAuth, shared.OAuth2, shared.SigV4
 	}
 	if p.Headers == nil {
 		p.Headers = shared.Headers
@@ -80,31 +108,48 @@ func (p Prometheus) Over(shared Prometheus) Prometheus {
 	return p
 }
 
-// Open returns a reader for the server. It sends no request. Without
-// authorization or basic_auth, SNUG_PROMETHEUS_TOKEN is the bearer token if set.
+// Open returns a reader for the server. It sends no request. Without another
+// way to log in, SNUG_PROMETHEUS_TOKEN is the bearer token if set.
 func (p Prometheus) Open() (*prom.Reader, error) {
-	if p.URL == "" {
-		return nil, errors.New("no Prometheus to read usage from: pass --prometheus URL or set prometheus.url in .snug.yaml")
-	}
-	settings, err := p.clientConfig()
+	opts, err := p.Options()
 	if err != nil {
 		return nil, err
 	}
-	transport, err := promconfig.NewRoundTripperFromConfig(settings, "snug", promconfig.WithUserAgent("snug"))
-	if err != nil {
-		return nil, fmt.Errorf("prometheus.tls_config: %w", err)
-	}
-	return prom.New(prom.Options{URL: p.URL, Matchers: p.Matchers, Transport: transport})
+	return prom.New(opts)
 }
 
-func (p Prometheus) clientConfig() (promconfig.HTTPClientConfig, error) {
-	c := promconfig.DefaultHTTPClientConfig
-	c.ProxyFromEnvironment = true
-	if t := p.TLS; t != nil {
-		c.TLSConfig = promconfig.TLSConfig{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName, InsecureSkipVerify: t.InsecureSkipVerify}
+// Options returns what [Prometheus.Open] passes to [prom.New].
+func (p Prometheus) Options() (prom.Options, error) {
+	opts := prom.Options{URL: p.URL, Matchers: p.Matchers}
+	if p.URL == "" {
+		return opts, errors.New("no Prometheus to read usage from: pass --prometheus URL or set prometheus.url in .snug.yaml")
 	}
-	if p.Authorization == nil && p.BasicAuth == nil && os.Getenv(secretEnvPrefix+"TOKEN") != "" {
+	settings, err := p.clientConfig()
+	if err != nil {
+		return opts, err
+	}
+	if opts.Transport, err = promconfig.NewRoundTripperFromConfig(settings, "snug", promconfig.WithUserAgent("snug")); err != nil {
+		return opts, fmt.Errorf("prometheus.tls_config: %w", err)
+	}
+	switch {
+	case p.OAuth2 != nil:
+		opts.Transport = oauth2Transport{opts.Transport}
+	case p.SigV4 != nil:
+		opts.Transport, err = p.SigV4.sign(opts.Transport)
+	}
+	return opts, err
+}
+
+func (p Prometheus) clientConfig() (c promconfig.HTTPClientConfig, err error) {
+	c = promconfig.DefaultHTTPClientConfig
+	c.ProxyFromEnvironment, c.TLSConfig = true, p.TLS.settings()
+	if p.logins() == nil && os.Getenv(secretEnvPrefix+"TOKEN") != "" {
 		p.Authorization = &Authorization{}
+	}
+	if p.OAuth2 != nil {
+		if c.OAuth2, err = p.OAuth2.settings(); err != nil {
+			return c, err
+		}
 	}
 	if a := p.Authorization; a != nil {
 		token, err := prometheusSecret("authorization.credentials", a.CredentialsFile, a.CredentialsEnv, "TOKEN")

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"iter"
 
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
@@ -12,6 +13,19 @@ import (
 type Rule struct {
 	Match match `yaml:"match" doc:"Patterns that must all match. Leave out to match every container."`
 	settings
+
+	place string // file:line
+}
+
+// IdleRules returns a warning for each rule that matches none of the containers.
+func (c *Config) IdleRules(containers iter.Seq2[size.WorkloadID, string]) []string {
+	var warnings []string
+	for i, rule := range c.Rules {
+		if !rule.Match.matchesAny(containers) {
+			warnings = append(warnings, fmt.Sprintf("%s: rules[%d] matches no container: compare its match with what snug scan lists", rule.place, i))
+		}
+	}
+	return warnings
 }
 
 type match struct {
@@ -23,6 +37,15 @@ type match struct {
 
 func (m match) matches(id size.WorkloadID, container string) bool {
 	return m.Namespace.matches(id.Namespace) && m.Kind.matches(id.Kind) && m.Name.matches(id.Name) && m.Container.matches(container)
+}
+
+func (m match) matchesAny(containers iter.Seq2[size.WorkloadID, string]) bool {
+	for id, container := range containers {
+		if m.matches(id, container) {
+			return true
+		}
+	}
+	return m == match{}
 }
 
 // settings are one layer of a policy. A zero field leaves the layer below as it is.

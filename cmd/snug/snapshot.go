@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/snapshot"
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/size"
+)
+
+type snapshotOptions struct {
+	commonOptions
+	file string
+}
+
+func newSnapshotCommand(p *process) *cobra.Command {
+	var o snapshotOptions
+	cmd := &cobra.Command{
+		Use:   "snapshot [DIR] -o FILE",
+		Short: "Save usage to a file, for a runner that cannot reach Prometheus",
+		Long: `Snapshot reads the usage that plan would read, in every cluster, and saves it. Other commands
+take the file with --usage. A snapshot that is more than a day old lowers nothing.`,
+		Example: `  snug snapshot --prometheus http://localhost:9090 -o usage.json.gz
+  snug pr --usage usage.json.gz`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// Elsewhere -o takes a format, and - is a stream.
+			if slices.Contains([]format{"", "-", formatTable, formatJSON, formatMarkdown}, format(o.file)) {
+				return usageErrorf("snapshot needs a file to write: give it like -o usage.json.gz")
+			}
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addConfigFlags(cmd)
+	o.addServerFlags(cmd)
+	o.addRepositoryFlags(cmd)
+	cmd.Flags().StringVarP(&o.file, "output", "o", "", "`FILE` to write")
+	return cmd
+}
+
+// run makes a plan and keeps what that reads, so the two cannot come to differ.
+func (o *snapshotOptions) run(ctx context.Context, p *process) error {
+	w, err := o.openWorkspace()
+	if err != nil {
+		return err
+	}
+	opts := o.gitopsOptions(p, w)
+	taken, read := &snapshot.Snapshot{At: opts.At, Clusters: map[string]usageByWorkload{}}, opts.Usage
+	opts.Usage = func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (_ usageByWorkload, err error) {
+		taken.Clusters[cluster], err = read(ctx, cluster, workloads, end)
+		return taken.Clusters[cluster], err
+	}
+	plan, err := gitops.Build(ctx, w.files(), opts)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(o.checkApps(p, plan), ctx.Err()); err != nil {
+		return err
+	}
+	if err := taken.Save(o.file); err != nil {
+		return err
+	}
+	p.statusf("Wrote %s, with usage up to %s. Workloads: %d.", terminal.Line(o.file), taken.At.UTC().Format(time.RFC3339), taken.Workloads())
+	return nil
+}
