@@ -140,6 +140,9 @@ func (o *backtestOptions) readHistory(ctx context.Context, p *process) ([]backte
 	if err != nil {
 		return nil, err
 	}
+	if o.snapshot != nil && o.at.IsZero() {
+		o.at = o.snapshot.At // a replay changes nothing, so a snapshot of any age serves
+	}
 	plan, err := gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
 	if err != nil {
 		return nil, err
