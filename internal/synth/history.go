@@ -12,6 +12,9 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
+// Kubernetes cuts a name to longestPrefix before it adds five random characters.
+const longestPrefix = 58
+
 // History returns the series of workloads that ran until end.
 func History(end time.Time, workloads ...Workload) []Series {
 	var g generator
@@ -44,7 +47,8 @@ func (g *generator) workload(all life) {
 	for _, l := range generations {
 		kind, name := g.controller(l)
 		for replica := range cmp.Or(g.Replicas, 1) {
-			pod := name + "-" + suffix("bcdfghjklmnpqrstvwxz2456789", 5, g.ID, l.from.Unix(), replica)
+			prefix := name + "-"
+			pod := prefix[:min(len(prefix), longestPrefix)] + suffix("bcdfghjklmnpqrstvwxz2456789", 5, g.ID, l.from.Unix(), replica)
 			if kind == "StatefulSet" {
 				pod = name + "-" + strconv.Itoa(replica)
 			}
