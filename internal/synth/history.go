@@ -44,8 +44,8 @@ func (g *generator) workload(all life) {
 			generations = append(generations, life{t, t.Add(g.For), all.scrape})
 		}
 	}
-	for _, l := range generations {
-		kind, name := g.controller(l)
+	for n, l := range generations {
+		kind, name := g.controller(l, n+1)
 		for replica := range cmp.Or(g.Replicas, 1) {
 			prefix := name + "-"
 			pod := prefix[:min(len(prefix), longestPrefix)] + suffix("bcdfghjklmnpqrstvwxz2456789", 5, g.ID, l.from.Unix(), replica)
@@ -74,7 +74,7 @@ func (g *generator) workload(all life) {
 
 // controller returns the direct owner of one generation's pods, and adds the
 // series that ties it to the workload.
-func (g *generator) controller(l life) (kind, name string) {
+func (g *generator) controller(l life, revision int) (kind, name string) {
 	var metric, label string
 	minute := strconv.FormatInt(l.from.Unix()/60, 10)
 	switch g.ID.Kind {
@@ -83,7 +83,7 @@ func (g *generator) controller(l life) (kind, name string) {
 	case "CronJob":
 		kind, metric, label, name = "Job", "kube_job_owner", "job_name", minute
 	case "DeploymentConfig":
-		kind, metric, label, name = "ReplicationController", "kube_replicationcontroller_owner", "replicationcontroller", minute
+		kind, metric, label, name = "ReplicationController", "kube_replicationcontroller_owner", "replicationcontroller", strconv.Itoa(revision)
 	default:
 		return g.ID.Kind, g.ID.Name
 	}

@@ -54,8 +54,8 @@ func ownerScenarios() []scenario {
 		of(func(t *testing.T, s scenario) {
 			all := s.entries(t, 3)
 			all[0].says(recommend.CodeNoUsage).untouched()
-			all[1].uses(100, 200).lowered()
-			all[2].says(recommend.CodeNoUsage).untouched()
+			all[1].says(recommend.CodeNoUsage).untouched()
+			all[2].uses(100, 200).lowered()
 		}, oversized("name-fits-two", "Deployment", "api"), oversized("name-fits-two", "Deployment", "web"), oversized("name-fits-two", "Rollout", "api")).scraped(dropping(metric("kube_"))),
 		api("exported-labels", func(t *testing.T, s scenario) {
 			e := s.only(t).uses(100, 200).omits(recommend.CodeByName).says(recommend.CodeHPA)
