@@ -21,16 +21,30 @@ func (t *track) podRequests(pod string) []podRequest {
 	born := map[string]int64{}
 	for key, all := range t.requests {
 		for _, s := range all {
-			born[key.uid] = min(s.from, cmp.Or(born[key.uid], s.from))
+			born[key.uid] = stepStart(min(s.from, cmp.Or(born[key.uid], s.from)))
 		}
 	}
 	var requests []podRequest
 	for key, all := range t.requests {
-		for _, s := range merge(all, maxGap) {
+		for _, s := range t.window.toSteps(merge(all, maxGap)) {
 			requests = append(requests, podRequest{s, key.resource, born[key.uid], pod})
 		}
 	}
 	return requests
+}
+
+// toSteps moves a state's beginning and ends to the edges of their steps, since
+// a source may know no more. Copies must be merged first: they begin anywhere.
+func (w window) toSteps(merged []stretch) []stretch {
+	for n, s := range merged {
+		if n == 0 {
+			merged[n].from = stepStart(s.from)
+		}
+		if n+1 == len(merged) || merged[n+1].from-s.to > maxGap {
+			merged[n].to = min(stepStart(s.to)+step-1, w.end)
+		}
+	}
+	return merged
 }
 
 // requestChanges follows the requests of the newest pod through time.

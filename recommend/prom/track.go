@@ -128,13 +128,5 @@ func (t *track) throttledShare() column {
 
 func (t *track) addRequests(l labels, samples []sample) {
 	key := requestKey{l["uid"], size.Resource(l["resource"])}
-	// A source may know a state's beginning and end only to the step.
-	all := stretches(samples)
-	all[0].from = stepStart(all[0].from)
-	for n, s := range all {
-		if n+1 == len(all) || all[n+1].from-s.to > maxGap {
-			all[n].to = min(stepStart(s.to)+step-1, t.window.end)
-		}
-	}
-	t.requests[key] = append(t.requests[key], all...)
+	t.requests[key] = append(t.requests[key], stretches(samples)...)
 }

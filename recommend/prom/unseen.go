@@ -70,8 +70,11 @@ func (s sighting) shortest(h *recommend.History) int64 {
 	return min(s.cpu, s.memory)
 }
 
-// mostlyUnseen asks of a pod what lowering asks of the window: half of it.
-func mostlyUnseen(seen, ran int64) bool { return ran-seen >= longUnseen && 2*seen < ran }
+// tooLittle is true for under half of a pod's time, which is what lowering asks
+// of the window, and for a whole day less, which may have held the daily peak.
+func tooLittle(seen, ran int64) bool {
+	return ran-seen >= day || ran-seen >= longUnseen && 2*seen < ran
+}
 
 // A suspect is a pod that existed for much longer than it has usage. It was
 // not scraped, or else it was pending or had ended.
@@ -150,10 +153,10 @@ func (rd *reading) suspects(pods []pod, usage map[size.WorkloadID]*recommend.Usa
 			for name, seen := range rd.sightings.of[key] {
 				if h := u.Containers[name]; h != nil {
 					longest = max(longest, seen.shortest(h))
-					lacking = lacking || lasting[totalKey{x.workload, name}] && mostlyUnseen(seen.shortest(h), lived)
+					lacking = lacking || lasting[totalKey{x.workload, name}] && tooLittle(seen.shortest(h), lived)
 				}
 			}
-			if lacking || mostlyUnseen(longest, lived) {
+			if lacking || tooLittle(longest, lived) {
 				found = append(found, suspect{key, p, x.job != ""})
 			}
 		}
@@ -216,19 +219,19 @@ func (rd *reading) readStates(ctx context.Context, suspects []suspect) (map[size
 func (rd *reading) unseen(s suspect, ran state, u *recommend.Usage) string {
 	// A Job's pods stay long after they end, so there the lack of samples says nothing.
 	if len(ran) == 0 && !s.isJob {
-		return fmt.Sprintf("pod %s has little or no usage, and no %s series to show that it did not run", s.podKey.pod, phaseMetric)
+		return fmt.Sprintf("pod %s lacks usage, and has no %s series to show that it did not run", s.podKey.pod, phaseMetric)
 	}
 	seen := rd.sightings.of[s.podKey]
 	var longest int64
 	for _, name := range slices.Sorted(maps.Keys(u.Containers)) {
 		measured := seen[name].shortest(u.Containers[name])
-		if longest = max(longest, measured); name != "" && mostlyUnseen(measured, s.pod.timeWith(s.workload, ran[name])) {
-			return fmt.Sprintf("container %s of pod %s ran, but its kubelet gave little or no usage", name, s.podKey.pod)
+		if longest = max(longest, measured); name != "" && tooLittle(measured, s.pod.timeWith(s.workload, ran[name])) {
+			return fmt.Sprintf("container %s of pod %s ran at times for which its kubelet gave no usage", name, s.podKey.pod)
 		}
 	}
 	// The phase is Running in a crash loop too, so it counts only for want of better.
-	if len(ran) == 1 && mostlyUnseen(longest, s.pod.timeWith(s.workload, ran[""])) {
-		return fmt.Sprintf("pod %s ran, but its kubelet gave little or no usage", s.podKey.pod)
+	if len(ran) == 1 && tooLittle(longest, s.pod.timeWith(s.workload, ran[""])) {
+		return fmt.Sprintf("pod %s ran at times for which its kubelet gave no usage", s.podKey.pod)
 	}
 	return ""
 }

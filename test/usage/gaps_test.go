@@ -70,13 +70,10 @@ func unseenScenarios() []scenario {
 		}
 	}
 	const running, phase = "kube_pod_container_status_running", "kube_pod_status_phase"
-	briefly := func(all []synth.Series) []synth.Series {
-		for i, s := range all {
-			if s.Labels["pod"] == "db-1" {
-				all[i] = thinned(s, ago(20*time.Minute).Before)
-			}
-		}
-		return all
+	briefly := thinning(inPod("db-1", metric("")), ago(20*time.Minute).Before)
+	lostFor := func(name string, check func(*testing.T, scenario), d time.Duration) scenario {
+		return of(check, oversized(name, "StatefulSet", "db", replicas(2))).
+			scraped(thinning(inPod("db-1", fromKubelet), ago(d).After)).scraped(state(running, 1, "container", "app"))
 	}
 	return []scenario{
 		pair("unscraped-kubelet", partial, fromKubelet).scraped(state(running, 1, "container", "app")),
@@ -84,6 +81,8 @@ func unseenScenarios() []scenario {
 		pair("unscraped-kubelet-no-state", partial, fromKubelet),
 		pair("pod-without-memory", partial, metric("working_set")).scraped(state(running, 1, "container", "app")),
 		pair("pod-without-owner", partial, metric("kube_")),
+		lostFor("kubelet-lost-for-days", partial, 2*day),
+		lostFor("kubelet-lost-for-hours", complete, 2*time.Hour),
 		pair("pending-pod", complete, fromKubelet).scraped(state(phase, 0, "phase", "Running")),
 		pair("crash-loop", complete, fromKubelet).scraped(state(phase, 1, "phase", "Running")).scraped(state(running, 0, "container", "app")),
 		pair("brief-pod-without-usage", complete, fromKubelet).scraped(briefly),

@@ -34,7 +34,7 @@ type scenario struct {
 }
 
 func scenarios() []scenario {
-	return slices.Concat(seriesScenarios(), ownerScenarios(), gapScenarios(), guardScenarios())
+	return slices.Concat(seriesScenarios(), ownerScenarios(), gapScenarios(), guardScenarios(), oddScenarios())
 }
 
 func TestMain(m *testing.M) {

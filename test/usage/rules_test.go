@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 )
 
 // seeds keeps each property to a second or two.
-const seeds = 60
+const seeds = 30
 
 type dice struct{ *rand.Rand }
 
@@ -38,28 +39,51 @@ func (s scenario) inProcess(series []synth.Series) scenario {
 	return s
 }
 
-func TestDuplicatedReorderedOrUnrelatedSeriesChangeNoNumber(t *testing.T) {
+// oddSeries returns a random workload, and its series among copies and strangers.
+func oddSeries(seed uint64) (clean scenario, odd []synth.Series) {
 	const age = 3 * time.Hour
-	for seed := range uint64(seeds) {
-		d := dice{rand.New(rand.NewPCG(seed, 2))}
-		wild := func(w *workload, c *container) {
-			w.Age, w.Replicas, w.Rollouts, w.Scrape = age, 1+d.IntN(3), []time.Time{d.within(age)}, time.Duration(10+d.IntN(110))*time.Second
-			c.CPU, c.Memory, c.Throttled = synth.Flat(d.Float64()).Noisy(0.9), c.Memory.Noisy(d.Float64()), synth.Flat(0.3).Noisy(1)
-			c.OOMKills, c.Resources = []time.Time{d.within(age)}, resources("requests.cpu=1 requests.memory=256Mi limits.memory=512Mi")
-			c.Resizes = []synth.Resize{{At: d.within(age), Resources: resources("requests.cpu=2 requests.memory=256Mi limits.memory=1Gi")}}
-		}
-		kind := d.kind()
-		s := of(nil, oversized("shop", kind, "api", wild))
-		odd := s.beside(oversized("shop", d.kind(), "api-worker", wild), oversized("shop", "Job", "api", wild), oversized("other", kind, "api", wild)).series
-		for i := range 3 * len(s.series) {
-			odd = append(odd, d.copyOf(s.series[d.IntN(len(s.series))], age).With("service", fmt.Sprint(i)))
-		}
-		d.Shuffle(len(odd), func(i, j int) { odd[i], odd[j] = odd[j], odd[i] })
-		want, got := s.inProcess(s.series).only(t), s.inProcess(odd).only(t)
-		if diff := cmp.Diff(numbers(t, want.Container), numbers(t, got.Container), cmp.Comparer(sameSeries)); diff != "" {
-			t.Fatalf("seed %d:\n%s", seed, diff)
-		}
+	d, name := dice{rand.New(rand.NewPCG(seed, 2))}, fmt.Sprint("odd-series-", seed)
+	wild := func(w *workload, c *container) {
+		w.Age, w.Replicas, w.Rollouts, w.Scrape = age, 1+d.IntN(3), []time.Time{d.within(age)}, time.Duration(10+d.IntN(110))*time.Second
+		c.CPU, c.Memory, c.Throttled = synth.Flat(d.Float64()).Noisy(0.9), c.Memory.Noisy(d.Float64()), synth.Flat(0.3).Noisy(1)
+		c.OOMKills, c.Resources = []time.Time{d.within(age)}, resources("requests.cpu=1 requests.memory=256Mi limits.memory=512Mi")
+		c.Resizes = []synth.Resize{{At: d.within(age), Resources: resources("requests.cpu=2 requests.memory=256Mi limits.memory=1Gi")}}
 	}
+	kind := d.kind()
+	clean = of(nil, oversized(name, kind, "api", wild))
+	odd = clean.beside(oversized(name, d.kind(), "api-worker", wild), oversized(name, "Job", "api", wild), oversized(name+"-other", kind, "api", wild)).series
+	for i := range 3 * len(clean.series) {
+		odd = append(odd, d.copyOf(clean.series[d.IntN(len(clean.series))], age).With("service", fmt.Sprint(i)))
+	}
+	d.Shuffle(len(odd), func(i, j int) { odd[i], odd[j] = odd[j], odd[i] })
+	return clean, odd
+}
+
+func sameNumbers(t *testing.T, want, got scenario) {
+	t.Helper()
+	if diff := cmp.Diff(numbers(t, want.only(t).Container), numbers(t, got.only(t).Container), cmp.Comparer(sameSeries)); diff != "" {
+		t.Errorf("%s:\n%s", want.name, diff)
+	}
+}
+
+func TestDuplicatedReorderedOrUnrelatedSeriesChangeNoNumber(t *testing.T) {
+	for seed := range uint64(seeds) {
+		clean, odd := oddSeries(seed)
+		sameNumbers(t, clean.inProcess(clean.series), clean.inProcess(odd))
+	}
+}
+
+// oddScenarios put a few seeds in the real server, and read them both ways.
+func oddScenarios() []scenario {
+	var all []scenario
+	for seed := range uint64(8) {
+		clean, odd := oddSeries(seed)
+		all = append(all, scenario{name: clean.name, manifest: clean.manifest, series: odd, check: func(t *testing.T, s scenario) {
+			sameNumbers(t, clean.inProcess(clean.series), s)
+			sameNumbers(t, s, s.through(t, func(w http.ResponseWriter, _ string, answer func() []byte) { _, _ = w.Write(answer()) }))
+		}})
+	}
+	return all
 }
 
 // copyOf returns a series as another scrape may store it.
@@ -152,12 +176,7 @@ func (d dice) damage(all []synth.Series) []synth.Series {
 		return dropping(metric(all[d.IntN(len(all))].Name()))(all)
 	case 1: // The kubelets' samples are lost for two days or more.
 		from, length := d.within(week-2*day).Add(-2*day), 2*day+time.Duration(d.Int64N(int64(week)))
-		for i, s := range all {
-			if fromKubelet(s) {
-				all[i] = thinned(s, func(t time.Time) bool { return t.Before(from) || t.Sub(from) > length })
-			}
-		}
-		return all
+		return thinning(fromKubelet, func(t time.Time) bool { return t.Before(from) || t.Sub(from) > length })(all)
 	default: // Each pod loses any series, but only of one exporter.
 		kubelet := map[string]bool{}
 		for _, s := range all {

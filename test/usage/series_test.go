@@ -25,6 +25,7 @@ func seriesScenarios() []scenario {
 			resourceEndpoint := relabel(pick(all, fromKubelet), "id", "", "name", "", "image", "", "cpu", "", "metrics_path", "/metrics/resource")
 			return slices.Concat(all, relabel(all, "service", "leftover"), resourceEndpoint)
 		}),
+		secondScrape(),
 		api("sandbox-and-pod-total", asItRan).scraped(func(all []synth.Series) []synth.Series {
 			large := pick(synth.History(end, oversized("sandbox-and-pod-total", "Deployment", "api", using(3, 3*gi))), fromKubelet)
 			return slices.Concat(all, relabel(large, "container", "POD"), relabel(large, "container", ""), relabel(large, "container", "", "name", "", "image", ""))
@@ -61,6 +62,31 @@ func seriesScenarios() []scenario {
 			c.CPU = synth.Flat(1).During(ago(weekend), weekend, 0.02).During(ago(7*day+weekend), weekend, 0.02)
 			c.Memory = synth.Flat(gi).During(ago(weekend), weekend, 100*mi).During(ago(7*day+weekend), weekend, 100*mi)
 		}),
+	})
+}
+
+// secondScrape sees the same counter at other times, and only in the busy
+// minute of every third step.
+func secondScrape() scenario {
+	busy := func(t time.Time) bool { return t.Unix()%300 < 60 }
+	return api("second-scrape-at-other-times", asItRan, everyMinute, func(_ *workload, c *container) {
+		c.CPU = func(t time.Time) float64 {
+			if busy(t) {
+				return 0.5
+			}
+			return 0
+		}
+	}).scraped(func(all []synth.Series) []synth.Series {
+		first := pick(all, metric("cpu_usage"))[0]
+		second := first.With("service", "leftover")
+		second.Samples = func(yield func(int64, float64) bool) {
+			for t, v := range first.Samples {
+				if t%900_000 == 0 && (!yield(t+10_000, v+5) || !yield(t+50_000, v+25)) {
+					return
+				}
+			}
+		}
+		return append(all, second)
 	})
 }
 

@@ -171,6 +171,16 @@ func thinned(s synth.Series, keep func(time.Time) bool) synth.Series {
 	}}
 }
 
+func thinning(which selection, keep func(time.Time) bool) func([]synth.Series) []synth.Series {
+	return func(all []synth.Series) []synth.Series {
+		kept := dropping(which)(all)
+		for _, s := range pick(all, which) {
+			kept = append(kept, thinned(s, keep))
+		}
+		return kept
+	}
+}
+
 // valued gives a series' samples one value.
 func valued(s synth.Series, v float64) synth.Series {
 	return synth.Series{Labels: s.Labels, Samples: func(yield func(int64, float64) bool) {
