@@ -128,6 +128,6 @@ func TestRequestsAreFewAndBounded(t *testing.T) {
 	o.Concurrency = 1
 	read(t, o, id("many/DaemonSet/"+strings.Repeat("n", 200)))
 	if n := requests.Load(); n != 6 {
-		t.Errorf("%d requests for 90 pods, want 6: owners, strays, three shards, surroundings", n)
+		t.Errorf("%d requests for 300 pods, want 6: owners, strays, three shards, surroundings", n)
 	}
 }

@@ -66,8 +66,8 @@ func scenarios() []scenario {
 		}, plain),
 		of("runs of a CronJob", "cron/CronJob/report", func(w *workload, _ *container) { w.Age, w.Every, w.For = 7*synth.Day, synth.Day, 10*time.Minute },
 			"app: 100m 200Mi pods=1 steps=14 startup=100m runs=7"),
-		of("more pods than one request holds", "many/DaemonSet/"+strings.Repeat("n", 200), func(w *workload, _ *container) { w.Replicas, w.Age = 90, 10*time.Minute },
-			"app: 100m 200Mi pods=90 steps=2 startup=100m"),
+		of("more pods than one request holds", "many/DaemonSet/"+strings.Repeat("n", 200), func(w *workload, _ *container) { w.Replicas, w.Age = 300, 10*time.Minute },
+			"app: 100m 200Mi pods=300 steps=2 startup=100m"),
 		of("throttled, resized and autoscaled", "rest/Deployment/api", func(w *workload, c *container) {
 			w.Replicas, w.HPA, w.Rollouts = 2, &synth.HPA{Resource: "cpu", Utilization: 80}, []time.Time{ago(time.Hour)}
 			c.Throttled, c.Resources = synth.Flat(0.25), resources("requests.cpu=1 requests.memory=1Gi")
