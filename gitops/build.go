@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/snug-k8s/snug/recommend"
@@ -31,17 +32,28 @@ func Build(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	inv.constrain()
 	usage, err := inv.readUsage(ctx)
 	if err != nil {
 		return nil, err
 	}
-	plan, around := inv.newPlan(), inv.neighbours()
-	plan.At = opts.At.UTC()
+	// A target that turns out not to be editable changes what is worth doing, and why.
+	for {
+		plan, err := inv.decideAll(ctx, usage)
+		if err != nil || !plan.fixTargets() {
+			return plan, err
+		}
+	}
+}
+
+func (inv *inventory) decideAll(ctx context.Context, usage map[identity]*recommend.Usage) (*Plan, error) {
+	plan := inv.newPlan()
+	plan.At = inv.opts.At.UTC()
 	for _, w := range inv.chosen {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		plan.Containers = append(plan.Containers, inv.decide(w, usage[w.identity()], inv.constraints(w, around))...)
+		plan.Containers = append(plan.Containers, inv.decide(w, usage[w.identity()])...)
 	}
 	if err := plan.prove(ctx); err != nil {
 		return nil, err
@@ -75,16 +87,16 @@ func (inv *inventory) readUsage(ctx context.Context) (map[identity]*recommend.Us
 	}
 	if i := slices.IndexFunc(inv.chosen, func(w *workload) bool { return !w.unmapped() }); len(usage) == 0 && i >= 0 {
 		return nil, fmt.Errorf("%w (such as %s) in the %.0f days before %s: check that this Prometheus scrapes cAdvisor "+
-			"and kube-state-metrics in their cluster, and that the matchers and namespaces are right",
-			ErrNoUsage, inv.chosen[i].owners()[0], recommend.Window.Hours()/24, inv.opts.At.UTC().Format(time.RFC3339))
+			"and kube-state-metrics in their cluster, and that the matchers and namespaces are right%s",
+			ErrNoUsage, inv.chosen[i].owners()[0], recommend.Window.Hours()/24, inv.opts.At.UTC().Format(time.RFC3339), strings.TrimSuffix(inv.chosen[i].namespaceHint(". "), "."))
 	}
 	return usage, nil
 }
 
 // decide returns the workload's entries, as they would be if every edit were possible.
-func (inv *inventory) decide(w *workload, usage *recommend.Usage, constraints recommend.Constraints) []Container {
+func (inv *inventory) decide(w *workload, usage *recommend.Usage) []Container {
 	decisions := recommend.Decide(recommend.Input{
-		ID: w.ID, Pod: w.Pod, Usage: usage, Constraints: constraints, Now: inv.opts.At,
+		ID: w.ID, Pod: w.Pod, Usage: usage, Constraints: w.constraints, Now: inv.opts.At,
 		Policy: func(container string) recommend.Policy {
 			if i := slices.IndexFunc(w.members, func(m *member) bool { return m.entry.Container == container }); i >= 0 {
 				return w.members[i].policy
@@ -99,6 +111,9 @@ func (inv *inventory) decide(w *workload, usage *recommend.Usage, constraints re
 		if i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == entry.Container }); i >= 0 {
 			entry.adopt(decisions[i])
 		}
+		if i := slices.IndexFunc(entry.Reasons, func(r recommend.Reason) bool { return r.Code == recommend.CodeNoUsage }); i >= 0 && usage == nil {
+			entry.Reasons[i].Text += w.namespaceHint(" ")
+		}
 		switch obstacles := inv.obstacles(m); {
 		case len(obstacles) > 0 && (entry.Changes() || w.Hold == nil || w.unmapped()):
 			entry.hold(obstacles...)
@@ -108,16 +123,24 @@ func (inv *inventory) decide(w *workload, usage *recommend.Usage, constraints re
 			entry.ResizePolicy = inv.resizePolicy(m)
 		}
 		m.remember(entry)
-		m.guarded = m.guarded || len(constraints.Autoscalers) > 0 || usage != nil && len(usage.Autoscalers) > 0
+		m.guarded = m.guarded || len(w.constraints.Autoscalers) > 0 || usage != nil && len(usage.Autoscalers) > 0
 		entries = append(entries, entry)
 	}
 	return entries
 }
 
+// namespaceHint is for a workload with no usage, whose namespace may only be assumed.
+func (w *workload) namespaceHint(separator string) string {
+	if w.ID.Namespace != "default" {
+		return ""
+	}
+	return separator + "The namespace may be wrong: snug assumes default where the repository names none. Give the app a namespace under apps in .snug.yaml."
+}
+
 func (c *Container) adopt(d recommend.Decision) {
 	c.Action, c.Urgent, c.Reasons, c.Recommended, c.Usage = d.Action, d.Urgent, d.Reasons, d.Recommended, d.Summary
 	if d.Action == recommend.Change {
-		c.Proposed = d.Proposed
+		c.Proposed, c.Retargets = d.Proposed, d.Retargets
 	}
 	if d.Summary != nil {
 		c.Replicas = math.Round(d.Summary.MeanPods*100) / 100

@@ -39,9 +39,10 @@ type identity struct {
 
 type workload struct {
 	render.Workload
-	app      *render.App
-	selected bool
-	members  []*member
+	app         *render.App
+	selected    bool
+	members     []*member
+	constraints recommend.Constraints // of a selected workload, in a plan that edits
 }
 
 func (w *workload) identity() identity { return identity{w.app.Cluster, w.ID} }

@@ -34,6 +34,13 @@ func (inv *inventory) neighbours() neighbours {
 	return all
 }
 
+func (inv *inventory) constrain() {
+	around := inv.neighbours()
+	for _, w := range inv.chosen {
+		w.constraints = inv.constraints(w, around)
+	}
+}
+
 // constraints reads the objects of all apps in the workload's cluster and
 // namespace. An app that renders the same workload is another environment, and
 // its autoscalers and quotas are not this one's.

@@ -82,6 +82,8 @@ type Container struct {
 	Proposed size.Resources `json:"proposed"`
 	// ResizePolicy is what the edits add to a container that has none.
 	ResizePolicy []corev1.ContainerResizePolicy `json:"resizePolicy,omitempty"`
+	// Retargets are the autoscalers' targets that change with the requests.
+	Retargets []recommend.Retarget `json:"retargets,omitempty"`
 	// Recommended is what usage calls for, before the gate and any hold.
 	Recommended size.Resources               `json:"recommended,omitzero"`
 	Sources     map[size.Field]render.Source `json:"sources"`

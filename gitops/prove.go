@@ -47,12 +47,12 @@ func (p *Plan) Subset(ctx context.Context, entries []Container) (*Plan, error) {
 func (p *Plan) prove(ctx context.Context) error {
 	p.change = &render.Change{}
 	pinned := map[render.Ref]bool{}
-	for slices.ContainsFunc(p.Containers, Container.Changes) {
+	for p.aimTargets(); slices.ContainsFunc(p.Containers, Container.Changes); p.aimTargets() {
 		change, err := p.inventory.repo.Edit(ctx, p.wants(pinned))
 		if err != nil {
 			return err
 		}
-		if !p.pinOverruled(change, pinned) {
+		if !p.dropUnmatched(change) && !p.pinOverruled(change, pinned) {
 			p.change = change
 			break
 		}
@@ -67,7 +67,7 @@ func (p *Plan) wants(pinned map[render.Ref]bool) []render.Want {
 	changing := map[render.Ref]bool{}
 	for _, c := range p.Containers {
 		if c.Changes() {
-			wants, changing[c.Ref()] = append(wants, render.Want{Ref: c.Ref(), Resources: c.Proposed, ResizePolicy: c.ResizePolicy}), true
+			wants, changing[c.Ref()] = append(wants, render.Want{Ref: c.Ref(), Resources: c.Proposed, ResizePolicy: c.ResizePolicy, Retargets: c.wantedTargets()}), true
 		}
 	}
 	for _, m := range p.inventory.order {

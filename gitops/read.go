@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -59,15 +60,31 @@ func (f *planFile) place(offset int) string {
 	return fmt.Sprintf("%s:%d", f.name, f.lineEnds+1)
 }
 
+// placeOf returns the line of a key at the top of the plan.
+func (f *planFile) placeOf(key string) string {
+	dec := json.NewDecoder(bytes.NewReader(f.data))
+	if seek(dec, key) != nil {
+		return f.name
+	}
+	return f.place(int(dec.InputOffset()))
+}
+
 // head checks the syntax, and reads everything but the entries.
 func (f *planFile) head() (*Plan, error) {
-	var version struct{ SchemaVersion int }
+	var version struct{ SchemaVersion, At json.RawMessage }
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal(f.data, &version); errors.As(err, &syntax) {
 		return nil, fmt.Errorf("%s: %w: a plan is the JSON that snug plan -o json prints", f.place(int(syntax.Offset)-1), err)
 	}
-	if version.SchemaVersion != SchemaVersion {
-		return nil, fmt.Errorf("%s: %w", f.name, versionError(version.SchemaVersion))
+	var number int
+	if raw := version.SchemaVersion; raw != nil && json.Unmarshal(raw, &number) != nil {
+		return nil, fmt.Errorf(`%s: "schemaVersion" must be a whole number without quotes: write "schemaVersion": %d`, f.placeOf("schemaVersion"), SchemaVersion)
+	}
+	if number != SchemaVersion {
+		return nil, fmt.Errorf("%s: %w", f.name, versionError(number))
+	}
+	if version.At != nil && json.Unmarshal(version.At, new(time.Time)) != nil {
+		return nil, fmt.Errorf(`%s: "at" is not a time: write it like "2026-01-15T12:00:00Z", or remove it`, f.placeOf("at"))
 	}
 	var head struct {
 		Plan
@@ -89,7 +106,7 @@ func versionError(version int) error {
 // entries walks the file's list of containers, to learn the line of each.
 func (f *planFile) entries() ([]Container, error) {
 	dec := json.NewDecoder(bytes.NewReader(f.data))
-	if err := seekContainers(dec); err != nil {
+	if err := seek(dec, "containers"); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}
 	entries, seen := []Container{}, map[render.Ref]string{}
@@ -112,8 +129,8 @@ func (f *planFile) entries() ([]Container, error) {
 	return entries, nil
 }
 
-// seekContainers moves past the bracket that opens the list of containers.
-func seekContainers(dec *json.Decoder) error {
+// seek moves past the first token of a key's value, such as the bracket that opens a list.
+func seek(dec *json.Decoder, wanted string) error {
 	if _, err := dec.Token(); err != nil {
 		return err
 	}
@@ -122,7 +139,7 @@ func seekContainers(dec *json.Decoder) error {
 		if err != nil {
 			return err
 		}
-		if key == "containers" {
+		if key == wanted {
 			_, err = dec.Token()
 			return err
 		}
@@ -158,8 +175,20 @@ func readEntry(raw []byte) (Container, error) {
 	if entry.Current, err = readResources("current", read.Current); err != nil {
 		return Container{}, err
 	}
-	entry.Proposed, err = readResources("proposed", read.Proposed)
-	return entry, err
+	if entry.Proposed, err = readResources("proposed", read.Proposed); err != nil {
+		return Container{}, err
+	}
+	return entry, checkMemory(entry)
+}
+
+// checkMemory refuses a forgotten or mistyped unit: 512 is bytes, and 512m is half a byte.
+func checkMemory(entry Container) error {
+	for _, f := range entry.Current.Diff(entry.Proposed) {
+		if amount := entry.Proposed.Get(f); f.Resource() == size.Memory && amount > 0 && amount < size.Mi {
+			return fmt.Errorf("proposed: %s is less than 1Mi: write it like 256Mi or 2Gi", f)
+		}
+	}
+	return nil
 }
 
 func readResources(key string, raw []byte) (r size.Resources, err error) {

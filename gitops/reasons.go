@@ -49,7 +49,7 @@ func (c Container) has(codes ...string) bool {
 // hold keeps the container as it is. The reasons come first, since they decide.
 func (c *Container) hold(reasons ...recommend.Reason) {
 	c.Action, c.Proposed, c.Reasons = recommend.Hold, c.Current, slices.Concat(reasons, c.Reasons)
-	c.ResizePolicy = nil
+	c.ResizePolicy, c.Retargets = nil, nil
 }
 
 func fromNotes(notes ...render.Note) []recommend.Reason {

@@ -22,10 +22,11 @@ func Replay(ctx context.Context, fsys fs.FS, saved *Plan, opts Options) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	plan, around := inv.newPlan(), inv.neighbours()
+	inv.constrain()
+	plan := inv.newPlan()
 	plan.At = saved.At
 	for _, w := range inv.chosen {
-		if len(inv.constraints(w, around).Autoscalers) > 0 {
+		if len(w.constraints.Autoscalers) > 0 {
 			for _, m := range w.members {
 				m.guarded = true
 			}
@@ -104,6 +105,7 @@ func (m *member) replay(saved Container) Container {
 	if !m.canGainResizePolicy() {
 		policy = nil
 	}
+	target, staleTarget := m.workload.staleTarget(saved.Retargets)
 	switch above := aboveLimit(wanted); {
 	case entry.Current == wanted && len(policy) == 0:
 		entry.Reasons = []recommend.Reason{reasonf(CodeAlreadyDone, "The repository already has these values.")}
@@ -111,6 +113,8 @@ func (m *member) replay(saved Container) Container {
 		f := entry.Current.Diff(saved.Current)[0]
 		entry.hold(reasonf(CodeStale, "%s: the entry is stale: %s of %s is now %s, not %s. Make a new plan.",
 			saved.place, f, entry.Name, cmp.Or(entry.Current.Text(f), "unset"), cmp.Or(saved.Current.Text(f), "unset")))
+	case staleTarget:
+		entry.hold(reasonf(CodeStale, "%s: the entry is stale: %s %s has no %s target of %d%% now. Make a new plan.", saved.place, target.Kind, target.Name, target.Resource, target.From))
 	case above != "":
 		entry.hold(reasonf(CodeInvalidEntry, "%s: the proposed %s request %s is above its limit %s. Lower it, or raise the limit too.",
 			saved.place, above, wanted.Text(above.Request()), wanted.Text(above.Limit())))
@@ -119,7 +123,7 @@ func (m *member) replay(saved Container) Container {
 	case m.policy.Mode == recommend.ModeOff:
 		entry.hold(reasonf(CodeSwitchedOff, "Its mode is off. Change the mode to let snug edit it."))
 	default:
-		entry.Proposed, entry.ResizePolicy, entry.Urgent = wanted, policy, saved.Urgent
+		entry.Proposed, entry.ResizePolicy, entry.Urgent, entry.Retargets = wanted, policy, saved.Urgent, saved.Retargets
 		// The saved reasons may describe other numbers than a person has since typed.
 		entry.Reasons = append([]recommend.Reason{reasonf(CodeSavedPlan, "The values come from the saved plan.")}, notRemoved...)
 		if entry.Replicas <= 0 {

@@ -49,25 +49,19 @@ func underVPA(m *move) string {
 }
 
 func underHPA(m *move) string {
-	for _, a := range m.pod.autoscalers {
-		if m.pod.Live {
-			return fmt.Sprintf("%s %s scales this workload, so running pods are not resized. Change the values in Git.", a.Kind, a.Name)
+	if all := m.pod.autoscalers; m.pod.Live && len(all) > 0 {
+		return fmt.Sprintf("%s %s scales this workload, so running pods are not resized. Change the values in Git.", all[0].Kind, all[0].Name)
+	}
+	for _, s := range m.scaledBy() {
+		remedy := s.obstacle(m)
+		if remedy == "" {
+			continue
 		}
-		for _, t := range a.Targets {
-			counted := t.Container == m.spec.Name || t.Container == "" && !m.runsOnce()
-			if t.Resource != m.res || !counted {
-				continue
-			}
-			text := fmt.Sprintf("%s, but %s %s scales on %s utilization", m.would(), a.Kind, a.Name, label(m.res))
-			if t.Percent > 0 {
-				text += fmt.Sprintf(" (%d%%)", t.Percent)
-			}
-			text += ", so a new request would move the scaling point. Change request and target together, or scale on an average value."
-			if m.policy.HPA == HPARetarget {
-				text += " This version does not edit the target for hpa: retarget."
-			}
-			return text
+		text := fmt.Sprintf("%s, but %s %s scales on %s utilization", m.would(), s.by.Kind, s.by.Name, label(m.res))
+		if s.Percent > 0 {
+			text += fmt.Sprintf(" (%d%%)", s.Percent)
 		}
+		return text + ", so a new request would move the scaling point. " + remedy
 	}
 	return ""
 }

@@ -20,6 +20,19 @@ type Constraints struct {
 	Defaults size.Resources
 	// Quota is the most that the whole namespace may hold.
 	Quota size.Resources
+	// Rooms are known for the quotas that have a status, as live objects do.
+	Rooms []QuotaRoom
+	// FixedTargets says that the autoscalers cannot be edited, whatever the policy.
+	FixedTargets bool
+
+	kedaHPAs     map[string]string // the name of the HPA that each ScaledObject creates
+	scopedQuotas []string
+}
+
+// A QuotaRoom is what a ResourceQuota has left: its hard amounts less the used ones.
+type QuotaRoom struct {
+	Name string         `json:"name"`
+	Left size.Resources `json:"left"`
 }
 
 // ConstraintsFrom finds a workload's constraints among rendered or live
@@ -36,15 +49,26 @@ func ConstraintsFrom(id size.WorkloadID, objects []*unstructured.Unstructured) C
 				c.addLimitRange(item)
 			}
 		case "ResourceQuota":
-			c.addQuota(spec)
+			c.addQuota(o.GetName(), spec, object(o.Object).child("status").child("used"))
 		default:
 			if a, ok := autoscalerFrom(id, o); ok {
 				c.Autoscalers = append(c.Autoscalers, a)
+				c.addKEDA(a, spec)
 			}
 		}
 	}
 	slices.SortStableFunc(c.Autoscalers, compareAutoscalers)
 	return c
+}
+
+func (c *Constraints) addKEDA(a Autoscaler, spec object) {
+	if a.Kind != kindKEDA {
+		return
+	}
+	if c.kedaHPAs == nil {
+		c.kedaHPAs = map[string]string{}
+	}
+	c.kedaHPAs[a.Name] = cmp.Or(spec.child("advanced").child("horizontalPodAutoscalerConfig").text("name"), "keda-hpa-"+a.Name)
 }
 
 func (c *Constraints) addLimitRange(item object) {
@@ -73,17 +97,33 @@ func (c *Constraints) addLimitRange(item object) {
 }
 
 // addQuota skips a quota with scopes, which may not cover this workload.
-func (c *Constraints) addQuota(spec object) {
+func (c *Constraints) addQuota(name string, spec, used object) {
 	if len(spec.list("scopes")) > 0 || spec.child("scopeSelector") != nil {
+		c.scopedQuotas = append(c.scopedQuotas, name)
 		return
 	}
-	hard := spec.child("hard")
+	hard, taken, room := quotaAmounts(spec.child("hard")), quotaAmounts(used), QuotaRoom{Name: name}
 	for _, f := range size.Fields() {
-		lessen(&c.Quota, f, hard.text(string(f)))
-		if !f.IsLimit() {
-			lessen(&c.Quota, f, hard.text(string(f.Resource())))
+		if hard.Has(f) {
+			lessen(&c.Quota, f, hard.Text(f))
+		}
+		if hard.Has(f) && taken.Has(f) {
+			room.Left = room.Left.With(f, max(hard.Get(f)-taken.Get(f), 0))
 		}
 	}
+	if room.Left != (size.Resources{}) {
+		c.Rooms = append(c.Rooms, room)
+	}
+}
+
+func quotaAmounts(list object) (r size.Resources) {
+	for _, f := range size.Fields() {
+		lessen(&r, f, list.text(string(f)))
+		if !f.IsLimit() {
+			lessen(&r, f, list.text(string(f.Resource())))
+		}
+	}
+	return r
 }
 
 // lessen sets a field to a quantity, unless it is lower already or the text is no quantity.

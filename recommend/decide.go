@@ -14,6 +14,8 @@ import (
 type pod struct {
 	Input
 	containers  []*container
+	budget      *container // the last of containers, if the pod has resources of its own
+	scalings    []*scaling
 	autoscalers []Autoscaler
 	class       corev1.PodQOSClass
 }
@@ -43,6 +45,8 @@ type move struct {
 	recommended  values
 	due, urgent  bool
 	taken        bool
+	derived      bool // the pod has no request of its own: it follows the containers'
+	refused      bool // held for the sake of the whole pod
 	held         *Reason
 	heldAlways   bool // the hold is shown even if the gate would have kept the value
 	cause, notes []Reason
@@ -51,30 +55,46 @@ type move struct {
 
 type values struct{ request, limit int64 }
 
-// Decide returns a decision for each container, init containers first.
+// Decide returns a decision for each container, init containers first. Unless
+// in.Live, a last one named [size.PodLevel] is for the pod's own resources, if it has any.
 // Deciding again on the proposed values changes nothing.
 func Decide(in Input) []Decision {
 	p := newPod(in)
-	for _, m := range p.moves() {
-		if m.known() {
-			m.aim()
-			m.shape()
-			m.due = m.urgent || m.passes()
-			m.guard(guards)
-		}
+	moves := slices.DeleteFunc(p.moves(), (*move).isBudget)
+	for _, m := range moves {
+		m.consider()
 	}
+	p.fitTargets(moves)
 	// A hold on one move can take away the change that another rode along with.
-	for again := true; again; {
+	for again := true; again; again = p.holdOne() {
 		for _, c := range p.containers {
+			if c.isBudget() {
+				p.sizeBudget()
+				continue
+			}
 			c.take()
+			c.dropRiders()
 		}
-		again = p.holdOne()
 	}
 	decisions := make([]Decision, len(p.containers))
 	for i, c := range p.containers {
 		decisions[i] = c.decision()
 	}
 	return decisions
+}
+
+// consider finds the move's values, whether it is due, and what holds it.
+func (m *move) consider() {
+	if !m.known() || m.unset() {
+		return
+	}
+	m.aim()
+	m.shape()
+	if m.isBudget() {
+		m.coverContainers()
+	}
+	m.due = m.due || m.urgent || m.passes()
+	m.guard(guards)
 }
 
 func newPod(in Input) *pod {
@@ -90,12 +110,16 @@ func newPod(in Input) *pod {
 	p := &pod{Input: in, autoscalers: slices.Concat(in.Constraints.Autoscalers, in.Usage.Autoscalers)}
 	slices.SortStableFunc(p.autoscalers, compareAutoscalers)
 	for i := range in.Pod.InitContainers {
-		p.add(&in.Pod.InitContainers[i], true)
+		p.containers = append(p.containers, p.newContainer(&in.Pod.InitContainers[i], true))
 	}
 	for i := range in.Pod.Containers {
-		p.add(&in.Pod.Containers[i], false)
+		p.containers = append(p.containers, p.newContainer(&in.Pod.Containers[i], false))
+	}
+	if p.hasOwnResources() && !p.Live {
+		p.addBudget()
 	}
 	p.class = p.qos()
+	p.findScalings()
 	return p
 }
 
@@ -109,9 +133,9 @@ func (u *Usage) end() time.Time {
 	return u.Start.Add(time.Duration(steps) * u.Step)
 }
 
-func (p *pod) add(spec *corev1.Container, init bool) {
+func (p *pod) newContainer(spec *corev1.Container, init bool) *container {
 	c := &container{pod: p, spec: spec, init: init, current: size.FromRequirements(spec.Resources), policy: p.Policy(spec.Name)}
-	c.admitted = p.Constraints.admit(c.current)
+	c.admitted = c.admit(c.current)
 	if c.gate = c.policy.PRGate; p.Live {
 		c.gate = c.policy.Gate
 	}
@@ -123,7 +147,15 @@ func (p *pod) add(spec *corev1.Container, init bool) {
 		c.moves[i] = &move{container: c, res: res, rule: c.policy.of(res), from: from, to: from, recommended: from}
 	}
 	c.moves[0].seen, c.moves[1].seen = c.cpu, c.memory
-	p.containers = append(p.containers, c)
+	return c
+}
+
+// admit adds a LimitRange's defaults, which are for containers only.
+func (c *container) admit(r size.Resources) size.Resources {
+	if c.isBudget() {
+		return r
+	}
+	return c.pod.Constraints.admit(r)
 }
 
 func (p *pod) moves() []*move {
@@ -169,7 +201,7 @@ func (m *move) write(r size.Resources, v values) size.Resources {
 	if v.limit != m.from.limit {
 		r = r.With(m.res.Limit(), v.limit)
 	}
-	if v != m.from && v.request != m.pod.Constraints.admit(r).Request(m.res) {
+	if v != m.from && !m.derived && v.request != m.admit(r).Request(m.res) {
 		r = r.With(m.res.Request(), v.request)
 	}
 	return r
@@ -186,7 +218,7 @@ func (c *container) proposed() size.Resources {
 }
 
 func (c *container) decision() Decision {
-	d := Decision{Container: c.spec.Name, Current: c.current, Proposed: c.proposed(), Recommended: c.current, Action: Keep, Summary: c.summary}
+	d := Decision{Container: c.spec.Name, Current: c.current, Proposed: c.proposed(), Recommended: c.current, Action: Keep, Summary: c.summary, Retargets: c.retargets()}
 	var causes, holds, notes []Reason
 	if c.policy.Mode == ModeOff {
 		holds = append(holds, modeOff)
@@ -196,6 +228,9 @@ func (c *container) decision() Decision {
 		d.Steps = append(d.Steps, m.steps...)
 		notes = append(notes, m.notes...)
 		switch {
+		case m.unset() && m.isBudget():
+		case m.unset():
+			notes = append(notes, reason(CodePodLevel, "It draws %s from the pod's spec.resources, and gets no request of its own.", label(m.res)))
 		case !m.known():
 			holds = append(holds, m.noUsage())
 		case c.policy.Mode == ModeOff:

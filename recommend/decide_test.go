@@ -114,7 +114,7 @@ func TestDecide(t *testing.T) {
 		{"burstable stays so", "50m 256Mi 100m 256Mi", nil, "95m 256Mi 100m 256Mi", CodeAtLimit},
 		{"start-up", "500m 256Mi 4", func(s *scene) { s.manage(); s.StartupCPU = 0.9 }, "130m 256Mi 1050m", CodeStartupPeak},
 		{"throttled", "1 256Mi 1", func(s *scene) { s.Throttled = flat(0.5) }, "hold", CodeThrottled},
-		{"long weekend", "1 1Gi", func(s *scene) { copy(s.CPU, flat(0.8)[:steps-7*stepsADay]) }, "950m 256Mi", CodeBusyDays},
+		{"long weekend", "2 1Gi", func(s *scene) { copy(s.CPU, flat(0.8)[:steps-7*stepsADay]) }, "950m 256Mi", CodeBusyDays},
 		{"surge, live", "130m 256Mi", func(s *scene) { s.live(); copy(s.CPU[steps-6:], flat(1)) }, "1150m 256Mi", CodeCPUSurge},
 		{"surge, in Git", "130m 256Mi", func(s *scene) { copy(s.CPU[steps-6:], flat(1)) }, "keep", CodeWithinBand},
 		{"live: raise", "1 1Gi", func(s *scene) { s.live(); s.policy.Live = LiveRaise }, "hold", CodeNotLive},
@@ -203,6 +203,14 @@ func TestDocsListEveryReason(t *testing.T) {
 	for _, r := range Reasons() {
 		if row := fmt.Sprintf("| `%s` | %s |", r.Code, r.Text); !strings.Contains(string(doc), row) {
 			t.Errorf("docs/deciding.md lacks the row %s", row)
+		}
+	}
+	if _, table, _ := strings.Cut(string(doc), "## Reason codes"); strings.Count(table, "\n| `") != len(Reasons()) {
+		t.Error("docs/deciding.md has a row for a code that Reasons lacks")
+	}
+	for _, g := range slices.Concat(guards, podGuards) {
+		if !slices.ContainsFunc(Reasons(), func(r Reason) bool { return r.Code == g.code }) {
+			t.Errorf("Reasons lacks the guard %s", g.code)
 		}
 	}
 }

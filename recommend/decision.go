@@ -56,6 +56,8 @@ type Decision struct {
 	// Urgent marks a raise that passes any gate.
 	Urgent  bool
 	Reasons []Reason
+	// Retargets must be made together with Proposed, and with the other containers' changes.
+	Retargets []Retarget
 	// Summary is nil if there is no usage.
 	Summary *Summary
 	// Steps is the arithmetic, in order.
@@ -91,3 +93,6 @@ type Summary struct {
 	OOMUnknown      bool    `json:"oomUnknown,omitempty"`
 	StartupCPUCores float64 `json:"startupCpuCores,omitempty"`
 }
+
+// MemoryPeak writes the peak as every text shows it, to the nearest Mi.
+func (s Summary) MemoryPeak() string { return measured(size.Memory, s.MemoryPeakBytes) }

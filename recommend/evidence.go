@@ -21,7 +21,10 @@ type evidence struct {
 	kills     int
 	// killLimit is the highest memory limit at which the container was killed.
 	killLimit int64
-	summary   *Summary
+	// killLimits counts the different limits at which it was.
+	killLimits int
+	trend      trend
+	summary    *Summary
 }
 
 func gather(u *Usage, h *History, now time.Time, window time.Duration) evidence {
@@ -33,12 +36,17 @@ func gather(u *Usage, h *History, now time.Time, window time.Duration) evidence 
 		rssPeak:   u.clip(h.RSS, now, window).extent().peak,
 		throttled: u.clip(h.Throttled, now, window).shareAbove(throttledStep),
 	}
+	e.trend = u.clip(h.Memory, now, Window).trend()
+	limits := map[int64]bool{}
 	for _, kill := range h.OOMKills {
 		if age := now.Sub(kill.Time); age >= 0 && age <= Window {
 			e.kills++
 			e.killLimit = max(e.killLimit, kill.Limit)
+			limits[kill.Limit] = true
 		}
 	}
+	delete(limits, 0)
+	e.killLimits = len(limits)
 	if e.cpu.samples+e.memory.samples+e.kills == 0 {
 		return e
 	}

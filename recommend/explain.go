@@ -28,7 +28,10 @@ func (m *move) use() string {
 	if m.res == size.CPU {
 		return fmt.Sprintf("CPU use is %s (recent p90; p95 %s)", m.res.Format(millis(m.recent)), m.res.Format(millis(m.p95)))
 	}
-	return "Memory peaked at " + measured(m.res, m.estimate)
+	if m.killLimit > int64(m.memory.peak) {
+		return "Memory ran out at a limit of " + measured(m.res, m.killLimit)
+	}
+	return "Memory peaked at " + m.summary.MemoryPeak()
 }
 
 // explain gives the reasons for a move that is made.
@@ -68,6 +71,9 @@ func (m *move) noUsage() Reason {
 	if m.summary == nil {
 		what = "usage"
 	}
+	if m.isBudget() {
+		return reason(CodeNoUsage, "No summed %s of the pod was found in the last %s, so its own resources stay.", what, spell(m.window()))
+	}
 	if m.runsOnce() {
 		return reason(CodeNoUsage, "No %s was found: an init container often ends before it is scraped. Size it by hand.", what)
 	}
@@ -77,7 +83,13 @@ func (m *move) noUsage() Reason {
 func (c *container) withinBand() Reason {
 	var parts []string
 	for _, m := range c.moves {
+		if m.unset() {
+			continue
+		}
 		parts = append(parts, fmt.Sprintf("%s %s (recommended %s)", label(m.res), m.res.Format(m.from.request), m.res.Format(m.to.request)))
+	}
+	if parts == nil {
+		return Reason{CodeWithinBand, "No change is due."}
 	}
 	return reason(CodeWithinBand, "No change is due for %s.", strings.Join(parts, " or "))
 }
@@ -90,6 +102,9 @@ func (c *container) caveats() []Reason {
 	var reasons []Reason
 	if cpu, startup := c.moves[0], millis(c.history.StartupCPU); cpu.taken && cpu.lowers() && startup > cpu.to.request {
 		reasons = append(reasons, reason(CodeStartupPeak, "CPU reaches %s at start-up, above the new request, so a start on a full node may be slower. Set cpu.min if that matters.", size.CPU.Format(startup)))
+	}
+	if memory := c.moves[1]; memory.leaks() && (memory.held == nil || memory.held.Code != CodeLeak) {
+		reasons = append(reasons, reason(CodeLeak, "Memory grows steadily, from %s to %s, which looks like a leak.", measured(size.Memory, c.trend.low), c.summary.MemoryPeak()))
 	}
 	if c.pod.Usage.ByName {
 		reasons = append(reasons, Reason{CodeByName, "Pods were matched by name. Scrape kube-state-metrics to match them by owner."})

@@ -45,7 +45,7 @@ func declaredHeap(m *move) (int64, string) {
 	if m.res != size.Memory {
 		return 0, ""
 	}
-	heap, setting := heapOf(m.spec)
+	heap, setting := m.heap()
 	if heap == 0 {
 		return 0, ""
 	}
@@ -62,6 +62,21 @@ var heapSettings = []struct {
 }
 
 var heapUnits = map[string]int64{"k": size.Ki, "m": size.Mi, "g": size.Gi}
+
+// heap returns the declared heap: for a pod's own resources, that of all its containers.
+func (c *container) heap() (total int64, settings string) {
+	var all []string
+	for _, part := range c.parts() {
+		if heap, setting := heapOf(part.spec); heap > 0 {
+			total, all = total+heap, append(all, setting)
+		}
+	}
+	return total, strings.Join(all, " with ")
+}
+
+func (c *container) heapFollowsLimit() bool {
+	return slices.ContainsFunc(c.parts(), func(part *container) bool { return heapFollowsLimit(part.spec) })
+}
 
 // heapOf returns the largest heap that the command, arguments or environment declare.
 func heapOf(c *corev1.Container) (heap int64, setting string) {

@@ -48,6 +48,9 @@ var guards = []guard{
 	{CodeStaleData, staleData, false},
 	{CodeOOMKilled, unexplainedKill, true},
 	{CodePageCache, pageCache, true},
+	{CodeOOMRepeats, futileRaise, true},
+	{CodeLeak, leak, false},
+	{CodeBelowUse, belowUse, true},
 	{CodeThrottled, throttling, false},
 	{CodeRecentRaise, recentRaise, false},
 	{CodeNotDeployed, notDeployed, false},
@@ -151,7 +154,22 @@ func pageCache(m *move) string {
 		return ""
 	}
 	return fmt.Sprintf("The working set reached %s of a %s limit, but only %s is resident: the rest is page cache, which grows to fill any limit. Size memory by hand.",
-		measured(m.res, m.estimate), m.res.Format(m.from.limit), measured(m.res, int64(m.rssPeak)))
+		m.summary.MemoryPeak(), m.res.Format(m.from.limit), measured(m.res, int64(m.rssPeak)))
+}
+
+// belowUse stops a max, from the policy or a LimitRange, from taking what the container needs.
+func belowUse(m *move) string {
+	if m.to.request >= m.from.request {
+		return ""
+	}
+	remedy := fmt.Sprintf("Raise %s.max or the LimitRange's max, or lower the request by hand.", m.res)
+	if m.to.request < m.estimate {
+		return fmt.Sprintf("%s, which is less than it uses. %s. %s", m.would(), m.use(), remedy)
+	}
+	if heap, setting := m.heap(); m.res == size.Memory && m.to.request < heap {
+		return fmt.Sprintf("%s, which is less than the heap of %s. %s", m.would(), setting, remedy)
+	}
+	return ""
 }
 
 func throttling(m *move) string {
@@ -213,7 +231,7 @@ func guaranteed(m *move) string {
 }
 
 func derivedHeap(m *move) string {
-	if m.res != size.Memory || m.to.limit >= m.from.limit || !heapFollowsLimit(m.spec) {
+	if m.res != size.Memory || m.to.limit >= m.from.limit || !m.heapFollowsLimit() {
 		return ""
 	}
 	return fmt.Sprintf("%s, but the heap is sized from the limit and would shrink with it. Lower it by hand.", m.would())

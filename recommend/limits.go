@@ -28,9 +28,12 @@ func (m *move) shape() {
 		m.shapeTied()
 	} else {
 		m.shapeLimit()
+		m.keepLimit()
 		m.fitUnderLimit()
 	}
-	m.fitLimitRange()
+	if !m.isBudget() {
+		m.fitLimitRange()
+	}
 	if m.to.limit != m.from.limit {
 		m.step(m.res.Limit(), "limit", m.to.limit)
 	}
@@ -39,7 +42,7 @@ func (m *move) shape() {
 }
 
 // tied reports whether request and limit must stay equal to keep the pod Guaranteed.
-func (m *move) tied() bool { return m.pod.class == corev1.PodQOSGuaranteed && !m.pod.hasOwnResources() }
+func (m *move) tied() bool { return m.pod.class == corev1.PodQOSGuaranteed && m.decidesQoS() }
 
 // ownsLimit is false for no limit and for a LimitRange's default: snug never adds a limit.
 func (m *move) ownsLimit() bool { return m.current.Get(m.res.Limit()) > 0 }
@@ -76,7 +79,7 @@ func (m *move) shapeLimit() {
 	want = min(roundUp(m.res, want), m.ceiling())
 	inTheWay := m.target > m.from.limit && m.estimate > m.from.request && !m.pod.Live
 	switch {
-	case m.rule.Limit == LimitManage && want < m.from.limit && m.res == size.Memory && heapFollowsLimit(m.spec):
+	case m.rule.Limit == LimitManage && want < m.from.limit && m.res == size.Memory && m.heapFollowsLimit():
 		m.note(CodeHeap, "The heap is sized from the memory limit, so the limit stays at %s.", m.res.Format(m.from.limit))
 	case m.rule.Limit == LimitManage:
 		m.to.limit = want
@@ -94,7 +97,7 @@ func (m *move) ceiling() int64 {
 	case m.pod.Live && m.rule.Limit != LimitManage:
 		ceiling = liveGrowth * m.templateLimit()
 	}
-	if most := m.pod.Constraints.Max.Request(m.res); most > 0 {
+	if most := m.pod.Constraints.Max.Request(m.res); most > 0 && !m.isBudget() {
 		ceiling = min(ceiling, most)
 	}
 	return max(ceiling, m.from.limit)
@@ -116,7 +119,7 @@ func (m *move) fitUnderLimit() {
 	if most == 0 {
 		return
 	}
-	if m.to.request >= most && m.from.request < m.from.limit && m.pod.couldBeGuaranteed() {
+	if m.to.request >= most && m.from.request < m.from.limit && m.couldBeGuaranteed() {
 		most = min(max(roundDown(m.res, most-1), m.from.request), most-1)
 	}
 	if m.to.request > most {

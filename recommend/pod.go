@@ -1,6 +1,7 @@
 package recommend
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,7 @@ var podGuards = []guard{
 	{CodePodBudget, podBudget, true},
 	{CodeNodeSize, nodeSize, true},
 	{CodeQuota, quota, true},
+	{CodeTargetRange, targetRange, false},
 	{CodeQoS, qosChange, true},
 }
 
@@ -22,6 +24,7 @@ func (p *pod) holdOne() bool {
 	for _, urgent := range []bool{false, true} {
 		for _, m := range p.moves() {
 			if m.taken && m.urgent == urgent && m.guard(podGuards) {
+				m.refused = true
 				return true
 			}
 		}
@@ -48,11 +51,14 @@ func (m *move) result() values {
 
 // qos returns the pod's class with the moves taken so far.
 func (p *pod) qos() corev1.PodQOSClass {
-	if p.hasOwnResources() {
+	if p.hasOwnResources() && p.budget == nil {
 		return "" // no container's values can change it
 	}
 	some, all := false, true
 	for _, m := range p.moves() {
+		if !m.decidesQoS() {
+			continue
+		}
 		v := m.result()
 		some = some || v != values{}
 		all = all && v.limit > 0 && v.request == v.limit
@@ -66,19 +72,23 @@ func (p *pod) qos() corev1.PodQOSClass {
 	return corev1.PodQOSBurstable
 }
 
-func (p *pod) couldBeGuaranteed() bool {
-	return !p.hasOwnResources() && !slices.ContainsFunc(p.moves(), func(m *move) bool { return m.from.limit == 0 })
+func (c *container) decidesQoS() bool { return c.isBudget() || !c.pod.hasOwnResources() }
+
+func (c *container) couldBeGuaranteed() bool {
+	return c.decidesQoS() && !slices.ContainsFunc(c.pod.moves(), func(m *move) bool { return m.decidesQoS() && m.from.limit == 0 })
 }
 
 // total returns what the scheduler counts: the running containers together, or
 // an init container with the sidecars before it if that is more.
-func (p *pod) total(res size.Resource) values {
+func (p *pod) total(res size.Resource) values { return p.sum(res, (*move).result) }
+
+func (p *pod) sum(res size.Resource, of func(*move) values) values {
 	var running, most values
 	for _, m := range p.moves() {
-		if m.res != res {
+		if m.res != res || m.isBudget() {
 			continue
 		}
-		with := values{running.request + m.result().request, running.limit + m.result().limit}
+		with := values{running.request + of(m).request, running.limit + of(m).limit}
 		most = values{max(most.request, with.request), max(most.limit, with.limit)}
 		if !m.runsOnce() {
 			running = with
@@ -87,25 +97,33 @@ func (p *pod) total(res size.Resource) values {
 	return most
 }
 
+// charge returns what one pod counts for, before and after the moves taken so far. Its own values replace its containers'.
+func (p *pod) charge(res size.Resource) (before, after values) {
+	before, after = p.sum(res, func(m *move) values { return m.from }), p.total(res)
+	own, next := p.own(), p.allowance(res)
+	return values{cmp.Or(own.Get(res.Request()), before.request), cmp.Or(own.Get(res.Limit()), before.limit)},
+		values{cmp.Or(next.request, after.request), cmp.Or(next.limit, after.limit)}
+}
+
 // exceeds returns the sum, over some pods, that this move raises past a bound; or 0.
 func (m *move) exceeds(bound values, pods int) int64 {
-	total, n := m.pod.total(m.res), int64(max(pods, 1))
-	switch {
-	case bound.request > 0 && m.to.request > m.from.request && total.request*n > bound.request:
-		return total.request * n
-	case bound.limit > 0 && m.to.limit > m.from.limit && total.limit*n > bound.limit:
-		return total.limit * n
+	before, after := m.pod.charge(m.res)
+	switch n := int64(max(pods, 1)); {
+	case bound.request > 0 && m.to.request > m.from.request && after.request > before.request && after.request*n > bound.request:
+		return after.request * n
+	case bound.limit > 0 && m.to.limit > m.from.limit && after.limit > before.limit && after.limit*n > bound.limit:
+		return after.limit * n
 	}
 	return 0
 }
 
 func podBudget(m *move) string {
-	own := m.pod.own()
-	if sum := m.exceeds(values{request: own.Request(m.res)}, 1); sum > 0 {
-		return fmt.Sprintf("%s, but the containers would need %s and the pod's spec.resources give %s. Raise those first.", m.would(), measured(m.res, sum), m.res.Format(own.Request(m.res)))
+	own, sum := m.pod.allowance(m.res), m.pod.total(m.res).request
+	if most := cmp.Or(own.request, own.limit); !m.isBudget() && most > 0 && sum > most && m.to.request > m.from.request {
+		return fmt.Sprintf("%s, but the containers would need %s and the pod's spec.resources give %s. Raise those first.", m.would(), measured(m.res, sum), m.res.Format(most))
 	}
-	if limit := own.Get(m.res.Limit()); limit > 0 && m.to.limit > limit {
-		return fmt.Sprintf("The %s limit would be %s, above the %s in the pod's spec.resources. Raise that first.", label(m.res), m.res.Format(m.to.limit), m.res.Format(limit))
+	if !m.isBudget() && own.limit > 0 && m.to.limit > own.limit {
+		return fmt.Sprintf("The %s limit would be %s, above the %s in the pod's spec.resources. Raise that first.", label(m.res), m.res.Format(m.to.limit), m.res.Format(own.limit))
 	}
 	most := m.pod.Constraints.PodMax.Request(m.res)
 	if sum := m.exceeds(values{most, most}, 1); sum > 0 {
@@ -127,13 +145,38 @@ func quota(m *move) string {
 	if sum := m.exceeds(values{q.Get(m.res.Request()), q.Get(m.res.Limit())}, m.summary.Pods); sum > 0 {
 		return fmt.Sprintf("%s, but the pods would need %s in all, more than the namespace's ResourceQuota. Raise the quota, or set %s.max.", m.would(), measured(m.res, sum), m.res)
 	}
+	return quotaRoom(m)
+}
+
+// quotaRoom counts the namespace's other workloads too, through what its quotas have left.
+func quotaRoom(m *move) string {
+	before, after := m.pod.charge(m.res)
+	pods, more := int64(max(m.summary.Pods, 1)), map[size.Field]int64{}
+	if m.to.request > m.from.request {
+		more[m.res.Request()] = pods * (after.request - before.request)
+	}
+	if m.to.limit > m.from.limit {
+		more[m.res.Limit()] = pods * (after.limit - before.limit)
+	}
+	rooms := m.pod.Constraints.Rooms
+	if len(rooms) == 0 {
+		rooms = m.pod.Usage.Quotas
+	}
+	for _, room := range rooms {
+		for _, f := range size.Fields() {
+			if room.Left.Has(f) && more[f] > room.Left.Get(f) && !slices.Contains(m.pod.Constraints.scopedQuotas, room.Name) {
+				return fmt.Sprintf("%s, but the pods would need %s more and ResourceQuota %s has %s of %s left. Raise the quota, or lower another workload.",
+					m.would(), measured(m.res, more[f]), room.Name, measured(m.res, room.Left.Get(f)), f)
+			}
+		}
+	}
 	return ""
 }
 
 func qosChange(m *move) string {
 	before, after := m.pod.class, m.pod.qos()
 	equal := func(v values) bool { return v.request == v.limit }
-	if before == after || before == corev1.PodQOSBestEffort || equal(m.from) == equal(m.to) {
+	if before == after || before == corev1.PodQOSBestEffort || !m.decidesQoS() || equal(m.from) == equal(m.to) {
 		return ""
 	}
 	return fmt.Sprintf("%s, but the pod would turn from %s to %s. Change it by hand if you want that.", m.would(), before, after)

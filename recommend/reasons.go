@@ -23,6 +23,11 @@ const (
 	CodePartialData   = "partial-data"
 	CodeStaleData     = "stale-data"
 	CodePageCache     = "page-cache"
+	CodeOOMRepeats    = "oom-repeats"
+	CodeLeak          = "leak"
+	CodeBelowUse      = "below-use"
+	CodeTargetRange   = "target-range"
+	CodePodLevel      = "pod-level"
 	CodeThrottled     = "throttled"
 	CodeRecentRaise   = "recent-raise"
 	CodeNotDeployed   = "not-deployed"
@@ -66,6 +71,11 @@ func Reasons() []Reason {
 		{CodePartialData, "Not lowered: the server may have left data out."},
 		{CodeStaleData, "Not lowered: the newest sample is more than a day old."},
 		{CodePageCache, "Not raised: what fills the memory limit is mostly page cache."},
+		{CodeOOMRepeats, "Not raised: earlier raises did not stop the OOM kills, or no raise is likely to."},
+		{CodeLeak, "Memory grows steadily. It is not raised once the request is three times its lowest use."},
+		{CodeBelowUse, "Not lowered: a max would put the request under what the container uses, or under its heap."},
+		{CodeTargetRange, "Under hpa: retarget, the request stops where the autoscaler's target would leave its safe range."},
+		{CodePodLevel, "The pod's own resources cover its containers' requests, or a container draws on them."},
 		{CodeThrottled, "Not lowered: CPU throttling hides demand."},
 		{CodeRecentRaise, "Not lowered: the request was raised in the last three days."},
 		{CodeNotDeployed, "Not lowered: the value in Git is higher than any that pods have had."},
@@ -74,7 +84,7 @@ func Reasons() []Reason {
 		{CodeHeap, "Memory stays above a declared heap, and a limit that sizes the heap is not lowered."},
 		{CodePodBudget, "Not raised: the pod's own spec.resources or a LimitRange for pods leave no room."},
 		{CodeNodeSize, "Not raised: no node could fit the pod."},
-		{CodeQuota, "Not raised: the workload alone would exceed a ResourceQuota."},
+		{CodeQuota, "Not raised: a ResourceQuota has no room for it."},
 		{CodeQoS, "Held: the pod's QoS class would change."},
 		{CodeBusyDays, "CPU is not lowered below what the whole window needed."},
 		{CodeAtMax, "Usage asks for more than the configured max."},

@@ -86,9 +86,9 @@ func (m *move) estimateMemory() {
 	case m.killedAtLimit():
 		m.cause = append(m.cause, reason(CodeOOMKilled, "OOM-killed %s in 14 days, at a memory limit of %s.", times(m.kills), measured(m.res, m.killLimit)))
 	case m.kills > 0 && m.killLimit == 0:
-		m.cause = append(m.cause, reason(CodeOOMKilled, "OOM-killed %s in 14 days, with no limit on record. The highest use seen is %s.", times(m.kills), measured(m.res, m.estimate)))
+		m.cause = append(m.cause, reason(CodeOOMKilled, "OOM-killed %s in 14 days, with no limit on record. The highest use seen is %s.", times(m.kills), m.summary.MemoryPeak()))
 	case m.limitHit():
-		m.cause = append(m.cause, reason(CodeNearLimit, "Memory reached %s, %d%% of its %s limit.", measured(m.res, m.estimate), 100*m.estimate/m.from.limit, m.res.Format(m.from.limit)))
+		m.cause = append(m.cause, reason(CodeNearLimit, "%s, %d%% of its %s limit.", m.use(), 100*m.estimate/m.from.limit, m.res.Format(m.from.limit)))
 	case m.kills > 0:
 		m.note(CodeOOMKilled, "OOM-killed %s in 14 days at a limit of %s, which has been raised since.", times(m.kills), measured(m.res, m.killLimit))
 	}

@@ -18,6 +18,7 @@ type Usage struct {
 	Start time.Time
 	Step  time.Duration
 	// Containers holds a history for each container name, init containers included.
+	// The one named [size.PodLevel] is the busiest pod's containers, summed at each time.
 	Containers map[string]*History
 	// Autoscalers were seen in the metrics. They may be absent from Git.
 	Autoscalers []Autoscaler
@@ -27,6 +28,8 @@ type Usage struct {
 	Partial string
 	// LargestNode is the most allocatable CPU and memory of any node, as requests. Unset: unknown.
 	LargestNode size.Resources
+	// Quotas say what the namespace's ResourceQuotas had left at the end of the window.
+	Quotas []QuotaRoom
 }
 
 // A History is the usage of one container. Its columns have the same length,

@@ -158,7 +158,7 @@ func observed(u *recommend.Summary, res size.Resource) string {
 	if res == size.CPU {
 		return fmt.Sprintf("p95 %s in %s", res.Format(int64(math.Round(u.CPUP95Cores*1000))), span)
 	}
-	text := fmt.Sprintf("peak %dMi in %s", (u.MemoryPeakBytes+size.Mi-1)/size.Mi, span)
+	text := fmt.Sprintf("peak %s in %s", u.MemoryPeak(), span)
 	if u.OOMKills > 0 {
 		text += ", " + count(u.OOMKills, "OOM kill")
 	}

@@ -109,11 +109,16 @@ func isScan(plan *gitops.Plan) bool {
 	return plan.Prices == gitops.Prices{} && !slices.ContainsFunc(plan.Containers, func(c gitops.Container) bool { return c.Action != "" })
 }
 
-// sizing has a line for the request, and one for the limit if that moves.
+// sizing has a line for the request, and one for the limit or an autoscaler's target if that moves.
 func sizing(c gitops.Container, res size.Resource) []string {
 	lines := []string{movement(c, res.Request())}
 	if f := res.Limit(); c.Proposed.Text(f) != c.Current.Text(f) || withheld(c, f) {
 		lines = append(lines, "limit "+movement(c, f))
+	}
+	for _, r := range c.Retargets {
+		if r.Resource == res && r.To != r.From {
+			lines = append(lines, fmt.Sprintf("target %d%% → %d%%", r.From, r.To))
+		}
 	}
 	return lines
 }
@@ -138,8 +143,7 @@ func used(c gitops.Container) string {
 	if c.Usage == nil {
 		return "-"
 	}
-	mebibytes := (c.Usage.MemoryPeakBytes + size.Mi/2) / size.Mi
-	return fmt.Sprintf("%s, %dMi", size.CPU.Format(int64(math.Round(c.Usage.CPUP95Cores*1000))), mebibytes)
+	return fmt.Sprintf("%s, %s", size.CPU.Format(int64(math.Round(c.Usage.CPUP95Cores*1000))), c.Usage.MemoryPeak())
 }
 
 func action(c gitops.Container) string {
