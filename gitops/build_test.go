@@ -1,10 +1,12 @@
 package gitops_test
 
 import (
+	"context"
 	"errors"
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/config"
@@ -143,5 +145,37 @@ func TestSubsetListsWhatFollowsThroughASharedKey(t *testing.T) {
 	expect(t, entry(t, subset, "b"), recommend.Change, render.CodeSharedKey)
 	if subset.Saving.Cores != -6 {
 		t.Errorf("saves %+v, want a core more for each of six pods", subset.Saving)
+	}
+}
+
+func TestNoUsageInAnAssumedNamespaceSaysHowToSetIt(t *testing.T) {
+	const hint = "namespace may be wrong"
+	nowhere := strings.Replace(deployment("c", large), ", namespace: shop", "", 1)
+	plan := build(t, repository("app/a.yaml", deployment("a", large)+nowhere+deployment("d", large)), gitops.Options{Usage: light})
+	for name, want := range map[string]bool{"c": true, "d": false} {
+		if text := expect(t, entry(t, plan, name), recommend.Hold, recommend.CodeNoUsage); strings.Contains(text, hint) != want {
+			t.Errorf("%s: %s", name, text)
+		}
+	}
+	if _, err := gitops.Build(t.Context(), repository("app/a.yaml", nowhere), gitops.Options{Usage: light}); err == nil || !strings.Contains(err.Error(), hint) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPodsOwnResourcesAreEdited(t *testing.T) {
+	pod := func(resources string) string {
+		return strings.Replace(deployment("a", "{}"), "      containers:", "      resources: "+resources+"\n      containers:", 1)
+	}
+	opts := gitops.Options{Usage: func(ctx context.Context, cluster string, ids []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+		usage, err := light(ctx, cluster, ids, end)
+		usage[ids[0]].Containers[size.PodLevel] = usage[ids[0]].Containers["app"]
+		return usage, err
+	}}
+	files := repository("app/a.yaml", pod(large))
+	plan := build(t, files, opts)
+	own := plan.Containers[1].Recommended
+	expectEdit(t, plan, pod("{requests: {cpu: "+own.Text(size.RequestCPU)+", memory: "+own.Text(size.RequestMemory)+"}}"))
+	if again := build(t, applied(files, plan.Change()), opts); plan.Saving.Cores < 5 || len(again.Files) > 0 {
+		t.Errorf("saves %v, and a second run edits %v", plan.Saving, again.Files)
 	}
 }

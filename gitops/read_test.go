@@ -103,3 +103,19 @@ func TestARefusedEntryDoesNotFollowASharedKey(t *testing.T) {
 	expect(t, entry(t, plan, "a"), recommend.Hold, render.CodeSharedKey)
 	expect(t, entry(t, plan, "b"), recommend.Hold, gitops.CodeStale)
 }
+
+func TestReadPlanExplainsAWrongUnitTimeOrVersion(t *testing.T) {
+	for _, tc := range [][3]string{
+		{`"1Gi"`, `"512m"`, "plan.json:5: in the entry that starts here: proposed: requests.memory is less than 1Mi"},
+		{`"1Gi"`, `"512"`, "less than 1Mi"},
+		{`"1Gi"`, `512`, "less than 1Mi"},
+		{`: 1,`, `: "1",`, `plan.json:1: "schemaVersion" must be a whole number without quotes`},
+		{`: 1,`, ": 1,\n\"at\": \"yesterday\",", `plan.json:2: "at" is not a time`},
+		{`: 1,`, `: 1, "at": 5,`, `plan.json:1: "at" is not a time`},
+	} {
+		_, err := gitops.ReadPlan("plan.json", strings.NewReader(strings.Replace(savedPlan, tc[0], tc[1], 1)))
+		if err == nil || !strings.Contains(err.Error(), tc[2]) {
+			t.Errorf("%s: got %v, want %s", tc[1], err, tc[2])
+		}
+	}
+}

@@ -42,6 +42,8 @@ func (p *pod) own() size.Resources {
 // hasOwnResources reports whether spec.resources is set, which then decides the QoS class alone.
 func (p *pod) hasOwnResources() bool { return p.own() != size.Resources{} }
 
+func (m *move) before() values { return m.from }
+
 func (m *move) result() values {
 	if m.taken {
 		return m.to
@@ -99,7 +101,7 @@ func (p *pod) sum(res size.Resource, of func(*move) values) values {
 
 // charge returns what one pod counts for, before and after the moves taken so far. Its own values replace its containers'.
 func (p *pod) charge(res size.Resource) (before, after values) {
-	before, after = p.sum(res, func(m *move) values { return m.from }), p.total(res)
+	before, after = p.sum(res, (*move).before), p.total(res)
 	own, next := p.own(), p.allowance(res)
 	return values{cmp.Or(own.Get(res.Request()), before.request), cmp.Or(own.Get(res.Limit()), before.limit)},
 		values{cmp.Or(next.request, after.request), cmp.Or(next.limit, after.limit)}

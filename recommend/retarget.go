@@ -122,7 +122,7 @@ func (s *scaling) sum(of func(*move) values) (total int64) {
 
 // point is the use per pod at which the workload scales, times 100.
 func (s *scaling) point() float64 {
-	return float64(s.Percent) * float64(s.sum(func(m *move) values { return m.from }))
+	return float64(s.Percent) * float64(s.sum((*move).before))
 }
 
 // bounds returns the sums of requests that keep the target in range, or no further out than it is.
@@ -180,7 +180,8 @@ func (s *scaling) shorten(m *move) {
 	if m.tied() {
 		m.to.limit = m.to.request
 	}
-	if m.slight() {
+	// What rounding leaves of the range is not worth another edit.
+	if moved := m.to.request - m.from.request; max(moved, -moved) < scale(s.sum((*move).before), noiseShare) {
 		m.to = whole
 		m.held = &Reason{CodeTargetRange, s.outOfRange(m)}
 		return
