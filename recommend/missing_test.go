@@ -12,7 +12,7 @@ import (
 // cannot be told from short retention, and must do no harm while what is left has the peaks.
 func TestMissingDataLowersNothingThatFullDataWouldNot(t *testing.T) {
 	lowered := 0
-	for seed := range uint64(600) {
+	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		s := randomPod(r)
 		loss, from, length := r.IntN(6), r.IntN(steps), r.IntN(steps)

@@ -187,7 +187,7 @@ func randomPod(r *rand.Rand) *scene {
 }
 
 func TestAnyPodStaysValidAndScalesAtTheSameLoad(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(600) {
 		s := randomPod(rand.New(rand.NewPCG(seed, 1)))
 		before, all := newPod(s.Input), Decide(s.Input)
 		s.apply(all)

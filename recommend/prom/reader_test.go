@@ -93,7 +93,16 @@ func outsideSeries() []synth.Series {
 			Samples: func(yield func(int64, float64) bool) { yield(ago(synth.Day).UnixMilli(), cores) },
 		}
 	}
-	return []synth.Series{node("a", 15.5), node("b", 4)}
+	quota := func(resource, kind string, value float64) synth.Series {
+		return synth.Series{
+			Labels:  map[string]string{"__name__": "kube_resourcequota", "namespace": "names", "resourcequota": "team", "resource": resource, "type": kind},
+			Samples: func(yield func(int64, float64) bool) { yield(ago(time.Minute).UnixMilli(), value) },
+		}
+	}
+	return []synth.Series{
+		node("a", 15.5), node("b", 4), quota("cpu", "hard", 10), quota("cpu", "used", 9.5), quota("pods", "hard", 9), quota("pods", "used", 1),
+		quota("limits.memory", "hard", synth.Gi), quota("limits.memory", "used", 2*synth.Gi), quota("requests.memory", "hard", synth.Gi),
+	}
 }
 
 func peak(s recommend.Series) (highest float64, steps int) {
@@ -166,6 +175,9 @@ func TestWindowAndSurroundings(t *testing.T) {
 	h := u.Containers["app"]
 	if rss, _ := peak(h.RSS); rss != 180*synth.Mi || u.LargestNode != resources("requests.cpu=15500m") {
 		t.Errorf("RSS %v, largest node %v", rss, u.LargestNode)
+	}
+	if want := []recommend.QuotaRoom{{Name: "team", Left: resources("requests.cpu=500m limits.memory=0")}}; !slices.Equal(u.Quotas, want) {
+		t.Errorf("quotas %v, want %v", u.Quotas, want)
 	}
 	first := int(ago(2*time.Hour).Sub(u.Start) / u.Step)
 	if !u.Start.Equal(ago(recommend.Window)) || !h.CPU.Has(first) || h.CPU.Has(first-1) || h.Pods[first-1] != 0 || h.Throttled != nil {

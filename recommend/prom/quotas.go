@@ -1,0 +1,58 @@
+package prom
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+const quotaMetric = "kube_resourcequota"
+
+// quotaResources are a ResourceQuota's names for the fields. A bare resource means its request.
+var quotaResources = map[string]size.Field{
+	"cpu": size.RequestCPU, "requests.cpu": size.RequestCPU, "limits.cpu": size.LimitCPU,
+	"memory": size.RequestMemory, "requests.memory": size.RequestMemory, "limits.memory": size.LimitMemory,
+}
+
+// quotas hold the newest sample of each amount of each ResourceQuota, by namespace.
+type quotas map[string]map[quotaAmount]sample
+
+type quotaAmount struct {
+	quota, resource string
+	kind            string // hard or used
+}
+
+func (all quotas) add(l labels, last sample) {
+	namespace, key := l["namespace"], quotaAmount{l["resourcequota"], l["resource"], l["type"]}
+	if valid := last.v >= 0 && last.v < 1e15; !valid || quotaResources[key.resource] == "" { // not NaN, and inside an int64 as millicores
+		return
+	}
+	if all[namespace] == nil {
+		all[namespace] = map[quotaAmount]sample{}
+	}
+	if known := all[namespace][key]; cmp.Or(cmp.Compare(last.t, known.t), cmp.Compare(last.v, known.v)) > 0 {
+		all[namespace][key] = last
+	}
+}
+
+func (all quotas) of(namespace string) []recommend.QuotaRoom {
+	left := map[string]size.Resources{}
+	for key, hard := range all[namespace] {
+		used, found := all[namespace][quotaAmount{key.quota, key.resource, "used"}]
+		if key.kind != "hard" || !found {
+			continue
+		}
+		f, known := quotaResources[key.resource], left[key.quota]
+		if room := amount(f.Resource(), max(hard.v-used.v, 0)); !known.Has(f) || room < known.Get(f) {
+			left[key.quota] = known.With(f, room)
+		}
+	}
+	var rooms []recommend.QuotaRoom
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		rooms = append(rooms, recommend.QuotaRoom{Name: name, Left: left[name]})
+	}
+	return rooms
+}
