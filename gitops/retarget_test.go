@@ -61,7 +61,7 @@ func TestRequestAndTargetChangeTogether(t *testing.T) {
 				return deployment("a", "{requests: {cpu: "+cpu+", memory: "+a.Proposed.Text(size.RequestMemory)+"}}") + autoscaler(percent)
 			}
 			expect(t, a, recommend.Change, render.CodeRetarget)
-			expectEdit(t, plan, sized("1", "90"))
+			expectEdit(t, plan, sized(`"1"`, "90"))
 
 			var saved, table, page bytes.Buffer
 			for _, err := range []error{report.JSON(&saved, plan), report.Table(&table, plan, report.TableOptions{}), report.Markdown(&page, plan)} {
@@ -72,7 +72,7 @@ func TestRequestAndTargetChangeTogether(t *testing.T) {
 			if row := "target 45% → 90%"; !strings.Contains(table.String(), row) || !strings.Contains(page.String(), row) {
 				t.Errorf("%q is not in both\n%s\n%s", row, &table, &page)
 			}
-			expectEdit(t, replayed(t, files, saved.String()), sized("1", "90"))
+			expectEdit(t, replayed(t, files, saved.String()), sized(`"1"`, "90"))
 			expectEdit(t, replayed(t, files, strings.Replace(saved.String(), `"cpu": "1"`, `"cpu": "1500m"`, 1)), sized("1500m", "60"))
 			moved := repository("app/a.yaml", deployment("a", large)+autoscaler("50"))
 			expect(t, entry(t, replayed(t, moved, saved.String()), "a"), recommend.Hold, gitops.CodeStale)

@@ -181,7 +181,7 @@ func (s *scaling) shorten(m *move) {
 		m.to.limit = m.to.request
 	}
 	// What rounding leaves of the range is not worth another edit.
-	if moved := m.to.request - m.from.request; max(moved, -moved) < scale(s.sum((*move).before), noiseShare) {
+	if moved := m.to.request - m.from.request; max(moved, -moved) < max(scale(others+min(m.from.request, m.to.request), noiseShare), m.pick(fineCPUStep, fineMemoryStep)) {
 		m.to = whole
 		m.held = &Reason{CodeTargetRange, s.outOfRange(m)}
 		return
