@@ -31,8 +31,8 @@ type Constraints struct {
 
 // A QuotaRoom is what a ResourceQuota has left: its hard amounts less the used ones.
 type QuotaRoom struct {
-	Name string         `json:"name"`
-	Left size.Resources `json:"left"`
+	Name string
+	Left size.Resources
 }
 
 // ConstraintsFrom finds a workload's constraints among rendered or live

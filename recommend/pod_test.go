@@ -135,6 +135,7 @@ func TestDecideForAWholePod(t *testing.T) {
 			}
 		}, "130m 256Mi - 512Mi, - 300Mi - 600Mi", CodePodBudget},
 		{"a pod with only a limit gets no request", "1 1Gi", func(s *scene) { s.budget(values4("- - - 2Gi"), 0.1, 200) }, "130m 256Mi, - - - 2Gi", CodeWithinBand},
+		{"a managed limit of the pod", "1 1Gi", func(s *scene) { s.manage(); s.budget(values4("- - 2 2Gi"), 0.1, 200) }, "130m 256Mi, - - 260m 320Mi", CodeLimitLowered},
 		{"a Guaranteed pod", "", func(s *scene) { s.budget(values4("2 2Gi 2 2Gi"), 0.1, 200) }, "-, 2 2Gi 2 2Gi", CodeGuaranteed},
 		{"a sum that lacks a container", "", func(s *scene) { s.only(0); s.budget(values4("2 2Gi"), 0.1, 200) }, "-, 2 2Gi", CodeLittleHistory},
 		{"a heap in the pod", "", func(s *scene) { s.Pod.Containers[0].Args = []string{"-Xmx1g"}; s.budget(values4("- 4Gi"), 0.1, 200) }, "130m, - 1280Mi", CodeHeap},

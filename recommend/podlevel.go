@@ -69,6 +69,9 @@ func (m *move) unset() bool {
 func (p *pod) sizeBudget() {
 	for _, m := range p.budget.moves {
 		if !m.refused {
+			if m.derived {
+				m.from.request = p.total(m.res).request
+			}
 			*m = move{container: m.container, res: m.res, rule: m.rule, seen: m.seen, derived: m.derived, from: m.from, to: m.from, recommended: m.from}
 			m.consider()
 		}
@@ -99,7 +102,7 @@ func (m *move) coverContainers() {
 	if m.tied() && !m.derived {
 		m.to.request = m.to.limit
 	}
-	if m.to.limit > 0 {
+	if m.to.limit > 0 && !m.derived {
 		m.to.request = min(m.to.request, m.to.limit)
 	}
 	forced := !m.derived && need.request > m.from.request || m.from.limit > 0 && need.limit > m.from.limit

@@ -36,6 +36,12 @@ type workload struct {
 	ByName      bool               `json:"byName,omitempty"`
 	Partial     string             `json:"partial,omitempty"`
 	LargestNode size.Resources     `json:"largestNode,omitzero"`
+	Quotas      []quota            `json:"quotas,omitempty"`
+}
+
+type quota struct {
+	Name string         `json:"name"`
+	Left size.Resources `json:"left"`
 }
 
 type history struct {
@@ -86,6 +92,7 @@ func fromUsage(cluster string, id size.WorkloadID, u *recommend.Usage) workload 
 	w := workload{
 		Cluster: cluster, WorkloadID: id, Start: u.Start.UTC(), StepSeconds: int32(u.Step / time.Second), Containers: map[string]history{},
 		Autoscalers: convert(u.Autoscalers, fromAutoscaler), ByName: u.ByName, Partial: u.Partial, LargestNode: u.LargestNode,
+		Quotas: convert(u.Quotas, func(q recommend.QuotaRoom) quota { return quota(q) }),
 	}
 	for name, h := range u.Containers {
 		w.Containers[name] = fromHistory(h)
@@ -97,6 +104,7 @@ func (w workload) usage() *recommend.Usage {
 	u := &recommend.Usage{
 		Start: w.Start, Step: time.Duration(w.StepSeconds) * time.Second, Containers: map[string]*recommend.History{},
 		Autoscalers: convert(w.Autoscalers, autoscaler.autoscaler), ByName: w.ByName, Partial: w.Partial, LargestNode: w.LargestNode,
+		Quotas: convert(w.Quotas, func(q quota) recommend.QuotaRoom { return recommend.QuotaRoom(q) }),
 	}
 	for name, h := range w.Containers {
 		u.Containers[name] = h.history()
