@@ -48,6 +48,9 @@ func oversized(namespace, kind, name string, changes ...change) workload {
 	for _, c := range changes {
 		c(&w, &w.Containers[0])
 	}
+	if app := &w.Containers[0]; app.Resources.Has(size.LimitCPU) && app.Throttled == nil {
+		app.Throttled = synth.Flat(0) // A kubelet counts periods under any CPU limit.
+	}
 	return w
 }
 
