@@ -81,8 +81,9 @@ func (m *move) unbounded() bool { return m.res == size.Memory && m.raises() && m
 
 func (m *move) leaks() bool { return m.trend.growing && m.history.Runs == 0 }
 
+// leak lets a pull request raise the request alone: that feeds no leak, and tells the scheduler what is in use.
 func leak(m *move) string {
-	if !m.unbounded() || !m.leaks() || m.from.request < leakRoom*m.trend.low {
+	if requestOnly := !m.pod.Live && m.to.limit <= m.from.limit; requestOnly || !m.unbounded() || !m.leaks() || m.from.request < leakRoom*m.trend.low {
 		return ""
 	}
 	return fmt.Sprintf("%s, but memory keeps growing from %s, which looks like a leak that would fill any size. Mend it, or set memory.max to be raised up to that.",

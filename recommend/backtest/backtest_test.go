@@ -105,6 +105,11 @@ func TestEveryDayOverMemoryIsAnswered(t *testing.T) {
 	for range 50 {
 		series = append(series, erratic(r))
 	}
+	var leaking [][2]float32
+	for d := range 30 {
+		leaking = append(leaking, [2]float32{0.1, float32(200 + 20*d*d)})
+	}
+	series = append(series, daily(leaking...))
 	if s := mustRun(t, 7, series...).Scores[0]; s.MemoryOverDays < 50 || s.MemoryRaisedDays != s.MemoryOverDays {
 		t.Errorf("%d of %d days were answered", s.MemoryRaisedDays, s.MemoryOverDays)
 	}
