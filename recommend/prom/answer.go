@@ -19,11 +19,7 @@ type series struct {
 
 func (m matrix) visit(s selector, visit func(labels, []sample)) {
 	for _, x := range m {
-		kept := x.samples[:0]
-		for _, p := range x.samples {
-			kept = s.add(kept, p.t, p.v)
-		}
-		if len(kept) > 0 {
+		if kept := s.keepUsable(x.samples, 0); len(kept) > 0 {
 			visit(x.labels, kept)
 		}
 	}
@@ -41,8 +37,7 @@ type answer struct {
 }
 
 func (a *answer) decode(body io.Reader) error {
-	const bufferSize = 64 << 10
-	in := jsoniter.Parse(jsoniter.ConfigDefault, body, bufferSize)
+	in := jsoniter.Parse(jsoniter.ConfigDefault, body, readBuffer)
 	if in.WhatIsNext() != jsoniter.ObjectValue {
 		return errNotPrometheus
 	}
@@ -119,10 +114,18 @@ func (a *answer) sample(in *jsoniter.Iterator) bool {
 	return in.Error == nil
 }
 
-// parseValue has a short cut for the zeros and ones that most states are.
+// parseValue has a short cut for whole numbers, which bytes and states are.
 func parseValue(text []byte) (float64, error) {
-	if len(text) == 1 && '0' <= text[0] && text[0] <= '9' {
-		return float64(text[0] - '0'), nil
+	const exactDigits = 15
+	if len(text) == 0 || len(text) > exactDigits {
+		return strconv.ParseFloat(string(text), 64)
 	}
-	return strconv.ParseFloat(string(text), 64)
+	var whole int64
+	for _, c := range text {
+		if c < '0' || c > '9' {
+			return strconv.ParseFloat(string(text), 64)
+		}
+		whole = whole*10 + int64(c-'0')
+	}
+	return float64(whole), nil
 }

@@ -18,7 +18,7 @@ const (
 	// steady is for a state, a value that seldom changes: its changes to the sample, its
 	// beginning and end to the step.
 	steady
-	// steadyIfZero is steady for as long as nothing has happened, and else every sample.
+	// steadyIfZero is for a count of events: that it exists, and every sample if it is not 0.
 	steadyIfZero
 )
 
@@ -28,9 +28,7 @@ var details = map[string]detail{
 	"kube_node_status_allocatable":                  stepPeaks,
 	"container_start_time_seconds":                  steady,
 	"kube_pod_container_resource_requests":          steady,
-	"kube_pod_container_resource_limits":            steady,
 	"kube_pod_init_container_resource_requests":     steady,
-	"kube_pod_init_container_resource_limits":       steady,
 	"kube_pod_container_status_restarts_total":      steadyIfZero,
 	"kube_pod_init_container_status_restarts_total": steadyIfZero,
 }

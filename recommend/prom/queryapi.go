@@ -64,7 +64,7 @@ func (q *queryAPI) readRaw(ctx context.Context, s selector, visit func(labels, [
 	return nil
 }
 
-// A query asks for a selector's raw samples or, if reduced, for the highest in each step.
+// A query asks for a selector's raw samples or, if reduced, for a value for each step.
 type query struct {
 	selector
 	reduced bool
@@ -73,10 +73,17 @@ type query struct {
 // text is an instant query. A subquery, unlike query_range, always runs on the
 // clock's own steps, has no cap of 11,000 points, and no front end realigns it.
 func (q query) text() (promQL string, at int64) {
-	if q.reduced {
-		return fmt.Sprintf("max_over_time(%s[%ds] offset 1ms)[%ds:%[2]ds]", q.selector, step/second, (q.to-q.from+1)/second), q.to + 1
+	length, at := q.to-q.from+1, q.to+1
+	switch d := q.detail(); {
+	case !q.reduced:
+		return fmt.Sprintf("%s[%dms]", q.selector, length), q.to
+	case d == steadyIfZero:
+		return fmt.Sprintf("max_over_time(%s[%ds] offset 1ms)[%ds:%[3]ds]", q.selector, length/second, step/second), at
+	case d == steady && q.lasting:
+		// A look at each step's end costs less than half as much, but could miss a short life.
+		return fmt.Sprintf("(%s offset 1ms)[%ds:%ds]", q.selector, length/second, step/second), at
 	}
-	return fmt.Sprintf("%s[%dms]", q.selector, q.to-q.from+1), q.to
+	return fmt.Sprintf("max_over_time(%s[%ds] offset 1ms)[%ds:%[2]ds]", q.selector, step/second, length/second), at
 }
 
 // holds leaves out the point on a range's left edge, which only some servers send.

@@ -41,6 +41,32 @@ type trackKey struct {
 }
 
 func (rd *reading) readShard(ctx context.Context, pods []pod) error {
+	tracks := map[trackKey]*track{}
+	if err := rd.readTracks(ctx, pods, containerMetrics, tracks); err != nil {
+		return err
+	}
+	if killed := killedPods(pods, tracks); len(killed) > 0 {
+		if err := rd.readTracks(ctx, killed, limitMetrics, tracks); err != nil {
+			return err
+		}
+	}
+	rd.sightings.add(tracks)
+	rd.totals.add(tracks)
+	rd.progress.advance(1)
+	return nil
+}
+
+func killedPods(pods []pod, tracks map[trackKey]*track) []pod {
+	killed := map[[2]string]bool{}
+	for key, t := range tracks {
+		if len(t.lastWasOOM)+len(t.isOOM) > 0 {
+			killed[[2]string{key.workload.Namespace, key.pod}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(pods), func(p pod) bool { return !killed[[2]string{p.id.Namespace, p.id.Name}] })
+}
+
+func (rd *reading) readTracks(ctx context.Context, pods []pod, metrics []containerMetric, tracks map[trackKey]*track) error {
 	periods := map[size.WorkloadID][]period{}
 	var namespaces, names []string
 	for _, p := range pods {
@@ -53,14 +79,14 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 	folds := map[string]fold{}
 	// Where a name changes hands, one step may hold samples of two workloads.
 	exact := slices.ContainsFunc(pods, func(p pod) bool { return len(p.periods) > 1 })
-	for _, m := range containerMetrics {
+	lasting := !slices.ContainsFunc(pods, func(p pod) bool { return p.lifetime < 2*step })
+	for _, m := range metrics {
 		s := rd.selector(m.name, slices.Concat(own, m.only)...)
-		s.exact = exact
+		s.exact, s.lasting = exact, lasting
 		selectors = append(selectors, s)
 		folds[m.name] = m.fold
 	}
-	tracks := map[trackKey]*track{}
-	err := rd.source.read(ctx, selectors, func(l labels, samples []sample) {
+	return rd.source.read(ctx, selectors, func(l labels, samples []sample) {
 		fold := folds[l.metric()]
 		if fold == nil {
 			return
@@ -79,11 +105,4 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 			samples = samples[:cut]
 		}
 	})
-	if err != nil {
-		return err
-	}
-	rd.sightings.add(tracks)
-	rd.totals.add(tracks)
-	rd.progress.advance(1)
-	return nil
 }

@@ -2,7 +2,6 @@ package prom
 
 import (
 	"context"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -38,6 +37,8 @@ type selector struct {
 	inPieces bool
 	// exact asks for every sample, whatever the metric's detail.
 	exact bool
+	// lasting says that each object existed for many steps.
+	lasting bool
 	// renamed are the labels that the server has under an exported_ name.
 	renamed map[string]bool
 }
@@ -112,13 +113,21 @@ func (s selector) String() string {
 	return s.metric + "{" + strings.Join(parts, ",") + "}"
 }
 
-// add appends a sample if it is in range, in order and a possible amount.
-// That drops stale markers, and repeats where chunks or ranges overlap.
-func (s *selector) add(samples []sample, t int64, v float64) []sample {
-	if t < s.from || t > s.to || math.IsNaN(v) || v < 0 || v > maxValue || len(samples) > 0 && t <= samples[len(samples)-1].t {
-		return samples
+// keepUsable keeps, of the samples from one index on, those that are in range,
+// in order and a possible amount. That drops stale markers, and repeats where
+// chunks or ranges overlap.
+func (s *selector) keepUsable(samples []sample, from int) []sample {
+	kept, earliest, latest := from, s.from, s.to
+	if from > 0 {
+		earliest = samples[from-1].t + 1
 	}
-	return append(samples, sample{t, v})
+	for _, p := range samples[from:] {
+		if p.t >= earliest && p.t <= latest && p.v >= 0 && p.v <= maxValue {
+			samples[kept] = p
+			kept, earliest = kept+1, p.t+1
+		}
+	}
+	return samples[:kept]
 }
 
 // maxValue is a petabyte: more is a broken exporter, and would overflow sums.

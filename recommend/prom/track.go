@@ -23,13 +23,21 @@ var (
 	cpuAndMemory = []matcher{oneOf("resource", "cpu", "memory")}
 )
 
-// containerMetrics are all that is read about a container. Native sidecars
-// are reported as init containers.
-var containerMetrics = []struct {
+type containerMetric struct {
 	name string
 	only []matcher
 	fold fold
-}{
+}
+
+// limitMetrics are read only for pods that had an OOM kill.
+var limitMetrics = []containerMetric{
+	{"kube_pod_container_resource_limits", onlyMemory, (*track).addLimits},
+	{"kube_pod_init_container_resource_limits", onlyMemory, (*track).addLimits},
+}
+
+// containerMetrics are read about every container. Native sidecars
+// are reported as init containers.
+var containerMetrics = []containerMetric{
 	{cpuMetric, nil, (*track).addCPU},
 	{memoryMetric, nil, func(t *track, _ labels, s []sample) { t.memory.raiseToPeaks(t.window, s) }},
 	{"container_memory_rss", nil, func(t *track, _ labels, s []sample) { t.rss.raiseToPeaks(t.window, s) }},
@@ -39,13 +47,11 @@ var containerMetrics = []struct {
 		t.started[l["id"]] = max(t.started[l["id"]], int64(s[0].v)*second)
 	}},
 	{"kube_pod_container_resource_requests", cpuAndMemory, (*track).addRequests},
-	{"kube_pod_container_resource_limits", onlyMemory, (*track).addLimits},
 	{"kube_pod_container_status_restarts_total", nil, (*track).addRestarts},
 	{"kube_pod_container_status_last_terminated_reason", nil, (*track).addLastReason},
 	{"kube_pod_container_status_last_terminated_timestamp", nil, (*track).addLastEnd},
 	{"kube_pod_container_status_terminated_reason", onlyOOM, (*track).addReason},
 	{"kube_pod_init_container_resource_requests", cpuAndMemory, (*track).addRequests},
-	{"kube_pod_init_container_resource_limits", onlyMemory, (*track).addLimits},
 	{"kube_pod_init_container_status_restarts_total", nil, (*track).addRestarts},
 	{"kube_pod_init_container_status_last_terminated_reason", nil, (*track).addLastReason},
 	{"kube_pod_init_container_status_last_terminated_timestamp", nil, (*track).addLastEnd},

@@ -1,0 +1,170 @@
+package prom
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/prometheus/prometheus/prompb"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
+)
+
+// maxFrame is the limit of Prometheus' own client. Servers send about 1 MB.
+const maxFrame = 50 << 20
+
+// A stream decodes the frames of a remote read. It holds one series at a time,
+// which may span several.
+type stream struct {
+	in        *bufio.Reader
+	selectors []selector
+	visit     func(labels, []sample)
+
+	frame, scratch []byte
+	labels         labels
+	samples        []sample
+}
+
+func (s *stream) decode() error {
+	for {
+		length, err := binary.ReadUvarint(s.in)
+		if errors.Is(err, io.EOF) {
+			s.flush()
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		data, err := s.readFrame(length)
+		if err != nil {
+			return err
+		}
+		if err := s.addFrame(data); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *stream) readFrame(length uint64) ([]byte, error) {
+	if length > maxFrame {
+		return nil, fmt.Errorf("a frame of %d bytes", length)
+	}
+	n := crc32.Size + int(length)
+	s.frame = slices.Grow(s.frame[:0], n)[:n]
+	if _, err := io.ReadFull(s.in, s.frame); err != nil {
+		return nil, err
+	}
+	data := s.frame[crc32.Size:]
+	if crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) != binary.BigEndian.Uint32(s.frame) {
+		return nil, errors.New("a frame with a wrong checksum")
+	}
+	return data, nil
+}
+
+func (s *stream) addFrame(frame []byte) error {
+	var (
+		all   [][]byte
+		query uint64
+	)
+	m := message{rest: frame}
+	for m.next() {
+		switch m.field {
+		case frameSeries:
+			all = append(all, m.bytes)
+		case frameQuery:
+			query = m.number
+		}
+	}
+	if query >= uint64(len(s.selectors)) {
+		return errors.New("a frame for a query that was not sent")
+	}
+	for _, series := range all {
+		if err := s.addSeries(&s.selectors[query], series); err != nil {
+			return err
+		}
+	}
+	return m.err
+}
+
+func (s *stream) addSeries(sel *selector, series []byte) error {
+	l := labels{}
+	for m := (message{rest: series}); m.next(); {
+		if m.field == seriesLabel {
+			var label prompb.Label
+			if err := label.Unmarshal(m.bytes); err != nil {
+				return err
+			}
+			l[label.Name] = label.Value
+		}
+	}
+	if !maps.Equal(l, s.labels) {
+		s.flush()
+		s.labels = l
+	}
+	outline, known := sel.detail() >= steady, len(s.samples)
+	m := message{rest: series}
+	for m.next() {
+		if m.field == seriesChunk {
+			if err := s.addChunk(m.bytes, outline, sel); err != nil {
+				return err
+			}
+		}
+	}
+	s.samples = sel.keepUsable(s.samples, known)
+	return m.err
+}
+
+func (s *stream) addChunk(chunk []byte, outline bool, sel *selector) error {
+	var (
+		encoding chunkenc.Encoding
+		data     []byte
+	)
+	m := message{rest: chunk}
+	for m.next() {
+		switch m.field {
+		case chunkEncoding:
+			encoding = chunkenc.Encoding(m.number)
+		case chunkData:
+			data = m.bytes
+		}
+	}
+	if m.err != nil || len(data) < 2 {
+		return errBadChunk
+	}
+	if encoding != chunkenc.EncXOR {
+		return s.addOtherChunk(encoding, data)
+	}
+	c, err := openXOR(data)
+	switch {
+	case err != nil:
+	case outline && c.unchanging() && sel.from <= c.first.t && c.first.t+int64(c.count-1)*c.interval <= sel.to:
+		s.samples = c.appendOutline(s.samples)
+	default:
+		s.samples, err = c.appendAll(s.samples, &s.scratch)
+	}
+	return err
+}
+
+func (s *stream) addOtherChunk(encoding chunkenc.Encoding, data []byte) error {
+	chunk, err := chunkenc.FromData(encoding, data)
+	if err != nil {
+		return err
+	}
+	it := chunk.Iterator(nil)
+	for it.Next() == chunkenc.ValFloat {
+		t, v := it.At()
+		s.samples = append(s.samples, sample{t, v})
+	}
+	return it.Err()
+}
+
+func (s *stream) flush() {
+	if len(s.samples) > 0 {
+		s.visit(s.labels, s.samples)
+	}
+	s.samples = s.samples[:0]
+}
