@@ -5,16 +5,24 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 )
 
+// ballastSize spares the collector a run every few megabytes while the heap is
+// small. The ballast is never touched, so it takes no memory itself.
+const ballastSize = 32 << 20
+
 func main() {
+	ballast := make([]byte, ballastSize)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal lets a write finish or undo itself; the second ends the process.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], &process{
+	code := run(ctx, os.Args[1:], &process{
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
 		environ: os.Environ(), now: time.Now,
-	}))
+	})
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }

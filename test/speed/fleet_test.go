@@ -15,24 +15,29 @@ import (
 
 const (
 	// dataName must change with the generated series, since they are kept between runs.
-	dataName = "fleets-1"
-	// perTeam is the number of Deployments in a namespace. Each has one pod, which is the most work a pod can be.
-	perTeam = 20
+	dataName = "fleets-2"
+	// podsPerTeam is the number of pods that run in a namespace.
+	podsPerTeam = 20
 )
 
 var end = time.Date(2025, 6, 16, 9, 0, 0, 0, time.UTC)
 
 // A fleet is a number of teams, each with a namespace and a Kustomize app.
 type fleet struct {
-	name  string
-	teams int
-	churn bool // every pod is replaced daily
+	name     string
+	teams    int
+	replicas int
+	churn    bool // every pod is replaced daily
 }
 
 var (
-	small = fleet{"small", 10, false}
-	large = fleet{"large", 100, true}
+	small = fleet{"small", 10, 4, false}
+	large = fleet{"large", 100, 4, true}
+	// single has a Deployment for each pod, which is the most to render and edit.
+	single = fleet{"single", 10, 1, false}
 )
+
+func (f fleet) perTeam() int { return podsPerTeam / f.replicas }
 
 func (f fleet) team(n int) string { return fmt.Sprintf("%s%03d", f.name, n) }
 
@@ -41,7 +46,7 @@ func (f fleet) id(team, n int) size.WorkloadID {
 }
 
 // limited says which containers have a CPU limit, and so two more series.
-func limited(n int) bool { return n%4 == 0 }
+func limited(n int) bool { return n%5 == 0 }
 
 func (f fleet) workload(n int) synth.Workload {
 	scale := float64(n + 1)
@@ -52,9 +57,9 @@ func (f fleet) workload(n int) synth.Workload {
 	if limited(n) {
 		c.Throttled, c.Resources = synth.Flat(0.01).Noisy(1), c.Resources.With(size.CPU.Limit(), 2000)
 	}
-	w := synth.Workload{ID: f.id(0, n), Containers: []synth.Container{c}}
+	w := synth.Workload{ID: f.id(0, n), Replicas: f.replicas, Containers: []synth.Container{c}}
 	for day := 14; f.churn && day > 0; day-- {
-		w.Rollouts = append(w.Rollouts, end.Add(time.Duration(n)*67*time.Minute-time.Duration(day)*synth.Day))
+		w.Rollouts = append(w.Rollouts, end.Add(time.Duration(n)*283*time.Minute-time.Duration(day)*synth.Day))
 	}
 	return w
 }
@@ -62,7 +67,7 @@ func (f fleet) workload(n int) synth.Workload {
 // series gives every team the first team's samples, under labels of its own.
 func (f fleet) series() []testbed.Copies {
 	var all []testbed.Copies
-	for n := range perTeam {
+	for n := range f.perTeam() {
 		for _, s := range synth.History(end, f.workload(n)) {
 			c := testbed.Copies{Of: s}
 			for team := range f.teams {
@@ -109,7 +114,7 @@ func (f fleet) repository(b *testing.B) string {
 		dir := filepath.Join(root, f.team(team))
 		must(b, os.Mkdir(dir, 0o755))
 		kustomization := "namespace: " + f.team(team) + "\nresources:\n"
-		for n := range perTeam {
+		for n := range f.perTeam() {
 			name := f.id(team, n).Name
 			text := fmt.Sprintf(deployment, name)
 			if limited(n) {

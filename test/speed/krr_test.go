@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -20,23 +21,28 @@ var krrQueries = []string{
 	`count_over_time(max(container_memory_working_set_bytes{%s}) by (container, pod, job)[14d:75s])`,
 }
 
-// krr sends them ten at a time. It leaves out KRR's search for each workload's pods.
-func (f fleet) krr(server string) error {
-	var g errgroup.Group
-	g.SetLimit(10)
+// krr returns a function that sends them ten at a time. It leaves out KRR's
+// search for each workload's pods.
+func (f fleet) krr(server string) func() error {
+	pods := map[[2]string][]string{}
 	for _, c := range f.series() {
-		if c.Of.Name() != "kube_pod_owner" {
-			continue
-		}
 		for _, l := range c.Labels {
-			for _, query := range krrQueries {
-				g.Go(func() error {
-					return ask(server, fmt.Sprintf(query, fmt.Sprintf(`namespace=%q, pod=~%q, container="app"`, l["namespace"], l["pod"])))
-				})
+			if owner := [2]string{l["namespace"], l["owner_name"]}; c.Of.Name() == "kube_pod_owner" {
+				pods[owner] = append(pods[owner], l["pod"])
 			}
 		}
 	}
-	return g.Wait()
+	return func() error {
+		var g errgroup.Group
+		g.SetLimit(10)
+		for owner, names := range pods {
+			matchers := fmt.Sprintf(`namespace=%q, pod=~%q, container="app"`, owner[0], strings.Join(names, "|"))
+			for _, query := range krrQueries {
+				g.Go(func() error { return ask(server, fmt.Sprintf(query, matchers)) })
+			}
+		}
+		return g.Wait()
+	}
 }
 
 func ask(server, query string) error {

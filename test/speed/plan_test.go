@@ -51,8 +51,11 @@ func BenchmarkPlan(tb *testing.B) {
 	if out, err := exec.Command("go", "build", "-o", b.snug, "../../cmd/snug").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
-	b.server = testbed.StartKeptPrometheus(tb, dataName, func() []testbed.Copies { return slices.Concat(small.series(), large.series()) })
+	b.server = testbed.StartKeptPrometheus(tb, dataName, func() []testbed.Copies { return slices.Concat(small.series(), single.series(), large.series()) })
+	// On Linux a child starts with its parent's peak memory, unless that is reset.
 	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
+	// The fallback also pays for this proxy.
 	queriesOnly := b.server.Behind(tb, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if r.URL.Path == "/api/v1/read" {
 			http.NotFound(w, r)
@@ -61,21 +64,34 @@ func BenchmarkPlan(tb *testing.B) {
 		server.ServeHTTP(w, r)
 	})
 	b.plan(small, b.server.URL) // brings the binary and the data into memory
+	b.plan(single, b.server.URL)
 	for b.Loop() {
-		krr := b.measure(func(*cost) { must(tb, small.krr(b.server.URL)) })
-		decided, remote := b.plan(small, b.server.URL)
-		decidedByQuery, fallback := b.plan(small, queriesOnly)
+		base := b.compare(small, queriesOnly)
+		b.compare(single, queriesOnly)
 		_, grown := b.plan(large, b.server.URL)
-		if !reflect.DeepEqual(decided, decidedByQuery) {
-			b.Error("remote read and queries led to different decisions")
-		}
-		b.Logf("\nKRR's queries  %s\nremote read    %s\nfallback       %s\n2,000 pods     %s", krr, remote, fallback, grown)
-		b.ReportMetric(krr.wall.Seconds()/remote.wall.Seconds(), "krr/plan")
-		b.ReportMetric(krr.wall.Seconds()/fallback.wall.Seconds(), "krr/fallback")
-		b.ReportMetric(grown.wall.Seconds()/remote.wall.Seconds(), "large/plan")
+		b.Logf("large, remote read: %s", grown)
+		b.ReportMetric(grown.wall.Seconds()/base.wall.Seconds(), "large/small")
 		b.ReportMetric(grown.peakMiB, "large-MiB")
 		b.ReportMetric(0, "ns/op") // leaves it out
 	}
+}
+
+// compare reports how many times faster than KRR's queries each way of reading
+// is, and returns the cost of remote read.
+func (b bench) compare(f fleet, queriesOnly string) cost {
+	send := f.krr(b.server.URL)
+	krr := b.measure(func(*cost) { must(b.B, send()) })
+	decided, remote := b.plan(f, b.server.URL)
+	decidedByQuery, fallback := b.plan(f, queriesOnly)
+	if !reflect.DeepEqual(decided, decidedByQuery) {
+		b.Error("remote read and queries led to different decisions")
+	}
+	b.Logf("%s, KRR's queries: %s", f.name, krr)
+	b.Logf("%s, remote read:   %s", f.name, remote)
+	b.Logf("%s, fallback:      %s", f.name, fallback)
+	b.ReportMetric(krr.wall.Seconds()/remote.wall.Seconds(), f.name+"-krr/plan")
+	b.ReportMetric(krr.wall.Seconds()/fallback.wall.Seconds(), f.name+"-krr/fallback")
+	return remote
 }
 
 func (b bench) plan(f fleet, server string) ([]decision, cost) {
@@ -94,7 +110,7 @@ func (b bench) plan(f fleet, server string) ([]decision, cost) {
 	must(b.B, json.Unmarshal(out.Bytes(), &plan))
 	unread := slices.ContainsFunc(plan.Containers, func(d decision) bool { return d.Usage.CoverageHours < 335 })
 	edited := slices.ContainsFunc(plan.Containers, func(d decision) bool { return d.Action == "change" })
-	if len(plan.Containers) != f.teams*perTeam || unread || !edited {
+	if len(plan.Containers) != f.teams*f.perTeam() || unread || !edited {
 		b.Fatalf("the plan is not whole, so its time means nothing:\n%.2000s", &out)
 	}
 	return plan.Containers, took
