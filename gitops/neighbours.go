@@ -23,6 +23,9 @@ func (inv *inventory) neighbours() neighbours {
 	all, apps := neighbours{}, inv.repo.Apps()
 	for i := range apps {
 		for _, object := range apps[i].Objects {
+			if !recommend.Constrains(object) {
+				continue
+			}
 			key := namespaceKey{apps[i].Cluster, object.GetNamespace()}
 			if n := len(all[key]); n == 0 || all[key][n-1].app != &apps[i] {
 				all[key] = append(all[key], neighbour{app: &apps[i]})

@@ -194,7 +194,7 @@ func (e *editor) inlineLayers(app *tree.Node, source int) []layer {
 		})
 	}
 	at := app.Sources[source].ValuesAt
-	if declaration := app.Declaration(); at != nil && declaration != nil {
+	if declaration := app.Declaration; at != nil && declaration != nil {
 		layers = append(layers, func(key object.Path, seeds []seed) []site {
 			return e.objectSites(app.Parent, declaration, slices.Concat(at, key), moveSeeds(seeds, func(p object.Path) object.Path { return slices.Concat(at, p) }))
 		})

@@ -147,7 +147,7 @@ func (e *editor) patchLists(app *tree.Node, docs []document) []patchList {
 	for _, doc := range docs {
 		add(path.Dir(doc.file), false) // a kustomization below a generated one
 	}
-	declaration := app.Declaration()
+	declaration := app.Declaration
 	for _, src := range app.Sources {
 		if src.PatchesAt == nil || declaration == nil {
 			continue

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -14,8 +15,15 @@ import (
 // small. The ballast is never touched, so it takes no memory itself.
 const ballastSize = 32 << 20
 
+// softMemoryLimit makes the collector work harder before a very large repository
+// takes a small runner's gigabyte. GOMEMLIMIT overrides it.
+const softMemoryLimit = 850 << 20
+
 func main() {
 	ballast := make([]byte, ballastSize)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal lets a write finish or undo itself; the second ends the process.
 	context.AfterFunc(ctx, stop)

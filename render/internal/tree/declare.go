@@ -147,7 +147,7 @@ func (g *growth) child(d declaration, app spec.App) *Node {
 			app.Sources[i] = source.Detect(g.files, src)
 		}
 	}
-	n := &Node{App: app, Parent: d.parent, Short: app.Name}
+	n := &Node{App: app, Parent: d.parent, Declaration: d.object, Short: app.Name}
 	id := d.parent.ID + "/" + app.Name
 	if g.ids[id] {
 		id = d.parent.ID + "/" + app.Declared.Namespace + "/" + app.Name

@@ -38,6 +38,8 @@ type Node struct {
 	ID     string // the names that lead to it from its root
 	Short  string // the name that its declaration gives it
 	Parent *Node  // the app that declares it; nil for a root
+	// Declaration is the object of Parent that declares it.
+	Declaration *unstructured.Unstructured
 	// Suppliers are the apps that render its Inputs.
 	Suppliers []*Node
 	// Via are the files read to make sense of its declaration, such as a generator's.
@@ -63,14 +65,6 @@ func (n *Node) Feeders() []*Node {
 		}
 	}
 	return feeders[1:]
-}
-
-// Declaration returns the object that declares the app, or nil.
-func (n *Node) Declaration() *unstructured.Unstructured {
-	if n.Parent == nil {
-		return nil
-	}
-	return object.Index(n.Parent.Objects)[n.Declared]
 }
 
 // A Result is the outcome of rendering one app. Two nodes that share a Result
@@ -105,6 +99,7 @@ type Renderer struct {
 	repository *repofs.FS
 	config     Config
 	cache      cache
+	parts      object.Interner
 }
 
 // New returns a renderer for the repository.
@@ -171,6 +166,9 @@ func (g *growth) result(ctx context.Context, n *Node) *Result {
 	result := g.cache.get(n.ID, key, g.req.Overlay)
 	if result == nil {
 		if result = g.renderApp(ctx, g.files, n.App); ctx.Err() == nil {
+			for _, o := range result.Objects {
+				g.parts.Share(o.Object, len(g.req.Overlay) == 0)
+			}
 			result = g.cache.put(n.ID, key, g.req.Overlay, result)
 		}
 	}
