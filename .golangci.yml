@@ -1,10 +1,15 @@
 version: "2"
 run:
   tests: true
-  build-tags: [e2e]
+  build-tags: [e2e, corpus]
 linters:
   default: none
   enable: [errcheck, errorlint, govet, ineffassign, revive, staticcheck, unused]
+  exclusions:
+    rules:
+      # Users' kustomizations still have the legacy fields, so snug must read them.
+      - path: render/internal/kustomize/
+        text: "SA1019: k.Patches(Json6902|StrategicMerge)"
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -120,7 +120,10 @@ func (s *settlement) addRoots(roots []string) {
 		if slices.ContainsFunc(roots, func(other string) bool { return other != name && s.roots[other] == cluster }) {
 			cluster = name
 		}
-		s.roots[name], s.servers[cluster] = cluster, s.servers[cluster]
+		if _, known := s.servers[cluster]; !known {
+			s.servers[cluster] = ""
+		}
+		s.roots[name] = cluster
 	}
 }
 

@@ -53,8 +53,8 @@ func newTargets(n *tree.Node, workloads []workload.Workload) []*target {
 
 func holdOf(n *tree.Node, w workload.Workload) *Note {
 	switch {
-	case n.Hold.Code != "":
-		return new(Note(n.Hold))
+	case n.Hold.Code != "" && (n.Hold.Only == "" || n.Hold.Only == w.ID.Name):
+		return &Note{n.Hold.Code, n.Hold.Text}
 	case w.Unmapped != "":
 		return &Note{CodeUnmappedKind, "snug does not know which pods a " + w.ID.Kind + " runs. Add these lines to .snug.yaml, " +
 			"and check the container's name and the pods' owner against a running pod:\n" + w.Unmapped}

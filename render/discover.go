@@ -17,6 +17,9 @@ func (r *Repo) candidateRoots(clusters []Cluster) ([]spec.App, error) {
 	candidates, err := discover.Candidates(r.files)
 	var roots []spec.App
 	for _, c := range candidates {
+		if c.Base && c.Overlay {
+			r.undeclared = append(r.undeclared, c.App)
+		}
 		if c.Base {
 			continue
 		}
@@ -53,7 +56,11 @@ func (r *Repo) keepDeployed() {
 		n, own := r.baseline.Node(root.Name), descendants[root.Name]
 		layer := r.ownLayer(root)
 		switch {
-		case slices.ContainsFunc(declared, func(d *tree.Node) bool { return deploys(d, root, layer) }):
+		case slices.ContainsFunc(declared, func(d *tree.Node) bool { return d.Err == nil && d.Read(layer) }):
+		case slices.ContainsFunc(declared, func(d *tree.Node) bool { return failsToDeploy(d, root, layer) }):
+			if root.Sources[0].Helm == nil { // it shows which bases that app uses
+				r.undeclared = append(r.undeclared, root)
+			}
 		case root.Sources[0].Helm != nil && slices.ContainsFunc(r.baseline.Nodes, func(other *tree.Node) bool { return other.Path != root.Path && other.Read(layer) }):
 			// A kustomization inflates this chart, or another chart depends on it.
 		case len(own) == 0 && slices.ContainsFunc(r.workloads(n), func(w workload.Workload) bool { return running[w.ID] }):
@@ -70,11 +77,11 @@ func (r *Repo) keepDeployed() {
 	r.roots = kept
 }
 
-// deploys reports whether a declared app renders what the root does. One that failed may not have come to read it.
-func deploys(declared *tree.Node, root spec.App, layer string) bool {
-	return declared.Read(layer) || declared.Problem != nil && declared.Path == root.Path || declared.Err != nil && slices.ContainsFunc(declared.Sources, func(src spec.Source) bool {
+// failsToDeploy reports whether a declared app that does not render is meant to deploy the root.
+func failsToDeploy(declared *tree.Node, root spec.App, layer string) bool {
+	return declared.Err != nil && (declared.Read(layer) || declared.Path == root.Path || slices.ContainsFunc(declared.Sources, func(src spec.Source) bool {
 		return src.Remote == nil && src.Path == root.Path
-	})
+	}))
 }
 
 // findEntries marks the roots that are only the way in to an app that deploys

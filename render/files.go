@@ -43,11 +43,14 @@ type document struct {
 	name   string
 }
 
+// operationKind files the maps that JSON patches set, named by their paths.
+const operationKind = "(operation)"
+
 // documents returns those in a file, embedded ones included, by kind.
 func (p *parsedFiles) documents(file string) map[string][]document {
 	index, _ := p.docs.LoadOrStore(file, sync.OnceValue(func() map[string][]document {
 		data, err := p.files.ReadFile(file)
-		if err != nil || !bytes.Contains(data, []byte("metadata")) || isTemplate(file, data) {
+		if err != nil || !(bytes.Contains(data, []byte("metadata")) || bytes.Contains(data, []byte("/spec/"))) || isTemplate(file, data) {
 			return nil
 		}
 		parsed, err := p.get(file)
@@ -56,6 +59,9 @@ func (p *parsedFiles) documents(file string) map[string][]document {
 		}
 		docs := map[string][]document{}
 		parsed.Walk(func(n *yamledit.Node) bool {
+			if value := n.Get("value"); n.Text("op") != "" && value != nil && value.Kind == yamledit.MapKind {
+				docs[operationKind] = append(docs[operationKind], document{file, parsed, value, n.Text("path")})
+			}
 			if kind := n.Text("kind"); kind != "" {
 				if name := cmp.Or(n.Get("metadata").Text("name"), n.Get("metadata").Text("generateName")); name != "" {
 					docs[kind] = append(docs[kind], document{file, parsed, n, name})

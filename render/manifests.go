@@ -44,7 +44,7 @@ func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path 
 		if !ok && len(seeds) > 0 {
 			at, ok = path, true // the seeds bring the list
 		}
-		if !ok || e.whyNotEditable(app, doc.file) != "" || e.mayAlsoRead(app, doc.file) != "" {
+		if !ok || !e.mayEdit(app, doc.file) {
 			continue
 		}
 		s := yamlSite{name: doc.file, root: doc.node.Path(), path: at, seeds: missingSeeds(doc.parsed, doc.node.Path(), seeds)}
@@ -54,6 +54,7 @@ func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path 
 			own = append(own, s)
 		}
 	}
+	own = append(own, e.operationSites(app, path, seeds)...)
 	for _, list := range e.patchLists(app, docs) {
 		for _, name := range e.patchNames(app, o, docs) {
 			own = append(own, patchSite{list, patchTarget{o, name, distinguishingNamespace(app, o)}, path, seeds})
@@ -61,6 +62,21 @@ func (e *editor) objectSites(app *tree.Node, o *unstructured.Unstructured, path 
 	}
 	// A shared document comes last, so that its probe can name the app that shares it.
 	return append(own, shared[:min(1, len(shared))]...)
+}
+
+// operationSites returns the places inside the app's own JSON patches that set a whole map on the way to path.
+func (e *editor) operationSites(app *tree.Node, path object.Path, seeds []seed) []site {
+	var sites []site
+	for _, file := range app.Reads {
+		for _, op := range e.parsed.documents(file)[operationKind] {
+			depth := strings.Count(op.name, "/")
+			if depth < len(path) && path[:depth].Pointer() == op.name && path[depth:].FirstList() < 0 && len(seeds) == 0 &&
+				e.mayEdit(app, file) && !e.scope.readByOthers(app, file) {
+				sites = append(sites, yamlSite{name: file, root: op.node.Path(), path: path[depth:]})
+			}
+		}
+	}
+	return sites
 }
 
 // documents returns those of the object's kind whose name could have become the
@@ -132,7 +148,7 @@ func (e *editor) patchLists(app *tree.Node, docs []document) []patchList {
 	var lists []patchList
 	add := func(dir string, own bool) {
 		file, ok := kustomize.File(e.files, dir)
-		if file = e.realPath(file); !ok || !app.Read(file) || e.whyReadOnly(file) != "" || (!own && e.scope.readByOthers(app, file)) {
+		if file = e.realPath(file); !ok || !app.Read(file) || !e.mayEdit(app, file) || (!own && e.scope.readByOthers(app, file)) {
 			return
 		}
 		if !slices.ContainsFunc(lists, func(l patchList) bool { return l.name == file }) {

@@ -29,7 +29,7 @@ func (e *editor) outcomes(p *proof) []Outcome {
 		}
 		for _, n := range w.needs {
 			if w.stays == "" && n.traced != nil && n.traced.site.id() != w.site.id() {
-				add(n.target, CodeOverride, fmt.Sprintf("overrides %s in %s", n.traced.source.File, w.site.file()))
+				add(n.target, CodeOverride, overrideNote(n.traced.source, w.site.file()))
 			}
 			if opened, ok := w.site.(openedSite); ok && w.stays == "" {
 				add(n.target, CodeNewKey, fmt.Sprintf("adds the key %s to %s, which had no way to set resources", opened.key, opened.at.name))
@@ -74,6 +74,13 @@ func (e *editor) outcomes(p *proof) []Outcome {
 	return outcomes
 }
 
+func overrideNote(old Source, file string) string {
+	if old.File == file {
+		return fmt.Sprintf("overrides a shared value elsewhere in %s", file)
+	}
+	return fmt.Sprintf("overrides %s in %s", old.File, file)
+}
+
 func sharingNote(w *setting, d *dial) string {
 	asked := slices.ContainsFunc(w.needs, func(n *need) bool { return n.dial == d })
 	if w.stays != "" {
@@ -84,7 +91,7 @@ func sharingNote(w *setting, d *dial) string {
 	}
 	var others []string
 	for _, other := range w.carriers {
-		if name := other.target.String(); other.target != d.target && !slices.Contains(others, name) {
+		if name := other.String(); other.target != d.target && !slices.Contains(others, name) {
 			others = append(others, name)
 		}
 	}

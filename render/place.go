@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/size"
 )
@@ -132,7 +133,7 @@ func (e *editor) supplyOptions(ctx context.Context) error {
 		if len(n.options) > 0 || n.searched {
 			continue
 		}
-		if direct, ok := e.direct(n); ok && !n.triedDirect && e.alone(n) && !n.traced.inText {
+		if direct, ok := e.direct(n); ok && !n.triedDirect && e.alone(n) && !e.isDefault(n) {
 			n.options, n.triedDirect = withAlias(direct), true
 			continue
 		}
@@ -178,7 +179,7 @@ func (e *editor) addOverrides(ctx context.Context, app *tree.Node, needs []*need
 		}
 		// Where an override would be shared as widely, the value is better changed where it stands.
 		at := len(n.options)
-		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.carriers) && !n.traced.inText {
+		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.carriers) && !e.isDefault(n) {
 			at = 0
 		}
 		n.options = slices.Insert(n.options, at, withAlias(direct)...)
@@ -227,30 +228,23 @@ func withAlias(direct option) []option {
 	return []option{direct, override}
 }
 
+// isDefault reports whether the traced value is one that a chart offers to all its
+// releases, some of which snug may not know, while this app has a better place for its own.
+func (e *editor) isDefault(n *need) bool {
+	file := n.traced.source.File
+	return n.traced.inText || slices.ContainsFunc(n.node.Sources, func(src spec.Source) bool {
+		layered := lastValuesFile(src) != "" || e.scope.readByOthers(n.node, file) || len(e.scope.claims) > 0
+		isLayer := func(v spec.Values) bool { return v.File != "" && e.realPath(v.File) == file }
+		return src.Helm != nil && layered && n.node.Read(file) && !slices.ContainsFunc(slices.Concat(src.Helm.Defaults, src.Helm.Values), isLayer)
+	})
+}
+
 // alone reports whether all that the traced value sizes want the same new amount.
 func (e *editor) alone(n *need) bool {
 	return !slices.ContainsFunc(n.traced.carriers, func(d *dial) bool {
 		w, ok := e.wants[d.target]
 		return !ok || w.Resources.Get(d.field) != n.amount
 	})
-}
-
-// mayAlsoRead returns a broken overlay that might include a base of this app.
-// It failed before it read all its files, so nothing shows that it does not.
-func (e *editor) mayAlsoRead(app *tree.Node, file string) string {
-	for _, src := range app.Sources {
-		if src.Kustomize == nil || within(src.Path, file) || !app.Read(file) {
-			return ""
-		}
-	}
-	for _, other := range e.scope.nodes {
-		for _, src := range other.Sources {
-			if other.Err != nil && src.Remote == nil && src.Kustomize != nil {
-				return other.Name
-			}
-		}
-	}
-	return ""
 }
 
 func within(dir, file string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }

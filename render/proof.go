@@ -64,7 +64,7 @@ func (e *editor) prove(ctx context.Context, settings []*setting) (*proof, error)
 		return e.check(ctx, p)
 	})
 	for b, why := range bad {
-		for _, s := range b.settings {
+		for _, s := range e.culprits(ctx, b) {
 			for _, n := range s.needs {
 				if !n.disproved {
 					n.obstacle = &Note{CodeUnproved, fmt.Sprintf("with the edit to %s, %v: make this change by hand", s.site.file(), why)}
@@ -77,6 +77,20 @@ func (e *editor) prove(ctx context.Context, settings []*setting) (*proof, error)
 		return nil, err
 	}
 	return p, nil
+}
+
+// culprits returns the settings of a failed bundle that fail by themselves or, if none does, all.
+func (e *editor) culprits(ctx context.Context, b *bundle) []*setting {
+	if len(b.settings) == 1 {
+		return b.settings
+	}
+	failing := slices.DeleteFunc(slices.Clone(b.settings), func(s *setting) bool {
+		return len(e.check(ctx, &proof{settings: []*setting{s}})) == 0
+	})
+	if len(failing) == 0 {
+		return b.settings
+	}
+	return failing
 }
 
 // check renders with a proof's settings and extras, and fills in the rest of it.

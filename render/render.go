@@ -86,7 +86,7 @@ type Repo struct {
 	names         map[string]string // of declared apps, by their IDs
 	listed        bool              // the roots come from Options.Apps
 	editTemplates bool
-	// undeclared are the discovered roots that repeat a declared app's workloads, and so are only witnesses.
+	// undeclared are the discovered roots that may or may not be deployed, and so are only witnesses.
 	undeclared []spec.App
 
 	targets map[Ref]*target
@@ -152,8 +152,8 @@ func (r *Repo) RemoteHosts() []string { return r.remotes.Hosts() }
 
 func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
 	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination, Err: n.Err, Objects: n.Objects, Root: n.Root().Name}
-	if n.Hold.Code != "" {
-		app.Hold = new(Note(n.Hold))
+	if n.Hold.Code != "" && n.Hold.Only == "" {
+		app.Hold = &Note{n.Hold.Code, n.Hold.Text}
 	}
 	for _, w := range workloads {
 		described := Workload{ID: w.ID, Annotations: workload.Annotations(w.Object), Replicas: workload.Replicas(w.Object), Pod: w.Pod, Pods: w.Pods}

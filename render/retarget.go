@@ -94,7 +94,7 @@ func (e *editor) scalarsHolding(t *target, text string) []site {
 	var sites []site
 	for _, file := range t.node.Reads {
 		parsed, err := e.parsed.get(file)
-		if err != nil || text == "" || e.whyNotEditable(t.node, file) != "" || e.mayAlsoRead(t.node, file) != "" {
+		if err != nil || text == "" || !e.mayEdit(t.node, file) {
 			continue
 		}
 		parsed.Walk(func(n *yamledit.Node) bool {

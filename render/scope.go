@@ -19,9 +19,10 @@ import (
 // lists only production must not have its base edited under staging, so
 // whatever else renders in the repository is watched as a witness.
 type scope struct {
-	roots []spec.App
-	nodes []*tree.Node       // as rendered from the untouched repository
-	dials map[string][]*dial // by app
+	roots  []spec.App
+	nodes  []*tree.Node       // as rendered from the untouched repository
+	dials  map[string][]*dial // by app
+	claims []claim
 	// inline are the maps that feed only one release. They are traced when first needed.
 	inline map[chartRef][]inlineMap
 }
@@ -59,6 +60,7 @@ func (r *Repo) editScope(ctx context.Context) (*scope, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.claims = r.claims(s.nodes)
 	r.watched = s
 	return s, nil
 }

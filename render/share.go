@@ -137,6 +137,7 @@ func results(settings []*setting) map[*target]size.Resources {
 // holdInvalid holds the containers whose shared keys would leave one of the sharers invalid or in another QoS class.
 func (e *editor) holdInvalid(settings []*setting) {
 	after := results(settings)
+	e.holdOverBudget(after)
 	for _, w := range settings {
 		for _, d := range w.carriers {
 			result, changes := after[d.target]

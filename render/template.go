@@ -75,7 +75,7 @@ func (e *editor) openings(n *need, templates string) []opening {
 	var named, templated []opening
 	for _, file := range n.node.Reads {
 		data, err := e.files.ReadFile(file)
-		if err != nil || !within(templates, file) || e.whyNotEditable(n.node, file) != "" {
+		if err != nil || !within(templates, file) || !e.mayEdit(n.node, file) {
 			continue
 		}
 		for i, c := range containerLines(data) {

@@ -86,14 +86,14 @@ func (e *editor) layers(app *tree.Node, source int) []layer {
 	var own, shared []layer
 	for _, values := range slices.Backward(files) {
 		switch file := e.realPath(values.File); {
-		case values.File == "" || values.InRemote || !app.Read(file) || e.whyNotEditable(app, file) != "":
+		case values.File == "" || values.InRemote || !app.Read(file) || !e.mayEdit(app, file):
 		case e.scope.readByOthers(app, file):
 			shared = append(shared, e.fileLayer(file, e.firstDocument(file)))
 		default:
 			own = append(own, e.fileLayer(file, e.firstDocument(file)))
 		}
 	}
-	if defaults := e.realPath(path.Join(src.Path, "values.yaml")); src.Remote == nil && app.Read(defaults) && e.whyNotEditable(app, defaults) == "" {
+	if defaults := e.realPath(path.Join(src.Path, "values.yaml")); src.Remote == nil && app.Read(defaults) && e.mayEdit(app, defaults) {
 		shared = append(shared, e.fileLayer(defaults, e.firstDocument(defaults)))
 	}
 	return slices.Concat(own, e.inlineLayers(app, source), shared)
@@ -115,6 +115,10 @@ func missingSeeds(parsed *yamledit.File, root yamledit.Path, seeds []seed) []see
 		there := parsed.Get(yamlPath(root, s.path))
 		return there != nil && there.Kind != yamledit.NullKind
 	})
+}
+
+func (e *editor) mayEdit(app *tree.Node, file string) bool {
+	return e.whyNotEditable(app, file) == "" && e.mayAlsoRead(app, file) == ""
 }
 
 // whyNotEditable says why a file is not the app's to edit, or returns "".

@@ -28,7 +28,7 @@ func printActuation(p *process, output format, result *actuate.Result) error {
 	var notes strings.Builder
 	count := map[string]int{}
 	for _, w := range result.Workloads {
-		name := w.WorkloadID.String()
+		name := w.String()
 		for _, pod := range w.Pods {
 			count[pod.State]++
 			rows = append(rows, terminal.Row{Cells: []string{name, pod.Name, pod.State, podChanges(pod)}})
@@ -38,7 +38,7 @@ func printActuation(p *process, output format, result *actuate.Result) error {
 			rows = append(rows, terminal.Row{Cells: []string{name, "none", "", ""}})
 		}
 		if reasons := actuationReasons(w); len(reasons) > 0 {
-			notes.WriteString("\n" + terminal.Line(w.WorkloadID.String()) + "\n")
+			notes.WriteString("\n" + terminal.Line(w.String()) + "\n")
 			for _, r := range reasons {
 				notes.WriteString(terminal.Wrap("  "+r.Code+": ", r.Text))
 			}

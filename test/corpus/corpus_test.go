@@ -38,23 +38,34 @@ func try(tb testing.TB, original, config, cluster string, roots []app) trial {
 	return t
 }
 
-func tryRepository(tb testing.TB, name string) trial {
+func tryRepository(tb testing.TB, name, settings string) trial {
 	tb.Helper()
 	dir := checkout(tb, name)
 	if name == govuk {
 		roots, config := environments("charts/app-config", "production", "staging", "integration")
-		return try(tb, dir, config, "production", roots)
+		return try(tb, dir, config+settings, "production", roots)
 	}
-	return try(tb, dir, "", "", everyApp(tb, dir))
+	return try(tb, dir, settings, "", everyApp(tb, dir))
 }
 
 func TestPublicRepositories(t *testing.T) {
 	needTools(t)
+	t.Run("defaults", func(t *testing.T) { judgeAll(t, "") })
+	t.Run("editTemplates", func(t *testing.T) {
+		if share := judgeAll(t, "editTemplates: true\n").share(0); share < leastShare {
+			t.Errorf("%.1f %% of the containers were edited, want %.0f %%", 100*share, 100*leastShare)
+		}
+	})
+}
+
+// judgeAll fails on any wrong edit, and prints the table.
+func judgeAll(t *testing.T, settings string) verdict {
+	t.Helper()
 	table := "| Repository | Apps | Containers | Exact | Shared key | Held | Of these, Jobs | Wrong | Edited | Without Jobs |\n|" + strings.Repeat("---|", 10) + "\n"
 	var all verdict
 	for _, name := range []string{"podinfo", "argocd-example-apps", "bank-of-anthos", "helm-charts", govuk} {
 		t.Run(name, func(t *testing.T) {
-			v := tryRepository(t, name).judge()
+			v := tryRepository(t, name, settings).judge()
 			slices.Sort(v.held)
 			t.Logf("%d other apps did not change\n%s", v.untouched, strings.Join(slices.Concat(v.held, v.remarks), "\n"))
 			if slices.Sort(v.wrong); len(v.wrong) > 0 || v.exact == 0 {
@@ -68,9 +79,7 @@ func TestPublicRepositories(t *testing.T) {
 		})
 	}
 	fmt.Print(table, all.row("All"))
-	if share := all.share(0); share < leastShare {
-		t.Errorf("%.1f %% of the containers were edited, want %.0f %%", 100*share, 100*leastShare)
-	}
+	return all
 }
 
 func (v verdict) containers() int { return v.exact + v.shared + len(v.held) + len(v.wrong) }

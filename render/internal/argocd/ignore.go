@@ -12,6 +12,7 @@ import (
 // An ignoreRule is an entry of ignoreDifferences.
 type ignoreRule struct {
 	Kind              string   `json:"kind"`
+	Name              string   `json:"name"`
 	JSONPointers      []string `json:"jsonPointers"`
 	JQPathExpressions []string `json:"jqPathExpressions"`
 }
@@ -21,15 +22,20 @@ func (s applicationSpec) ignoredResources() spec.Hold {
 	if !slices.Contains(s.SyncPolicy.SyncOptions, "RespectIgnoreDifferences=true") {
 		return spec.Hold{}
 	}
+	var hold spec.Hold
 	for _, rule := range s.IgnoreDifferences {
 		for _, field := range slices.Concat(rule.JSONPointers, rule.JQPathExpressions) {
-			if coversResources(rule.Kind, field) {
-				return spec.Hold{Code: spec.HoldNotDeployed, Text: fmt.Sprintf(
+			switch {
+			case !coversResources(rule.Kind, field):
+			case hold.Code == "":
+				hold = spec.Hold{Code: spec.HoldNotDeployed, Only: rule.Name, Text: fmt.Sprintf(
 					"ignoreDifferences covers %s of %s and RespectIgnoreDifferences is on, so Argo CD would not apply the change; remove that entry", field, rule.Kind)}
+			case hold.Only != rule.Name:
+				hold.Only = ""
 			}
 		}
 	}
-	return spec.Hold{}
+	return hold
 }
 
 var (

@@ -3,6 +3,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -25,17 +26,21 @@ type Candidate struct {
 	spec.App
 	// Base is true if a kustomization or a chart includes it, so that it is probably not deployed by itself.
 	Base bool
+	// Overlay is true for a base whose namespace an includer replaces. It may well be deployed too.
+	Overlay bool
 }
 
 type walker struct {
 	files      *repofs.FS
 	found      []spec.App
 	referenced map[string]bool // files and directories that kustomizations name
+	// namespaces are those of the kustomizations, and imposed the namespace or affix that an includer gives one.
+	namespaces, imposed map[string]string
 }
 
 // Candidates walks the repository. It follows no symlink to a directory.
 func Candidates(files *repofs.FS) ([]Candidate, error) {
-	w := &walker{files: files, referenced: map[string]bool{}}
+	w := &walker{files: files, referenced: map[string]bool{}, namespaces: map[string]string{}, imposed: map[string]string{}}
 	if err := w.walk(".", 0, false); err != nil {
 		return nil, err
 	}
@@ -45,11 +50,22 @@ func Candidates(files *repofs.FS) ([]Candidate, error) {
 		if src.Directory != nil && !w.hasLooseManifest(src.Path) {
 			continue
 		}
-		candidates = append(candidates, Candidate{App: app, Base: w.referenced[src.Path] && (src.Helm == nil || len(src.Helm.Values) == 0)})
+		c := Candidate{App: app, Base: w.referenced[src.Path] && (src.Helm == nil || len(src.Helm.Values) == 0)}
+		if own, imposed := w.namespaces[src.Path], w.imposed[src.Path]; imposed != "" && imposed != own {
+			// Where dev builds on prod, prod is an app.
+			c.Base = !environmentDir.MatchString(path.Base(src.Path))
+			c.Overlay = own != "" && !baseDir.MatchString(src.Path)
+		}
+		candidates = append(candidates, c)
 	}
 	name(candidates)
 	return candidates, nil
 }
+
+var (
+	environmentDir = regexp.MustCompile(`(^|-)(prod|production|live|stag|stage|staging|dev|development|test|qa|uat)($|-)`)
+	baseDir        = regexp.MustCompile(`(^|[/_-])(bases?|common|shared|templates?)($|/)`)
+)
 
 func skipped(dir string) bool {
 	return strings.HasPrefix(dir, ".") || slices.Contains([]string{"node_modules", "vendor", "testdata"}, dir)
@@ -86,7 +102,7 @@ func (w *walker) walk(dir string, depth int, underKustomization bool) error {
 func (w *walker) addKustomization(dir, file string) {
 	type patch struct{ Path string }
 	var k struct {
-		Kind                                                string
+		Kind, Namespace, NamePrefix, NameSuffix             string
 		Resources, Bases, Components, PatchesStrategicMerge []string
 		Patches, PatchesJSON6902                            []patch
 		HelmCharts                                          []struct{ Name string }
@@ -96,6 +112,7 @@ func (w *walker) addKustomization(dir, file string) {
 	if data, err := w.files.ReadFile(file); err == nil {
 		_ = yaml.Unmarshal(data, &k)
 	}
+	w.namespaces[dir] = k.Namespace
 	refs := slices.Concat(k.Resources, k.Bases, k.Components, k.PatchesStrategicMerge)
 	for _, p := range slices.Concat(k.Patches, k.PatchesJSON6902) {
 		refs = append(refs, p.Path)
@@ -108,8 +125,11 @@ func (w *walker) addKustomization(dir, file string) {
 		refs = append(refs, path.Join(home, chart.Name))
 	}
 	for _, ref := range refs {
-		if real, err := w.files.Resolve(path.Join(dir, ref)); err == nil && real != dir {
-			w.referenced[real] = true
+		if target, err := w.files.Resolve(path.Join(dir, ref)); err == nil && target != dir {
+			w.referenced[target] = true
+			if _, isBase := kustomize.File(w.files, target); isBase {
+				w.imposed[target] = cmp.Or(k.Namespace, k.NamePrefix, k.NameSuffix, w.imposed[target])
+			}
 		}
 	}
 	if k.Kind != "Component" {
@@ -150,9 +170,15 @@ func Files(files *repofs.FS, dir string, extensions ...string) []string {
 
 var environmentValues = regexp.MustCompile(`^(?:values[-._](.+)|(.+)[-._]values)\.ya?ml$`)
 
-// environment returns "prod" for values-prod.yaml and its like, else "".
+// valuesFolders hold one values file for each environment, inside a chart.
+var valuesFolders = []string{"values", "env", "envs", "environments"}
+
+// environment returns "prod" for values-prod.yaml, values/prod.yaml and their like, else "".
 func environment(file string) string {
 	m := environmentValues.FindStringSubmatch(path.Base(file))
+	if name := strings.TrimSuffix(path.Base(file), path.Ext(file)); m == nil && name != "values" && slices.Contains(valuesFolders, path.Base(path.Dir(file))) {
+		return name
+	}
 	if m == nil {
 		return ""
 	}
@@ -175,9 +201,11 @@ func (w *walker) addChart(dir string) {
 		return spec.App{Path: dir, Sources: []spec.Source{{Path: dir, Helm: helm}}}
 	}
 	before := len(w.found)
-	for _, file := range Files(w.files, dir, ".yaml", ".yml") {
-		if environment(file) != "" {
-			w.found = append(w.found, release(spec.Values{File: file}))
+	for _, folder := range append([]string{"."}, valuesFolders...) {
+		for _, file := range Files(w.files, path.Join(dir, folder), ".yaml", ".yml") {
+			if environment(file) != "" {
+				w.found = append(w.found, release(spec.Values{File: file}))
+			}
 		}
 	}
 	if len(w.found) == before {

@@ -33,7 +33,11 @@ type App struct {
 }
 
 // A Hold is a reason not to edit an app. The zero value holds nothing.
-type Hold struct{ Code, Text string }
+type Hold struct {
+	Code, Text string
+	// Only, unless empty, is the name of the one workload that is held.
+	Only string
+}
 
 // The codes of a [Hold].
 const (

@@ -1,0 +1,102 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/kustomize"
+	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+)
+
+// A claim is what an app that does not render may use. It stopped before it had
+// read its files, so no probe can show that an edit leaves it alone.
+type claim struct {
+	app      string
+	prefixes []string // of the paths that it names, up to their first variable
+	// bases is true if it is, or may be, a kustomization, which can include anything.
+	bases bool
+}
+
+func (r *Repo) claims(nodes []*tree.Node) []claim {
+	var claims []claim
+	for _, n := range nodes {
+		if n.Err == nil {
+			continue
+		}
+		c := claim{app: n.Name}
+		for _, named := range namedPaths(n) {
+			if i := strings.IndexAny(named, "${*"); i >= 0 {
+				c.bases = true
+				if prefix := strings.TrimLeft(named[:i], "./"); prefix != "" {
+					c.prefixes = append(c.prefixes, prefix)
+				}
+				continue
+			}
+			named = r.realPath(path.Join(".", named))
+			if _, ok := kustomize.File(r.files, named); ok {
+				c.bases = true
+			}
+			if named != "." {
+				c.prefixes = append(c.prefixes, named+"/")
+			}
+		}
+		claims = append(claims, c)
+	}
+	return claims
+}
+
+// namedPaths returns the paths in this repository that an app's sources name or, if it has none, that its declaration does.
+func namedPaths(n *tree.Node) []string {
+	var paths []string
+	for _, src := range n.Sources {
+		if src.Remote == nil {
+			paths = append(paths, src.Path)
+		}
+		if src.Helm == nil {
+			continue
+		}
+		for _, values := range slices.Concat(src.Helm.Defaults, src.Helm.Values) {
+			if values.File != "" && !values.InRemote {
+				paths = append(paths, values.File)
+			}
+		}
+	}
+	if n.Problem == nil || n.Declaration == nil {
+		return paths
+	}
+	object.Walk(nil, n.Declaration.Object["spec"], func(at object.Path, value any) bool {
+		text, place := object.Text(value), "."+at.String()
+		switch {
+		case text == "":
+		case strings.Contains(place, ".valueFiles["):
+			if _, inRef, ok := strings.Cut(text, "/"); ok && (text[0] == '$' || text[0] == '/') {
+				paths = append(paths, inRef)
+			}
+		case place == ".path", place == ".chart.spec.chart", strings.Contains(place, ".source") && strings.HasSuffix(place, ".path"):
+			paths = append(paths, text)
+		}
+		return true
+	})
+	return paths
+}
+
+// mayAlsoRead returns an app that does not render and that might use one of this app's files.
+func (e *editor) mayAlsoRead(app *tree.Node, file string) string {
+	own := slices.ContainsFunc(app.Sources, func(src spec.Source) bool {
+		return src.Remote == nil && within(src.Path, file) || lastValuesFile(src) == file
+	})
+	// A root's own files are what such an app deploys, and what the user asked to have sized.
+	if !app.Read(file) || (own && app.Parent == nil) {
+		return ""
+	}
+	isBase := !own && slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return src.Kustomize != nil })
+	for _, c := range e.scope.claims {
+		if (c.bases && isBase) || slices.ContainsFunc(c.prefixes, func(prefix string) bool { return strings.HasPrefix(file+"/", prefix) }) {
+			return c.app
+		}
+	}
+	return ""
+}
