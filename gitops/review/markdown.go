@@ -1,0 +1,69 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/internal/markdown"
+)
+
+// Markdown returns the report in at most maxBytes, or whole if maxBytes is 0.
+// To fit, it leaves out rows and then the lightest findings, and says how many.
+func Markdown(r *Result, maxBytes int) string {
+	if r.Empty() {
+		return nothingChanged + "\n"
+	}
+	blocks := []string{"### snug review\n\n**" + markdown.Text(r.headline()) + "**\n\n"}
+	for _, notice := range r.Notices {
+		blocks = append(blocks, "> "+markdown.Text(notice)+"\n\n")
+	}
+	for _, m := range r.Remarks() {
+		blocks = append(blocks, m.markdown())
+	}
+	header := markdown.Header("Container", "Change", "Observed", markdown.Text(r.Prices.Currency+" a month"))
+	for _, c := range r.Changes {
+		blocks, header = append(blocks, header+c.markdown()), ""
+	}
+	return fit(blocks, maxBytes)
+}
+
+// fit keeps as many of the first blocks as there is room for.
+func fit(blocks []string, maxBytes int) string {
+	if whole := strings.Join(blocks, ""); maxBytes <= 0 || len(whole) <= maxBytes {
+		return whole
+	}
+	const rest = "\n%d more findings and rows do not fit. Run `snug review` to see them all.\n"
+	room := maxBytes - len(fmt.Sprintf(rest, len(blocks)))
+	if room < 0 {
+		return ""
+	}
+	n := slices.IndexFunc(blocks, func(block string) bool {
+		room -= len(block)
+		return room < 0
+	})
+	return strings.Join(blocks[:n], "") + fmt.Sprintf(rest, len(blocks)-n)
+}
+
+func (m Remark) markdown() string {
+	text := "**" + markdown.Text(string(m.Severity)) + "** " + markdown.Code(m.Code)
+	if m.Subject != "" {
+		text += " in " + markdown.Code(m.Subject)
+	}
+	if m.File != "" {
+		text += " at " + markdown.Code(m.place())
+	}
+	text += "<br>" + markdown.Text(m.Text) + "\n\n"
+	if m.Suggestion != nil {
+		text += markdown.Block("yaml", m.Suggestion.Text) + "\n"
+	}
+	return text
+}
+
+func (c Change) markdown() string {
+	values := c.values()
+	for i, v := range values {
+		values[i] = markdown.Text(v)
+	}
+	return markdown.Row(markdown.Code(c.String()), strings.Join(values, "<br>"), c.observed(), fmt.Sprintf("%+.2f", c.Cost.PerMonth))
+}

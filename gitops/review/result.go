@@ -1,0 +1,151 @@
+// Package review judges the sizing changes between two versions of a repository
+// against real usage, and publishes the verdict on a pull request.
+package review
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// SchemaVersion is the version of a result's JSON.
+const SchemaVersion = 1
+
+// A Result lists what a branch does to sizing.
+type Result struct {
+	SchemaVersion int `json:"schemaVersion"`
+	// Base is the merge base, and Head the commit that is checked out.
+	Base    string   `json:"base"`
+	Head    string   `json:"head"`
+	Changes []Change `json:"changes"`
+	// Findings are those about an app or a line, and no one container.
+	Findings []Finding `json:"findings"`
+	// Cost is the sum over the changes, at these Prices.
+	Cost   Cost          `json:"cost"`
+	Prices gitops.Prices `json:"prices"`
+	// Notices say what could not be judged, such as anything that needs usage.
+	Notices []string `json:"notices,omitempty"`
+	// Added has the sorted lines of each file that the head adds or changes.
+	Added map[string][]int `json:"-"`
+}
+
+// A Status says what became of a container.
+type Status string
+
+// The statuses.
+const (
+	Changed Status = "changed"
+	Added   Status = "added"
+	Removed Status = "removed"
+	Renamed Status = "renamed"
+)
+
+// An Identity names a container within a repository.
+type Identity struct {
+	App       string `json:"app"`
+	Cluster   string `json:"cluster,omitempty"`
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Container string `json:"container"`
+}
+
+// String returns "app: namespace/Kind/name/container".
+func (id Identity) String() string {
+	return id.App + ": " + id.workload().String() + "/" + id.Container
+}
+
+func (id Identity) workload() size.WorkloadID {
+	return size.WorkloadID{Namespace: id.Namespace, Kind: id.Kind, Name: id.Name}
+}
+
+// A Change is one container that differs between the base and the head.
+type Change struct {
+	Identity
+	Status Status `json:"status"`
+	// Was is a renamed container's identity in the base.
+	Was *Identity      `json:"was,omitempty"`
+	Old size.Resources `json:"old"`
+	New size.Resources `json:"new"`
+	// Usage is nil if there is none.
+	Usage *recommend.Summary `json:"usage,omitempty"`
+	// Replicas weights the Cost: the mean number of pods that ran, or else what Git asks for.
+	Replicas float64   `json:"replicas"`
+	Cost     Cost      `json:"cost"`
+	Findings []Finding `json:"findings"`
+}
+
+// A Cost is a change in reserved capacity, over all replicas. It is negative for a saving.
+type Cost struct {
+	Cores    float64 `json:"cores"`
+	GiB      float64 `json:"gib"`
+	PerMonth float64 `json:"perMonth"`
+}
+
+// A Severity says how much a finding matters.
+type Severity string
+
+// The severities. A risk is likely to break the workload or its rollout.
+const (
+	Risk    Severity = "risk"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Risk, Warning, Note}, s) }
+
+// A Finding is one thing that a reviewer should know. Text is plain text, and may hold untrusted names.
+type Finding struct {
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Text     string   `json:"text"`
+	// File and Line are in the head, from the repository's root. They are zero if no line is known.
+	File       string      `json:"file,omitempty"`
+	Line       int         `json:"line,omitempty"`
+	Suggestion *Suggestion `json:"suggestion,omitempty"`
+}
+
+// A Suggestion replaces one line of its finding's file. Text has no line end.
+type Suggestion struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// A Remark is a finding with what it is about.
+type Remark struct {
+	Finding
+	// Subject names the container, or is empty.
+	Subject string
+}
+
+// Remarks returns every finding, the gravest first.
+func (r *Result) Remarks() []Remark {
+	var all []Remark
+	for _, f := range r.Findings {
+		all = append(all, Remark{Finding: f})
+	}
+	for _, c := range r.Changes {
+		for _, f := range c.Findings {
+			all = append(all, Remark{f, c.String()})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Remark) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
+	return all
+}
+
+// Count returns how many findings have this severity.
+func (r *Result) Count(severity Severity) int {
+	return len(slices.DeleteFunc(r.Remarks(), func(m Remark) bool { return m.Severity != severity }))
+}
+
+// Empty reports whether there is nothing to say.
+func (r *Result) Empty() bool { return len(r.Changes) == 0 && len(r.Findings) == 0 }
+
+// InDiff reports whether the head adds or changes this line, so that a forge takes a suggestion on it.
+func (r *Result) InDiff(file string, line int) bool {
+	_, found := slices.BinarySearch(r.Added[file], line)
+	return found
+}

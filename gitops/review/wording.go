@@ -1,0 +1,66 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+const nothingChanged = "No sizing changed."
+
+// headline gives the verdict in one line.
+func (r *Result) headline() string {
+	var counts []string
+	for _, s := range []Severity{Risk, Warning} {
+		if n := r.Count(s); n > 0 {
+			counts = append(counts, plural(n, string(s)))
+		}
+	}
+	text := cmp.Or(strings.Join(counts, " and "), "No risk found") + "; " + plural(len(r.Changes), "container") + " changed"
+	if r.Cost != (Cost{}) {
+		text += fmt.Sprintf("; %+.2f %s a month (%+g cores, %+g GiB)", r.Cost.PerMonth, r.Prices.Currency, r.Cost.Cores, r.Cost.GiB)
+	}
+	return text + "."
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// values describes what happens to the container's values, one field an entry.
+func (c Change) values() []string {
+	var parts []string
+	for _, f := range c.Old.Diff(c.New) {
+		parts = append(parts, fmt.Sprintf("%s %s → %s", f, cmp.Or(c.Old.Text(f), "none"), cmp.Or(c.New.Text(f), "none")))
+	}
+	switch {
+	case c.Was != nil:
+		return slices.Insert(parts, 0, "renamed from "+c.Was.String())
+	case c.Status != Changed:
+		return slices.Insert(parts, 0, string(c.Status))
+	case len(parts) == 0:
+		return []string{"same values"}
+	}
+	return parts
+}
+
+func (c Change) observed() string {
+	if c.Usage == nil {
+		return "no usage"
+	}
+	return fmt.Sprintf("CPU p95 %s, memory peak %s", size.CPU.Format(int64(math.Round(c.Usage.CPUP95Cores*1000))), c.Usage.MemoryPeak())
+}
+
+func (f Finding) place() string {
+	if f.Line == 0 {
+		return f.File
+	}
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
