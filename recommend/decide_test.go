@@ -43,7 +43,7 @@ type scene struct {
 }
 
 func newScene(current size.Resources) *scene {
-	s := &scene{History: &History{CPU: flat(0.1), Memory: flat(200 << 20), Pods: slices.Repeat([]uint16{2}, steps), OOMKnown: true}, policy: DefaultPolicy()}
+	s := &scene{History: &History{CPU: flat(0.1), Memory: flat(200 << 20), Throttled: flat(0), Pods: slices.Repeat([]uint16{2}, steps), OOMKnown: true}, policy: DefaultPolicy()}
 	s.Input = Input{
 		ID: size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}, Now: now,
 		Pod:    corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Resources: current.Requirements()}}},

@@ -56,6 +56,7 @@ var guards = []guard{
 	{CodeNotDeployed, notDeployed, false},
 	{CodeBestEffort, bestEffort, false},
 	{CodeGuaranteed, guaranteed, false},
+	{CodeLimitUnseen, unseenLimit, false},
 	{CodeHeap, derivedHeap, false},
 }
 
@@ -228,6 +229,14 @@ func guaranteed(m *move) string {
 		return fmt.Sprintf("%s, but the pod is Guaranteed and its limit would have to follow. Set %s.limit: manage to allow that.", m.would(), m.res)
 	}
 	return ""
+}
+
+// unseenLimit covers a Guaranteed pod, whose request cannot go down without its limit.
+func unseenLimit(m *move) string {
+	if m.to.limit >= m.from.limit || m.blindSpot() == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s, but its limit would follow, and the metrics cannot show %s. Scrape the series that do.", m.would(), m.blindSpot())
 }
 
 func derivedHeap(m *move) string {

@@ -81,11 +81,25 @@ func (m *move) shapeLimit() {
 	switch {
 	case m.rule.Limit == LimitManage && want < m.from.limit && m.res == size.Memory && m.heapFollowsLimit():
 		m.note(CodeHeap, "The heap is sized from the memory limit, so the limit stays at %s.", m.res.Format(m.from.limit))
+	case m.rule.Limit == LimitManage && want < m.from.limit && m.blindSpot() != "":
+		m.note(CodeLimitUnseen, "The metrics cannot show %s, so the %s limit stays at %s.", m.blindSpot(), label(m.res), m.res.Format(m.from.limit))
 	case m.rule.Limit == LimitManage:
 		m.to.limit = want
 	case m.res == size.Memory && (m.limitHit() || inTheWay):
 		m.to.limit = max(want, m.from.limit)
 	}
+}
+
+// blindSpot names what a limit that is too low would cause, if the metrics cannot show that.
+func (m *move) blindSpot() string {
+	switch {
+	case m.spec.Name == size.PodLevel:
+	case m.res == size.Memory && !m.history.OOMKnown:
+		return "OOM kills"
+	case m.res == size.CPU && m.history.Throttled == nil:
+		return "throttling"
+	}
+	return ""
 }
 
 // ceiling is the highest that the limit may become. It never forces a limit down.

@@ -44,6 +44,7 @@ const (
 	CodeLimitRange    = "limit-range"
 	CodeStartupPeak   = "startup-peak"
 	CodeByName        = "by-name"
+	CodeLimitUnseen   = "limit-unseen"
 	CodeOOMUnknown    = "oom-unknown"
 )
 
@@ -92,6 +93,7 @@ func Reasons() []Reason {
 		{CodeLimitRange, "A LimitRange moved the request."},
 		{CodeStartupPeak, "Start-up uses more CPU than the new request."},
 		{CodeByName, "Pods were matched by name, for want of owner series."},
+		{CodeLimitUnseen, "A limit is not lowered: the metrics cannot show OOM kills or throttling."},
 		{CodeOOMUnknown, "The metrics cannot show OOM kills."},
 	}
 }
