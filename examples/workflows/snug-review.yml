@@ -1,0 +1,32 @@
+# Judges the sizing changes in each pull request. Copy it to .github/workflows/.
+name: snug review
+
+on:
+  pull_request:
+
+permissions: {}
+
+concurrency:
+  group: snug-review-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  review:
+    runs-on: ubuntu-latest # or a runner of your own that reaches Prometheus
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          # The head, so that lines are those of the diff, and enough history to find the merge base.
+          ref: ${{ github.event.pull_request.head.sha }}
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: snug-k8s/snug@main
+        with:
+          mode: review
+          fail-on: risk
+          prometheus: ${{ vars.PROMETHEUS_URL }}
+          prometheus-token: ${{ secrets.PROMETHEUS_TOKEN }}

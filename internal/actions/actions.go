@@ -1,0 +1,94 @@
+// Package actions speaks to a GitHub Actions runner: it writes a step's
+// summary, outputs and annotations, reads its event, and keeps other text in
+// the log from being taken for a workflow command.
+package actions
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// A Step is the step of a workflow that this process runs in.
+type Step struct {
+	getenv func(string) string
+	log    io.Writer
+	redact func(string) string
+}
+
+// Current returns nil outside GitHub Actions. Commands go to log, which must
+// not be guarded. Summaries and annotations pass through redact.
+func Current(getenv func(string) string, log io.Writer, redact func(string) string) *Step {
+	if getenv("GITHUB_ACTIONS") != "true" {
+		return nil
+	}
+	return &Step{getenv, log, redact}
+}
+
+// An Output is a value for later steps.
+type Output struct{ Name, Value string }
+
+// SetOutputs hands values to later steps.
+func (s *Step) SetOutputs(outputs ...Output) error {
+	var b strings.Builder
+	for _, o := range outputs {
+		end := rand.Text() // no value can guess it, and so start another output
+		fmt.Fprintf(&b, "%s<<%s\n%s\n%s\n", o.Name, end, o.Value, end)
+	}
+	return s.appendTo("GITHUB_OUTPUT", b.String())
+}
+
+// SaveResult keeps data in a new JSON file that lasts until the job ends, and
+// returns its path. That is "" if the runner names no temporary directory.
+func (s *Step) SaveResult(data []byte) (string, error) {
+	dir := s.getenv("RUNNER_TEMP")
+	if dir == "" {
+		return "", nil
+	}
+	file, err := os.CreateTemp(dir, "snug-*.json")
+	if err != nil {
+		return "", fmt.Errorf("RUNNER_TEMP: %w", err)
+	}
+	_, err = file.Write(data)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+// PullRequest returns the number of the pull request that started the workflow, or 0.
+func (s *Step) PullRequest() (int, error) {
+	path := s.getenv("GITHUB_EVENT_PATH")
+	if path == "" {
+		return 0, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return 0, fmt.Errorf("GITHUB_EVENT_PATH: %w", err)
+	}
+	var event struct {
+		PullRequest struct{ Number int } `json:"pull_request"`
+	}
+	if err := json.Unmarshal(data, &event); err != nil {
+		return 0, fmt.Errorf("GITHUB_EVENT_PATH: %s is not an event: %w", path, err)
+	}
+	return event.PullRequest.Number, nil
+}
+
+// appendTo adds to the file that a variable names, if it is set.
+func (s *Step) appendTo(variable, text string) error {
+	path := s.getenv(variable)
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return fmt.Errorf("%s: %w", variable, err)
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
+
+// Redact takes secrets out of text that is about to be escaped, which would hide them from the Step.
+func (s *Step) Redact(text string) string { return s.redact(text) }
