@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snug-k8s/snug/internal/actions"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/render"
@@ -52,6 +53,7 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 		return exitInterrupted
 	}
 	p.statusf("snug: %s", terminal.Text(strings.TrimSpace(err.Error())))
+	p.announceFailure(err)
 	if !started {
 		p.statusf("Run '%s --help' for usage.", cmd.CommandPath())
 		return exitUsage
@@ -64,6 +66,6 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 
 // abort ends the process over work that cannot be interrupted. Renders come before any write.
 func abort(err error) {
-	_, _ = fmt.Fprintln(os.Stderr, "snug:", terminal.Text(err.Error()))
+	_, _ = fmt.Fprintln(actions.Guard(os.Stderr), "snug:", terminal.Text(err.Error()))
 	os.Exit(exitFailed)
 }

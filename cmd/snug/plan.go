@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ func (o *planOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	w.warnOfIdleRules(p, plan)
-	if err := o.print(p, plan); err != nil {
+	if err := errors.Join(o.print(p, plan), p.announcePlan(plan)); err != nil {
 		return err
 	}
 	return o.checkApps(p, plan)

@@ -87,7 +87,7 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 	if len(result.PullRequests) == 0 {
 		p.statusf("No pull request is needed.")
 	}
-	return errors.Join(err, o.print(p, result))
+	return errors.Join(err, o.print(p, result), p.announcePullRequests(result))
 }
 
 // locate finds the remote, DIR's place in it, and any configuration on disk.

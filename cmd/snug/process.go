@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/snug-k8s/snug/internal/actions"
 )
 
 // A process is what a command has from outside. Data goes to stdout, and
@@ -21,6 +23,8 @@ type process struct {
 
 	color       bool // stdout takes colours
 	interactive bool // stderr takes a line that is drawn again and again
+
+	step *actions.Step // nil outside GitHub Actions
 }
 
 func (p *process) getenv(name string) string {

@@ -36,6 +36,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
 // run carries out a command line and returns the exit code.
 func run(ctx context.Context, args []string, p *process) int {
 	p.color, p.interactive = p.wantsColor(), p.isTerminal(p.stderr)
+	p.joinWorkflow()
 	p.stderr = newRedactor(p.stderr, p.environ)
 	// Data loses only the passwords in URLs: a secret that is also an app's name must not corrupt a plan.
 	p.stdout = newRedactor(p.stdout, nil)
