@@ -21,6 +21,8 @@ const (
 	longestBody = 65536
 )
 
+const repo = "/api/v3/repos/" + Repository
+
 // A Pull is a pull request.
 type Pull struct {
 	Number         int
@@ -31,11 +33,17 @@ type Pull struct {
 	Closed, Merged bool
 	Comments       []*github.IssueComment
 
+	Draft          bool
+	Labels         []string
+	Reviewers      []string // logins, or teams as "acme/team"
+	ReviewComments []*github.PullRequestComment
+	Reviews        int
+
+	events   []*github.IssueEvent
 	lastHead string
 }
 
 func (s *Server) routes() http.Handler {
-	const repo = "/api/v3/repos/" + Repository
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, "Not Found") })
 	mux.HandleFunc("GET /api/v3/user", func(w http.ResponseWriter, r *http.Request) {
@@ -45,21 +53,19 @@ func (s *Server) routes() http.Handler {
 		}
 		answer(w, http.StatusOK, user(login(r)))
 	})
+	// As on GitHub, a bot's login keeps its "[bot]" here.
 	mux.HandleFunc("POST /api/graphql", func(w http.ResponseWriter, r *http.Request) {
 		answer(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"data":{"viewer":{"login":%q}}}`, login(r))))
 	})
 	mux.HandleFunc("GET "+repo+"/pulls", s.list)
 	mux.HandleFunc("POST "+repo+"/pulls", s.create)
 	mux.HandleFunc("PATCH "+repo+"/pulls/{number}", s.withPull(s.edit))
-	mux.HandleFunc("GET "+repo+"/issues/{number}/comments", s.withPull(func(w http.ResponseWriter, r *http.Request, p *Pull) {
-		answer(w, http.StatusOK, page(w, r, p.Comments))
+	mux.HandleFunc("GET "+repo+"/pulls/{number}", s.withPull(func(w http.ResponseWriter, _ *http.Request, p *Pull) {
+		answer(w, http.StatusOK, s.view(p, s.heads()))
 	}))
-	mux.HandleFunc("POST "+repo+"/issues/{number}/comments", s.withPull(func(w http.ResponseWriter, r *http.Request, p *Pull) {
-		if comment := (&github.IssueComment{User: user(login(r))}); decode(w, r, comment) {
-			p.Comments = append(p.Comments, comment)
-			answer(w, http.StatusCreated, comment)
-		}
-	}))
+	s.commentRoutes(mux)
+	s.labelRoutes(mux)
+	s.commitRoutes(mux)
 	return mux
 }
 
@@ -94,7 +100,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	if !decode(w, r, &in) {
 		return
 	}
-	p := Pull{Author: login(r), Title: in.GetTitle(), Body: in.GetBody(), Branch: in.GetHead(), Base: in.GetBase()}
+	p := Pull{Author: login(r), Title: in.GetTitle(), Body: in.GetBody(), Branch: in.GetHead(), Base: in.GetBase(), Draft: in.GetDraft()}
 	ahead, err := runGit(s.Dir, "", "rev-list", "refs/heads/"+p.Base+"..refs/heads/"+p.Branch)
 	switch {
 	case err != nil || p.Title == "":
@@ -150,11 +156,21 @@ func (s *Server) view(p *Pull, heads map[string]string) *github.PullRequest {
 	from := cmp.Or(p.Fork, Repository)
 	owner, _, _ := strings.Cut(from, "/")
 	v := &github.PullRequest{
-		Number: &p.Number, Title: &p.Title, Body: &p.Body, State: new("open"), User: user(p.Author),
+		Number: &p.Number, Title: &p.Title, Body: &p.Body, State: new("open"), User: user(p.Author), Draft: &p.Draft,
 		HTMLURL: new(fmt.Sprintf("%s/%s/pull/%d", s.URL, Repository, p.Number)),
-		Base:    &github.PullRequestBranch{Ref: &p.Base, Repo: &github.Repository{FullName: new(Repository)}},
+		Base:    &github.PullRequestBranch{Ref: &p.Base, SHA: new(heads[p.Base]), Repo: &github.Repository{FullName: new(Repository)}},
 		Head: &github.PullRequestBranch{Ref: &p.Branch, Repo: &github.Repository{FullName: &from},
 			Label: new(owner + ":" + p.Branch), SHA: new(cmp.Or(p.lastHead, heads[p.Branch]))},
+	}
+	for _, name := range p.Labels {
+		v.Labels = append(v.Labels, &github.Label{Name: &name})
+	}
+	for _, name := range p.Reviewers {
+		if slug, isTeam := strings.CutPrefix(name, teamPrefix); isTeam {
+			v.RequestedTeams = append(v.RequestedTeams, &github.Team{Slug: &slug})
+		} else {
+			v.RequestedReviewers = append(v.RequestedReviewers, user(name))
+		}
 	}
 	if p.Closed {
 		v.State = new("closed")

@@ -5,8 +5,10 @@ package forgetest
 
 import (
 	"bytes"
+	"crypto/rsa"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -26,9 +28,13 @@ const (
 	Token = "ghs_workflow0123456789"
 	// UserToken is a personal token of another account.
 	UserToken = "ghp_personal0123456789"
+	// ReadToken is that of a workflow started from a fork: it may not write.
+	ReadToken = "ghs_readonly0123456789"
+	// AppToken is what the App is given in return for a signed request.
+	AppToken = "ghs_installation0123456789"
 )
 
-var logins = map[string]string{Token: "github-actions[bot]", UserToken: "octocat"}
+var logins = map[string]string{Token: "github-actions[bot]", UserToken: "octocat", ReadToken: "github-actions[bot]", AppToken: AppLogin}
 
 // A Server is one repository with a default branch named main.
 type Server struct {
@@ -42,6 +48,8 @@ type Server struct {
 	mu        sync.Mutex
 	pulls     []*Pull
 	writes    []string
+	lastID    int64 // of a comment
+	appKey    *rsa.PublicKey
 	intercept func(call string) *Fault
 }
 
@@ -49,6 +57,9 @@ type Server struct {
 type Fault struct {
 	Status  int
 	Message string
+	// Header is sent with it. A 429 or 5xx without one says to retry at once,
+	// so that tests do not wait.
+	Header http.Header
 	// After carries the call out first, as when an answer is lost.
 	After bool
 }
@@ -94,22 +105,27 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, backend http.Hand
 	call := r.Method + " " + r.URL.RequestURI()
 	s.mu.Lock()
 	intercept := s.intercept
-	if r.Method != http.MethodGet && !slices.Contains([]string{"git-upload-pack", "graphql"}, filepath.Base(r.URL.Path)) {
+	writes := r.Method != http.MethodGet && !slices.Contains([]string{"git-upload-pack", "graphql", "access_tokens"}, filepath.Base(r.URL.Path))
+	if writes {
 		s.writes = append(s.writes, call)
 	}
 	s.mu.Unlock()
 	if intercept != nil {
 		if fault := intercept(call); fault != nil {
-			defer refuse(w, fault.Status, fault.Message)
+			defer fault.send(w)
 			if w = httptest.NewRecorder(); !fault.After {
 				return
 			}
 		}
 	}
 	switch {
+	case r.URL.Path == repo+"/installation", strings.HasPrefix(r.URL.Path, "/api/v3/app/"):
+		s.serveApp(w, r)
 	case login(r) == "":
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		refuse(w, http.StatusUnauthorized, "Bad credentials")
+	case writes && token(r) == ReadToken:
+		refuse(w, http.StatusForbidden, "Resource not accessible by integration")
 	case strings.HasPrefix(r.URL.Path, "/api/"):
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -122,11 +138,21 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, backend http.Hand
 	}
 }
 
-func login(r *http.Request) string {
-	if _, password, ok := r.BasicAuth(); ok {
-		return logins[password]
+func (f *Fault) send(w http.ResponseWriter) {
+	maps.Copy(w.Header(), f.Header)
+	if f.Header == nil && f.Status >= http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "0")
 	}
-	return logins[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
+	refuse(w, f.Status, f.Message)
+}
+
+func login(r *http.Request) string { return logins[token(r)] }
+
+func token(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
 
 // Git runs git in dir as a person with no configuration, and returns its trimmed output.
@@ -140,9 +166,13 @@ func Git(t testing.TB, dir string, args ...string) string {
 }
 
 func runGit(dir, input string, args ...string) (string, error) {
+	return runGitWith(nil, dir, input, args...)
+}
+
+func runGitWith(environment []string, dir, input string, args ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, gitEnvironment(), strings.NewReader(input), &stderr
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, append(gitEnvironment(), environment...), strings.NewReader(input), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %w\n%s%s", strings.Join(args, " "), err, out, &stderr)

@@ -140,6 +140,16 @@ func (r *Repo) Push(ctx context.Context, branch string, from Hash, draft *Draft)
 	return nil
 }
 
+// Move points a branch at a commit that the remote already has, such as one
+// made through a forge's API, with the same lease as [Repo.Push].
+func (r *Repo) Move(ctx context.Context, branch string, from Hash, commit string) error {
+	to := plumbing.NewHash(commit)
+	if !plumbing.IsHash(commit) || to.IsZero() { // a zero hash would delete the branch
+		return fmt.Errorf("move %s in %s: %q is not a commit", branch, r.remote, commit)
+	}
+	return r.Push(ctx, branch, from, &Draft{Hash: to})
+}
+
 // Delete removes a branch, provided that it is still at from.
 func (r *Repo) Delete(ctx context.Context, branch string, from Hash) error {
 	if err := r.peer.push(ctx, plumbing.NewBranchReferenceName(branch), from, Hash{}, nil); err != nil {

@@ -1,0 +1,150 @@
+package forge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/google/go-github/v62/github"
+)
+
+// An App is a GitHub App that is installed on the repository.
+type App struct {
+	ID             int64
+	InstallationID int64  // 0 to look it up
+	Key            []byte // the private key, as PEM
+}
+
+// An installation issues an App's short-lived tokens.
+type installation struct {
+	id     int64
+	signer *ghinstallation.AppsTransport
+	client *github.Client // speaks as the App itself
+	tokens *ghinstallation.Transport
+}
+
+func newInstallation(app App, api *url.URL, transport http.RoundTripper) (*installation, error) {
+	signer, err := ghinstallation.NewAppsTransport(transport, app.ID, app.Key)
+	if err != nil {
+		return nil, errors.New("the App's key is not usable: give the whole .pem file from the App's settings, under Private keys")
+	}
+	signer.BaseURL = api.String()
+	client := github.NewClient(newHTTPClient(signer))
+	client.BaseURL, client.UserAgent = api, "snug"
+	return &installation{id: app.InstallationID, signer: signer, client: client}, nil
+}
+
+func (i *installation) token(ctx context.Context, owner, name string) (string, error) {
+	if i.id == 0 {
+		found, _, err := i.client.Apps.FindRepositoryInstallation(ctx, owner, name)
+		if err != nil {
+			return "", err
+		}
+		i.id = found.GetID()
+	}
+	if i.tokens == nil {
+		i.tokens = ghinstallation.NewFromAppsTransport(i.signer, i.id)
+		// The options' type is from another major version of go-github.
+		only := fmt.Appendf(nil, `{"repositories":[%q]}`, name)
+		if err := json.Unmarshal(only, &i.tokens.InstallationTokenOptions); err != nil {
+			return "", err
+		}
+	}
+	token, err := i.tokens.Token(ctx)
+	var refused *ghinstallation.HTTPError
+	if errors.As(err, &refused) && refused.Response != nil {
+		defer func() { _ = refused.Response.Body.Close() }()
+		return "", github.CheckResponse(refused.Response)
+	}
+	return token, err
+}
+
+// Token returns the token in use, which also serves Git over HTTPS. An App's
+// opens this repository alone, and lasts for an hour.
+func (g *GitHub) Token(ctx context.Context) (string, error) {
+	if g.app == nil {
+		return g.token, nil
+	}
+	const doing = "sign in as the App"
+	token, err := g.app.token(ctx, g.owner, g.name)
+	switch status(err) {
+	case http.StatusUnauthorized:
+		return "", failure{text: fmt.Sprintf("%s at %s: the key was refused: check the App's ID, that the key is one of its own, and this machine's clock", doing, g.host)}
+	case http.StatusNotFound, http.StatusUnprocessableEntity:
+		return "", failure{text: fmt.Sprintf("%s at %s: it is not installed on %s/%s: install it there, and check the IDs", doing, g.host, g.owner, g.name)}
+	}
+	if err != nil {
+		return "", g.fail(doing, err)
+	}
+	g.token = token
+	return token, nil
+}
+
+// An authorizer adds the current token to each request.
+type authorizer struct{ g *GitHub }
+
+func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
+	token, err := a.g.Token(request.Context())
+	if err != nil {
+		return nil, err
+	}
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+token)
+	return a.g.retrier.RoundTrip(request)
+}
+
+// status returns the HTTP status of a refusal, or 0 for any other error.
+func status(err error) int {
+	var response *github.ErrorResponse
+	if errors.As(err, &response) && response.Response != nil {
+		return response.Response.StatusCode
+	}
+	return 0
+}
+
+func (g *GitHub) isMe(user *github.User) bool { return strings.EqualFold(user.GetLogin(), g.login) }
+
+// identify learns whose token this is. The REST API tells only a user's token;
+// that of a workflow or an App must ask GraphQL.
+func (g *GitHub) identify(ctx context.Context) error {
+	if g.login != "" {
+		return nil
+	}
+	user, _, err := g.client.Users.Get(ctx, "")
+	login := user.GetLogin()
+	if status(err) == http.StatusForbidden {
+		login, err = g.viewer(ctx)
+	}
+	if err == nil && login == "" {
+		err = errors.New("the answer names no account")
+	}
+	g.login = login
+	return g.fail("identify the token", err)
+}
+
+// viewer returns the login as REST writes it. GraphQL leaves "[bot]" off the
+// author of a comment, but not off the viewer, so nothing is added here: a
+// person's token can get a 403 from /user too.
+func (g *GitHub) viewer(ctx context.Context) (string, error) {
+	// This resolves to /graphql on github.com and /api/graphql on Enterprise Server.
+	request, err := g.client.NewRequest(http.MethodPost, "../graphql", json.RawMessage(`{"query":"{viewer{login}}"}`))
+	if err != nil {
+		return "", err
+	}
+	var answer struct {
+		Data   struct{ Viewer struct{ Login string } }
+		Errors []struct{ Message string }
+	}
+	if _, err := g.client.Do(ctx, request, &answer); err != nil {
+		return "", err
+	}
+	if len(answer.Errors) > 0 { // GraphQL fails with status 200
+		return "", refusal{http.StatusOK, answer.Errors[0].Message}
+	}
+	return answer.Data.Viewer.Login, nil
+}

@@ -1,0 +1,83 @@
+package forge
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/google/go-github/v62/github"
+)
+
+// A Signer is a [Host] that can make signed commits. [GitHub] is one.
+type Signer interface {
+	// Commit returns the hash of a new commit, which is on no branch yet. The
+	// forge chooses its author and committer, and may drop the message's final newline.
+	Commit(ctx context.Context, r CommitRequest) (string, error)
+}
+
+// A CommitRequest describes a commit with one parent.
+type CommitRequest struct {
+	Parent  string
+	Message string
+	Files   []File
+	// Tree, if set, is the hash that the new tree must have.
+	Tree string
+}
+
+// A File is the new content of a regular file.
+type File struct {
+	Path       string
+	Content    []byte
+	Executable bool
+}
+
+// Commit implements [Signer]. It fails if GitHub does not sign the commit.
+func (g *GitHub) Commit(ctx context.Context, r CommitRequest) (string, error) {
+	const doing = "make a signed commit"
+	tree, err := g.tree(ctx, r)
+	if err != nil {
+		return "", g.fail(doing, err)
+	}
+	if r.Tree != "" && tree != r.Tree {
+		return "", fmt.Errorf("%s: GitHub made the tree %s in place of %s: turn signed commits off, and report this", doing, tree, r.Tree)
+	}
+	// Naming an author or a committer would keep GitHub from signing.
+	commit := &github.Commit{Message: &r.Message, Tree: &github.Tree{SHA: &tree}, Parents: []*github.Commit{{SHA: &r.Parent}}}
+	made, _, err := g.client.Git.CreateCommit(ctx, g.owner, g.name, commit, nil)
+	if err != nil {
+		return "", g.fail(doing, err)
+	}
+	if !made.GetVerification().GetVerified() {
+		return "", errors.New(doing + ": GitHub did not sign it: use an App or a workflow's token, and on Enterprise Server have web commit signing turned on")
+	}
+	return made.GetSHA(), nil
+}
+
+func (g *GitHub) tree(ctx context.Context, r CommitRequest) (string, error) {
+	parent, _, err := g.client.Git.GetCommit(ctx, g.owner, g.name, r.Parent)
+	if err != nil {
+		return "", err
+	}
+	var entries []*github.TreeEntry
+	for _, f := range r.Files {
+		entry := &github.TreeEntry{Path: &f.Path, Type: new("blob"), Mode: new("100644")}
+		if f.Executable {
+			entry.Mode = new("100755")
+		}
+		if utf8.Valid(f.Content) {
+			entry.Content = new(string(f.Content))
+		} else { // JSON cannot carry it as it is
+			encoded := &github.Blob{Encoding: new("base64"), Content: new(base64.StdEncoding.EncodeToString(f.Content))}
+			blob, _, err := g.client.Git.CreateBlob(ctx, g.owner, g.name, encoded)
+			if err != nil {
+				return "", err
+			}
+			entry.SHA = blob.SHA
+		}
+		entries = append(entries, entry)
+	}
+	tree, _, err := g.client.Git.CreateTree(ctx, g.owner, g.name, parent.GetTree().GetSHA(), entries)
+	return tree.GetSHA(), err
+}

@@ -1,0 +1,95 @@
+package forgetest
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/google/go-github/v62/github"
+)
+
+func (s *Server) commentRoutes(mux *http.ServeMux) {
+	mux.HandleFunc("GET "+repo+"/issues/{number}/comments", s.withPull(func(w http.ResponseWriter, r *http.Request, p *Pull) {
+		answer(w, http.StatusOK, page(w, r, p.Comments))
+	}))
+	mux.HandleFunc("POST "+repo+"/issues/{number}/comments", s.withPull(func(w http.ResponseWriter, r *http.Request, p *Pull) {
+		s.lastID++
+		if comment := (&github.IssueComment{ID: new(s.lastID), User: user(login(r))}); decodeComment(w, r, comment) {
+			p.Comments = append(p.Comments, comment)
+			answer(w, http.StatusCreated, comment)
+		}
+	}))
+	mux.HandleFunc("PATCH "+repo+"/issues/comments/{id}", s.editComment)
+	mux.HandleFunc("GET "+repo+"/pulls/{number}/comments", s.withPull(func(w http.ResponseWriter, r *http.Request, p *Pull) {
+		answer(w, http.StatusOK, page(w, r, p.ReviewComments))
+	}))
+	mux.HandleFunc("POST "+repo+"/pulls/{number}/reviews", s.withPull(s.review))
+}
+
+func decodeComment(w http.ResponseWriter, r *http.Request, into *github.IssueComment) bool {
+	var in struct{ Body string }
+	if !decode(w, r, &in) {
+		return false
+	}
+	if in.Body == "" || utf8.RuneCountInString(in.Body) > longestBody {
+		invalid(w, "Body is blank or too long")
+		return false
+	}
+	into.Body = &in.Body
+	return true
+}
+
+func (s *Server) editComment(w http.ResponseWriter, r *http.Request) {
+	for _, p := range s.pulls {
+		for i, c := range p.Comments {
+			if strconv.FormatInt(c.GetID(), 10) != r.PathValue("id") {
+				continue
+			}
+			if edited := *c; decodeComment(w, r, &edited) {
+				p.Comments = slices.Clone(p.Comments) // a test may hold the old list
+				p.Comments[i] = &edited
+				answer(w, http.StatusOK, edited)
+			}
+			return
+		}
+	}
+	refuse(w, http.StatusNotFound, "Not Found")
+}
+
+// review takes all of its comments or, if one is outside the diff, none.
+func (s *Server) review(w http.ResponseWriter, r *http.Request, p *Pull) {
+	var in github.PullRequestReviewRequest
+	if !decode(w, r, &in) {
+		return
+	}
+	if in.GetEvent() != "COMMENT" || in.GetBody() == "" {
+		invalid(w, "a review needs an event and a body")
+		return
+	}
+	commit := cmp.Or(in.GetCommitID(), s.Head(p.Branch))
+	var comments []*github.PullRequestComment
+	for _, c := range in.Comments {
+		if c.GetSide() != "RIGHT" || !s.inDiff(p.Base, commit, c.GetPath(), c.GetLine()) {
+			invalid(w, "Line could not be resolved")
+			return
+		}
+		s.lastID++
+		comments = append(comments, &github.PullRequestComment{ID: new(s.lastID), User: user(login(r)), CommitID: &commit, Path: c.Path, Line: c.Line, Body: c.Body})
+	}
+	p.Reviews, p.ReviewComments = p.Reviews+1, append(p.ReviewComments, comments...)
+	answer(w, http.StatusOK, github.PullRequestReview{ID: new(s.lastID)})
+}
+
+var hunk = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
+
+func (s *Server) inDiff(base, commit, path string, line int) bool {
+	diff, _ := runGit(s.Dir, "", "diff", "refs/heads/"+base+"..."+commit, "--", path) // an unknown commit has no hunks
+	return slices.ContainsFunc(hunk.FindAllStringSubmatch(diff, -1), func(m []string) bool {
+		start, _ := strconv.Atoi(m[1]) // the pattern admits only digits
+		count, _ := strconv.Atoi(cmp.Or(m[2], "1"))
+		return start <= line && line < start+count
+	})
+}
