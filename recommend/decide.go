@@ -139,7 +139,12 @@ func (p *pod) newContainer(spec *corev1.Container, init bool) *container {
 	if c.gate = c.policy.PRGate; p.Live {
 		c.gate = c.policy.Gate
 	}
-	if c.history = p.Usage.Containers[spec.Name]; c.history != nil {
+	c.history = p.Usage.Containers[spec.Name]
+	// The only container is the whole pod, and a reader makes no sum of it.
+	if c.history == nil && c.isBudget() && len(p.Usage.Containers) == 1 && len(p.Pod.Containers)+len(p.Pod.InitContainers) == 1 {
+		c.history = p.Usage.Containers[p.containers[0].spec.Name]
+	}
+	if c.history != nil {
 		c.evidence = gather(p.Usage, c.history, p.Now, c.window())
 	}
 	for i, res := range [...]size.Resource{size.CPU, size.Memory} {
