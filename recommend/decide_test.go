@@ -131,7 +131,10 @@ func TestDecide(t *testing.T) {
 		{"LimitRange", "1 1Gi", beside("LimitRange", "limits: [{type: Container, min: {cpu: 200m}}]"), "200m 256Mi", CodeLimitRange},
 		{"quota", "130m 128Mi", beside("ResourceQuota", "hard: {memory: 400Mi}"), "hold", CodeQuota},
 		{"node", "130m 128Mi", func(s *scene) { s.Usage.LargestNode = values4("4 200Mi") }, "hold", CodeNodeSize},
-		{"pod budget", "130m 128Mi", func(s *scene) { s.Pod.Resources = new(values4("1 200Mi").Requirements()) }, "hold", CodePodBudget},
+		{"pod budget", "130m 128Mi", func(s *scene) {
+			s.Pod.Resources = new(values4("1 200Mi").Requirements())
+			s.uses("injected", 0.1, 10) // so that the pod's sum is unknown
+		}, "hold", CodePodBudget},
 		{"an init container decides QoS", "1 1Gi 1 1Gi", func(s *scene) { s.Pod.InitContainers = []corev1.Container{{Name: "init"}} }, "130m 256Mi 1 1Gi", CodeCPUUnused},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

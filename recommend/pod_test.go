@@ -121,6 +121,10 @@ func TestDecideForAWholePod(t *testing.T) {
 		{"no retarget of running pods", "1 1Gi", func(s *scene) { s.scaled(cpu(10)); s.live() }, "1 1Gi", CodeHPA},
 
 		{"the pod's sum, not the sum of peaks", "", func(s *scene) { s.sidecar(values4(""), 0.1, 200); s.budget(values4("2 2Gi - 4Gi"), 0.1, 200) }, "-, -, 130m 256Mi - 4Gi", CodePodLevel},
+		{"the only container is the sum", "", func(s *scene) {
+			s.budget(values4("2 2Gi - 4Gi"), 0.1, 200)
+			delete(s.Usage.Containers, size.PodLevel)
+		}, "-, 130m 256Mi - 4Gi", CodePodLevel},
 		{"the pod covers its containers", "1 1Gi", func(s *scene) { s.sidecar(values4("1 1Gi"), 0.1, 200); s.budget(values4("2 2Gi"), 0.1, 200) }, "130m 256Mi, 130m 256Mi, 260m 512Mi", CodePodLevel},
 		{"the pod rises with a kill", "130m 256Mi - 512Mi", func(s *scene) { s.kill(512); s.budget(values4("- 300Mi - 600Mi"), 0.1, 200) }, "130m 640Mi - 800Mi, - 640Mi - 800Mi", CodePodLevel},
 		{"a fixed pod limit", "130m 256Mi - 512Mi", func(s *scene) {

@@ -63,8 +63,9 @@ func BenchmarkPlan(tb *testing.B) {
 		}
 		server.ServeHTTP(w, r)
 	})
-	b.plan(small, b.server.URL) // brings the binary and the data into memory
-	b.plan(single, b.server.URL)
+	for _, f := range []fleet{small, single, large} {
+		b.plan(f, b.server.URL) // brings the binary and the data into memory
+	}
 	for b.Loop() {
 		base := b.compare(small, queriesOnly)
 		b.compare(single, queriesOnly)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/synth"
@@ -61,7 +62,11 @@ func oddSeries(seed uint64) (clean scenario, odd []synth.Series) {
 
 func sameNumbers(t *testing.T, want, got scenario) {
 	t.Helper()
-	if diff := cmp.Diff(numbers(t, want.only(t).Container), numbers(t, got.only(t).Container), cmp.Comparer(sameSeries)); diff != "" {
+	same := cmp.Options{cmp.Comparer(sameSeries)}
+	if !server.RemoteRead { // VictoriaMetrics stores twelve digits
+		same = cmp.Options{cmpopts.EquateApprox(1e-5, 0), cmpopts.EquateNaNs()}
+	}
+	if diff := cmp.Diff(numbers(t, want.only(t).Container), numbers(t, got.only(t).Container), same); diff != "" {
 		t.Errorf("%s:\n%s", want.name, diff)
 	}
 }
