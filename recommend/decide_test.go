@@ -60,6 +60,16 @@ func (s *scene) kill(limit int64) {
 func (s *scene) only(n int) { copy(s.CPU, NewSeries(steps-n)); copy(s.Memory, NewSeries(steps-n)) }
 func (s *scene) manage()    { s.policy.CPU.Limit, s.policy.Memory.Limit = LimitManage, LimitManage }
 
+func (s *scene) rush(length int, cores float32) {
+	for i := range s.CPU {
+		if i%stepsADay < length {
+			s.CPU[i] = cores
+		}
+	}
+}
+
+func (s *scene) shareHeap() { s.Pod.Containers[0].Args = []string{"-XX:MaxRAMPercentage=90"} }
+
 func (s *scene) nightly(runs int) {
 	s.only(0)
 	for s.Runs = 0; s.Runs < runs; s.Runs++ {
@@ -107,6 +117,16 @@ func TestDecide(t *testing.T) {
 		{"job with few runs", "1 1Gi", func(s *scene) { s.nightly(4) }, "hold", CodeLittleHistory},
 		{"killed at a fixed limit", "130m 512Mi - 512Mi", func(s *scene) { s.kill(512); s.policy.Memory.Limit = LimitFixed }, "hold", CodeAtLimit},
 		{"live limit at most doubles", "130m 64Mi - 64Mi", func(s *scene) { s.live(); s.Template = s.Pod.DeepCopy() }, "130m 128Mi - 128Mi", CodeNearLimit},
+		{"page cache with no limit", "130m 1Gi", func(s *scene) { s.Memory, s.RSS = flat(12<<30), flat(300<<20) }, "hold", CodePageCache},
+		{"a little page cache", "130m 128Mi", func(s *scene) { s.RSS = flat(20 << 20) }, "130m 256Mi", CodeMemoryShort},
+		{"two busy hours a day", "2 256Mi", func(s *scene) { s.rush(24, 1.9) }, "keep", CodeBusyDays},
+		{"lowered to its busy hours", "8 256Mi", func(s *scene) { s.rush(24, 1.9) }, "2200m 256Mi", CodeBusyDays},
+		{"ten busy minutes a day", "2 256Mi", func(s *scene) { s.rush(2, 1.9) }, "130m 256Mi", CodeCPUUnused},
+		{"heap fills its limit", "130m 210Mi - 210Mi", (*scene).shareHeap, "hold", CodeHeap},
+		{"heap fills a Guaranteed pod", "130m 210Mi 130m 210Mi", (*scene).shareHeap, "hold", CodeHeap},
+		{"heap's request follows its use", "130m 64Mi - 210Mi", (*scene).shareHeap, "130m 210Mi - 210Mi", CodeHeap},
+		{"heap as a share of the limit", "130m 4Gi - 4Gi", (*scene).shareHeap, "keep", CodeHeap},
+		{"heap killed at its limit", "130m 512Mi - 512Mi", func(s *scene) { s.shareHeap(); s.kill(512) }, "130m 640Mi - 800Mi", CodeOOMKilled},
 		{"page cache", "130m 128Mi - 210Mi", func(s *scene) { s.RSS = flat(20 << 20) }, "hold", CodePageCache},
 		{"guaranteed", "1 1Gi 1 1Gi", nil, "hold", CodeGuaranteed},
 		{"guaranteed, managed", "- - 1 1Gi", (*scene).manage, "- - 130m 256Mi", CodeLimitLowered},

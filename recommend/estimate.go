@@ -16,6 +16,8 @@ const (
 	// longWeekend is how many idle days in a row are not taken for the usual load.
 	longWeekend = 4
 	weekDays    = 7
+	// rushQuantile leaves just under an hour of a day above it.
+	rushQuantile = 0.965
 	// surgeTime outlasts start-up and most bursts.
 	surgeTime = 30 * time.Minute
 )
@@ -106,6 +108,8 @@ type cpuStats struct {
 	p95          float64
 	// usual is the p90 of the median day. busy is that, or a p90 that one weekday reached in both weeks.
 	usual, busy float64
+	// rush is the level that the median day reaches for an hour.
+	rush float64
 }
 
 func (s span) cpuStats() cpuStats {
@@ -124,14 +128,15 @@ func (s span) cpuStats() cpuStats {
 		stats.recent = weighted.quantile(0.90)
 		stats.calm = max(stats.calm, stats.recent)
 	}
-	days := s.dailyP90()
+	days := s.daily(0.90)
 	stats.p95, stats.usual = plain.quantile(0.95), usualDay(days)
 	stats.busy = max(stats.usual, weeklyPeak(days))
+	stats.rush = usualDay(s.daily(rushQuantile))
 	return stats
 }
 
-// dailyP90 returns the p90 of each day, newest first, and NaN for a day with no sample.
-func (s span) dailyP90() []float64 {
+// daily returns a quantile of each day, newest first, and NaN for a day with no sample.
+func (s span) daily(q float64) []float64 {
 	var days []float64
 	steps := max(int(day/s.step), 1)
 	for end := len(s.values); end > 0; end -= steps {
@@ -141,11 +146,11 @@ func (s span) dailyP90() []float64 {
 				h.add(v, 1)
 			}
 		}
-		p90 := math.NaN()
+		level := math.NaN()
 		if h.total > 0 {
-			p90 = h.quantile(0.90)
+			level = h.quantile(q)
 		}
-		days = append(days, p90)
+		days = append(days, level)
 	}
 	return days
 }

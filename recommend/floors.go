@@ -15,12 +15,16 @@ import (
 // heapOverhead allows for stacks, code and buffers outside a runtime's heap.
 const heapOverhead = 1.25
 
+// rushRatio is how far above its p90 a daily rush must be for it to be the container's real work.
+const rushRatio = 4
+
 // floors stop a decrease part of the way. They never raise a value. One with no text does not apply.
 var floors = []struct {
 	code string
 	find func(*move) (amount int64, text string)
 }{
 	{CodeBusyDays, busyDays},
+	{CodeBusyDays, dailyRush},
 	{CodeCPUSurge, lastingSurge},
 	{CodeHeap, declaredHeap},
 }
@@ -32,6 +36,15 @@ func busyDays(m *move) (int64, string) {
 	}
 	busy := millis(m.busy)
 	return m.buffered(busy), fmt.Sprintf("CPU is quieter of late, but its p90 is %s on its busy days, so the request stays above that.", m.res.Format(busy))
+}
+
+// dailyRush protects a worker that does its work in an hour or two a day, which a p90 does not see.
+func dailyRush(m *move) (int64, string) {
+	rush := millis(m.rush)
+	if m.res != size.CPU || rush < rushRatio*m.buffered(millis(m.usual)) {
+		return 0, ""
+	}
+	return m.buffered(rush), fmt.Sprintf("CPU is quiet for most of the day, but reaches %s for an hour or more on a usual day, so the request is not lowered below that.", m.res.Format(rush))
 }
 
 func lastingSurge(m *move) (int64, string) {
@@ -61,6 +74,8 @@ var heapSettings = []struct {
 	{regexp.MustCompile(`--max[-_]old[-_]space[-_]size[= ](\d{1,7})()\b`), size.Mi},
 }
 
+var heapShare = regexp.MustCompile(`-XX:MaxRAMPercentage=(\d{1,3}(?:\.\d+)?)`)
+
 var heapUnits = map[string]int64{"k": size.Ki, "m": size.Mi, "g": size.Gi}
 
 // heap returns the declared heap: for a pod's own resources, that of all its containers.
@@ -78,6 +93,11 @@ func (c *container) heapFollowsLimit() bool {
 	return slices.ContainsFunc(c.parts(), func(part *container) bool { return heapFollowsLimit(part.spec) })
 }
 
+// feedsHeap reports whether a higher limit would only grow the heap, and so ask for the next raise.
+func (m *move) feedsHeap() bool {
+	return m.res == size.Memory && m.kills == 0 && m.rule.Max == 0 && !m.isBudget() && m.heapFollowsLimit()
+}
+
 // heapOf returns the largest heap that the command, arguments or environment declare.
 func heapOf(c *corev1.Container) (heap int64, setting string) {
 	text := settingsOf(c)
@@ -89,6 +109,11 @@ func heapOf(c *corev1.Container) (heap int64, setting string) {
 				heap, setting = int64(n), found[0]
 			}
 		}
+	}
+	// The JVM ignores a share when it is given a size.
+	if found := heapShare.FindStringSubmatch(text); found != nil && heap == 0 {
+		percent, _ := strconv.ParseFloat(found[1], 64)
+		return scale(size.FromRequirements(c.Resources).Get(size.LimitMemory), min(percent, 100)/100), found[0]
 	}
 	return heap, setting
 }

@@ -27,6 +27,8 @@ const (
 	throttledShare = 0.10
 	// From this share of the limit on, a buffered peak of page cache would push the limit up for ever.
 	cacheFill = 0.8
+	// This much page cache is more than a program's own files, and takes any room that it finds.
+	largeCache = size.Gi
 )
 
 // A guard holds one resource of one container by returning a text.
@@ -151,8 +153,15 @@ func unexplainedKill(m *move) string {
 
 func pageCache(m *move) string {
 	fills := m.from.limit > 0 && m.estimate > scale(m.from.limit, cacheFill)
-	if m.res != size.Memory || !m.raises() || m.kills > 0 || !fills || m.rssPeak == 0 || m.rssPeak > m.memory.peak/2 {
+	if m.res != size.Memory || !m.raises() || m.kills > 0 || m.rssPeak == 0 || m.rssPeak > m.memory.peak/2 {
 		return ""
+	}
+	if !fills {
+		if int64(m.memory.peak-m.rssPeak) < largeCache {
+			return ""
+		}
+		return fmt.Sprintf("%s, but only %s of the %s working set is resident: the rest is page cache, which grows into any free memory. Size memory by hand.",
+			m.would(), measured(m.res, int64(m.rssPeak)), m.summary.MemoryPeak())
 	}
 	return fmt.Sprintf("The working set reached %s of a %s limit, but only %s is resident: the rest is page cache, which grows to fill any limit. Size memory by hand.",
 		m.summary.MemoryPeak(), m.res.Format(m.from.limit), measured(m.res, int64(m.rssPeak)))
@@ -240,8 +249,14 @@ func unseenLimit(m *move) string {
 }
 
 func derivedHeap(m *move) string {
-	if m.res != size.Memory || m.to.limit >= m.from.limit || !m.heapFollowsLimit() {
+	if m.res != size.Memory || m.to.limit == m.from.limit || !m.heapFollowsLimit() {
 		return ""
+	}
+	if m.to.limit > m.from.limit {
+		if !m.feedsHeap() {
+			return ""
+		}
+		return fmt.Sprintf("%s, but the heap is sized from the limit and would fill a larger one too. Raise it by hand, or set memory.max to be raised up to that.", m.would())
 	}
 	return fmt.Sprintf("%s, but the heap is sized from the limit and would shrink with it. Lower it by hand.", m.would())
 }

@@ -83,6 +83,10 @@ func (m *move) shapeLimit() {
 		m.note(CodeHeap, "The heap is sized from the memory limit, so the limit stays at %s.", m.res.Format(m.from.limit))
 	case m.rule.Limit == LimitManage && want < m.from.limit && m.blindSpot() != "":
 		m.note(CodeLimitUnseen, "The metrics cannot show %s, so the %s limit stays at %s.", m.blindSpot(), label(m.res), m.res.Format(m.from.limit))
+	case want > m.from.limit && m.feedsHeap():
+		if m.limitHit() || inTheWay {
+			m.note(CodeHeap, "The heap is sized from the memory limit and would fill a larger one too, so the limit stays at %s until an OOM kill.", m.res.Format(m.from.limit))
+		}
 	case m.rule.Limit == LimitManage:
 		m.to.limit = want
 	case m.res == size.Memory && (m.limitHit() || inTheWay):
