@@ -37,7 +37,7 @@ type Host interface {
 	EditComment(ctx context.Context, id int64, body string) error
 	// Suggest posts one review of commit. Every line must be in the diff.
 	Suggest(ctx context.Context, number int, commit string, suggestions []Suggestion) error
-	// Suggestions returns those that the token's own account made, oldest first.
+	// Suggestions returns those that the token's own account made.
 	Suggestions(ctx context.Context, number int) ([]Suggestion, error)
 }
 
