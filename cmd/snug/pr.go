@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,9 +22,9 @@ import (
 
 type prOptions struct {
 	commonOptions
-	repo            string
-	forge, forgeURL string
-	dryRun          bool
+	forgeOptions
+	repo   string
+	dryRun bool
 }
 
 func newPRCommand(p *process) *cobra.Command {
@@ -37,7 +36,8 @@ func newPRCommand(p *process) *cobra.Command {
 each app that needs a change. The checkout is not touched.
 
 The token is SNUG_TOKEN, or else GITHUB_TOKEN. It must be allowed to write contents
-and pull requests. An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`,
+and pull requests. For a GitHub App, set SNUG_APP_ID and SNUG_APP_KEY_FILE instead.
+An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`,
 		Example: `  snug pr --dry-run
   snug pr --repo https://github.com/acme/fleet apps/prod`,
 		Args: cobra.MaximumNArgs(1),
@@ -50,22 +50,20 @@ and pull requests. An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`
 	}
 	o.addFlags(cmd)
 	cmd.Flags().StringVar(&o.repo, "repo", "", "fetch the repository at `URL`, with no checkout; DIR is then a directory in it")
-	cmd.Flags().StringVar(&o.forge, "forge", "github", "`KIND` of forge: github")
-	cmd.Flags().StringVar(&o.forgeURL, "forge-url", "", "`URL` of the forge or its API (default from the remote's address)")
+	o.addForgeFlags(cmd)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would be done, and write nothing")
 	return cmd
 }
 
 func (o *prOptions) run(ctx context.Context, p *process) error {
-	if o.forge != "github" {
-		return usageErrorf("--forge %q is not supported: use github", o.forge)
+	if err := o.checkForge(); err != nil {
+		return err
 	}
 	w, remote, err := o.locate()
 	if err != nil {
 		return err
 	}
-	token := cmp.Or(strings.TrimSpace(p.getenv("SNUG_TOKEN")), strings.TrimSpace(p.getenv("GITHUB_TOKEN")))
-	host, err := o.openForge(p, remote, token)
+	host, token, err := o.openForge(ctx, p, remote)
 	if err != nil {
 		return err
 	}
@@ -115,22 +113,18 @@ func (o *prOptions) locate() (*workspace, gitrepo.Remote, error) {
 	return w, remote, err
 }
 
-// openForge returns nil where only branches can be handled.
-func (o *prOptions) openForge(p *process, remote gitrepo.Remote, token string) (pr.Forge, error) {
+// openForge returns no host where only branches can be handled.
+func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Remote) (host forge.Host, token string, err error) {
 	site, repository := remote.Site()
-	switch site = cmp.Or(o.forgeURL, site); {
-	case site == "":
+	switch {
+	case cmp.Or(o.forgeURL, site) == "":
 		p.statusf("The remote is a directory and there is no --forge-url, so branches are pushed without pull requests.")
-		return nil, nil
-	case token == "" && o.dryRun:
+		return nil, "", nil
+	case o.dryRun && !p.canSignIn():
 		p.statusf("Neither SNUG_TOKEN nor GITHUB_TOKEN is set, so existing pull requests are not taken into account.")
-		return nil, nil
+		return nil, "", nil
 	}
-	github, err := forge.NewGitHub(forge.Options{URL: site, Repository: repository, Token: token})
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return github, nil
+	return o.connect(ctx, p, site, repository)
 }
 
 func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs.FS, askBranch func() (string, error)) (*gitops.Plan, error) {

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops/forge"
+)
+
+// forgeOptions choose the code host, for each command that talks to one.
+type forgeOptions struct {
+	forge, forgeURL string
+}
+
+func (o *forgeOptions) addForgeFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.forge, "forge", "github", "`KIND` of forge: github, or gitea (also for Forgejo)")
+	cmd.Flags().StringVar(&o.forgeURL, "forge-url", "", "`URL` of the forge or its API (default from the remote's address)")
+}
+
+func (o *forgeOptions) checkForge() error {
+	if o.forge != "github" && o.forge != "gitea" {
+		return usageErrorf("--forge %q is not supported: use github, or gitea (also for Forgejo)", o.forge)
+	}
+	return nil
+}
+
+func (p *process) token() string {
+	return cmp.Or(strings.TrimSpace(p.getenv("SNUG_TOKEN")), strings.TrimSpace(p.getenv("GITHUB_TOKEN")))
+}
+
+// canSignIn reports whether a token or an App is set.
+func (p *process) canSignIn() bool { return p.token() != "" || p.hasApp() }
+
+func (p *process) hasApp() bool {
+	return p.getenv("SNUG_APP_ID")+p.getenv("SNUG_APP_KEY")+p.getenv("SNUG_APP_KEY_FILE")+p.getenv("SNUG_APP_INSTALLATION_ID") != ""
+}
+
+// connect opens repository (owner/name) at --forge-url, or else at site. It
+// also returns the token for Git.
+func (o *forgeOptions) connect(ctx context.Context, p *process, site, repository string) (host forge.Host, token string, err error) {
+	if err := o.checkForge(); err != nil {
+		return nil, "", err
+	}
+	options := forge.Options{URL: cmp.Or(o.forgeURL, site), Repository: repository, Token: p.token()}
+	options.Waiting = func(pause time.Duration, why string) {
+		p.statusf("Trying again in %s, as %s.", pause.Round(time.Millisecond), why)
+	}
+	if p.hasApp() {
+		if options.App, err = p.app(); err != nil {
+			return nil, "", err
+		}
+	}
+	if o.forge == "gitea" {
+		gitea, err := forge.NewGitea(options)
+		if err != nil {
+			return nil, "", usageError{err}
+		}
+		return gitea, options.Token, nil
+	}
+	github, err := forge.NewGitHub(options)
+	if err != nil {
+		return nil, "", usageError{err}
+	}
+	if token, err = github.Token(ctx); err != nil {
+		return nil, "", err
+	}
+	return github, token, nil
+}
+
+// app quotes no variable's value in an error: a key may be in the wrong one.
+func (p *process) app() (app *forge.App, err error) {
+	app = &forge.App{}
+	if app.ID, err = strconv.ParseInt(strings.TrimSpace(p.getenv("SNUG_APP_ID")), 10, 64); err != nil || app.ID <= 0 {
+		return nil, usageErrorf("SNUG_APP_ID must be the number that the App's settings show as App ID")
+	}
+	if id := strings.TrimSpace(p.getenv("SNUG_APP_INSTALLATION_ID")); id != "" {
+		if app.InstallationID, err = strconv.ParseInt(id, 10, 64); err != nil || app.InstallationID <= 0 {
+			return nil, usageErrorf("SNUG_APP_INSTALLATION_ID is not a number: unset it, and snug looks it up")
+		}
+	}
+	key, file := p.getenv("SNUG_APP_KEY"), p.getenv("SNUG_APP_KEY_FILE")
+	if (key == "") == (file == "") {
+		return nil, usageErrorf("an App needs its private key: set either SNUG_APP_KEY_FILE or SNUG_APP_KEY")
+	}
+	if file != "" {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return nil, usageErrorf("SNUG_APP_KEY_FILE names no file that can be read: give the path of the App's .pem file")
+		}
+		key = string(data)
+	}
+	// Secret stores often keep a key on one line, with \n for each break.
+	app.Key = []byte(strings.TrimSpace(strings.NewReplacer(`\n`, "\n", "\ufeff", "").Replace(key)))
+	return app, nil
+}
