@@ -112,6 +112,8 @@ type Finding struct {
 type Suggestion struct {
 	Line int    `json:"line"`
 	Text string `json:"text"`
+	// Old is the line that it replaces.
+	Old string `json:"old"`
 }
 
 // A Remark is a finding with what it is about.

@@ -28,7 +28,7 @@ const answerTimeout = 2 * time.Minute
 
 func newServer(remote Remote, credentials Credentials) (*server, error) {
 	endpoint := *remote.endpoint
-	s := &server{endpoint: &endpoint, secrets: []string{credentials.Token, endpoint.Password}}
+	s := &server{endpoint: &endpoint, depth: fetchDepth, secrets: []string{credentials.Token, endpoint.Password}}
 	if endpoint.Protocol == "ssh" {
 		var err error
 		s.transport = gitssh.DefaultClient

@@ -46,6 +46,9 @@ type peer interface {
 type references struct {
 	defaultBranch string
 	branches      map[string]Hash
+	// A server gives the commits that it offers and, with anyCommit, their ancestors too.
+	offered   map[Hash]bool
+	anyCommit bool
 }
 
 // Heads is where a remote's branches were at one moment.

@@ -28,6 +28,7 @@ type server struct {
 	transport transport.Transport
 	auth      transport.AuthMethod
 	secrets   []string
+	depth     int // of a fetch; 0 is all history
 
 	mu    *sync.Mutex
 	store *filesystem.Storage
@@ -59,7 +60,7 @@ func (s *server) fetch(ctx context.Context, choose func(references) ([]Hash, err
 		}
 	}
 	if request.Capabilities.Supports(capability.Shallow) {
-		request.Depth = packp.DepthCommits(fetchDepth)
+		request.Depth = packp.DepthCommits(s.depth)
 	}
 	response, err := session.UploadPack(ctx, request)
 	if err != nil {
@@ -72,8 +73,10 @@ func (s *server) fetch(ctx context.Context, choose func(references) ([]Hash, err
 }
 
 func advertisedReferences(advertised *packp.AdvRefs) references {
-	refs := references{branches: map[string]Hash{}}
+	refs := references{branches: map[string]Hash{}, offered: map[Hash]bool{}}
+	refs.anyCommit = advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant)
 	for name, hash := range advertised.References {
+		refs.offered[hash] = true
 		if branch := branchName(plumbing.ReferenceName(name)); branch != "" {
 			refs.branches[branch] = hash
 		}

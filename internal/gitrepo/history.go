@@ -1,0 +1,201 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+)
+
+// historyDepths are fetched in turn: the tip, a busy week or two, and all of it.
+var historyDepths = []int{1, 200, 0}
+
+var sparse = regexp.MustCompile(`(?im)^\s*sparseCheckout\s*=\s*true`)
+
+// A History relates a checkout's HEAD to a base. What the checkout lacks is
+// fetched from its remote into a temporary directory.
+type History struct {
+	// Head is checked out, Tip is where the base is now, and MergeBase is where the two parted.
+	Head, Tip, MergeBase Hash
+
+	repos []*Repo // the checkout, and then its remote if that was needed
+}
+
+// OpenHistory finds the merge base of the checkout at root and base, which is a
+// branch, a remote branch, a tag or a commit. The caller must close the result.
+func OpenHistory(ctx context.Context, root, base string, credentials Credentials) (*History, error) {
+	if !exists(filepath.Join(root, ".git")) {
+		return nil, fmt.Errorf("%s is not in a Git checkout, so there is no base to compare with: run snug in one", root)
+	}
+	dir, err := commonDir(root)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{repos: []*Repo{{store: openStorage(dir), trees: map[Hash]*object.Tree{}}}}
+	if err = h.readHead(root, dir); err == nil {
+		err = h.find(ctx, root, base, credentials, isPartial(dir))
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+// Close removes what was fetched.
+func (h *History) Close() (err error) {
+	for _, r := range h.repos {
+		err = errors.Join(err, r.Close())
+	}
+	return err
+}
+
+// FS returns the files of the tip or the merge base.
+func (h *History) FS(commit Hash) (files fs.FS, err error) {
+	for _, r := range slices.Backward(h.repos) {
+		if files, err = r.FS(commit); err == nil {
+			break
+		}
+	}
+	return files, err
+}
+
+// isPartial reports whether the clone was filtered, and so lacks the files of other commits.
+func isPartial(dir string) bool {
+	packs, _ := os.ReadDir(filepath.Join(dir, "objects", "pack")) // there may be none
+	return slices.ContainsFunc(packs, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".promisor" })
+}
+
+func (h *History) readHead(root, common string) error {
+	own := filepath.Join(root, ".git")
+	if link, err := os.ReadFile(own); err == nil {
+		own = resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	}
+	for _, file := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
+		if data, err := os.ReadFile(file); err == nil && sparse.Match(data) {
+			return errors.New("the checkout is sparse, so the apps that it leaves out would seem removed: run git sparse-checkout disable")
+		}
+	}
+	data, err := os.ReadFile(filepath.Join(own, "HEAD"))
+	if err != nil {
+		return fmt.Errorf("%w: repair the checkout", err)
+	}
+	if h.Head = h.resolve(strings.TrimPrefix(strings.TrimSpace(string(data)), "ref: ")); h.Head.IsZero() {
+		return errors.New("HEAD names no commit: commit the manifests first")
+	}
+	return nil
+}
+
+// resolve looks in the checkout as Git would, and then among origin's branches. It is zero for no match.
+func (h *History) resolve(revision string) Hash {
+	name, steps := revision, ""
+	if i := strings.IndexAny(revision, "~^"); i >= 0 {
+		name, steps = revision[:i], revision[i:]
+	}
+	store, start := h.repos[0].store, name
+	for _, prefix := range []string{"", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/", "refs/remotes/origin/"} {
+		if ref, err := storer.ResolveReference(store, plumbing.ReferenceName(prefix+name)); err == nil {
+			start = ref.Hash().String()
+			break
+		}
+	}
+	if name == "HEAD" {
+		start = h.Head.String() // a linked worktree has its own
+	}
+	hash, err := (&git.Repository{Storer: store}).ResolveRevision(plumbing.Revision(start + steps))
+	if err != nil {
+		return Hash{}
+	}
+	return *hash
+}
+
+func (h *History) find(ctx context.Context, root, base string, credentials Credentials, partial bool) error {
+	if h.Tip = h.resolve(base); !h.Tip.IsZero() && !partial && h.settle() {
+		return nil
+	}
+	remote, err := RemoteOf(root)
+	switch {
+	case err != nil && h.Tip.IsZero():
+		return fmt.Errorf("the checkout has no branch or commit %q, and no remote to fetch it from: check --base", base)
+	case err != nil:
+		return noMergeBase(base)
+	}
+	repo, err := Open(remote, credentials)
+	if err != nil {
+		return err
+	}
+	h.repos = append(h.repos, repo)
+	for _, depth := range historyDepths {
+		if s, ok := repo.peer.(*server); ok {
+			s.depth = depth
+		}
+		if err := repo.peer.fetch(ctx, func(refs references) ([]Hash, error) { return h.wants(base, refs) }); err != nil {
+			return fmt.Errorf("fetch the base from %s: %w", remote, err)
+		}
+		if h.settle() {
+			return nil
+		}
+	}
+	return noMergeBase(base)
+}
+
+func noMergeBase(base string) error {
+	return fmt.Errorf("found no commit that HEAD and %q share: check --base, or fetch more history (git fetch --unshallow; in a workflow, fetch-depth: 0)", base)
+}
+
+// wants chooses the base, and the head if the remote has it: a shallow checkout lacks its history too.
+func (h *History) wants(base string, refs references) ([]Hash, error) {
+	branch := base
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/", "origin/"} {
+		branch = strings.TrimPrefix(branch, prefix)
+	}
+	switch tip, found := refs.branches[branch]; {
+	case found:
+		h.Tip = tip
+	case plumbing.IsHash(base):
+		h.Tip = plumbing.NewHash(base)
+	case h.Tip.IsZero():
+		return nil, missingBase(branch, refs)
+	}
+	wants := []Hash{h.Tip}
+	if !refs.anyCommit && !refs.offered[h.Tip] {
+		wants = nil
+		for _, tip := range refs.branches {
+			wants = append(wants, tip)
+		}
+	}
+	if refs.offered[h.Head] {
+		wants = append(wants, h.Head)
+	}
+	plumbing.HashesSort(wants)
+	return slices.Compact(wants), nil
+}
+
+// commit returns nil for one that is in neither place.
+func (h *History) commit(hash Hash) *object.Commit {
+	for _, r := range h.repos {
+		if c, err := object.GetCommit(r.store, hash); err == nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// settle sets MergeBase, unless history that is missing could hold a better one.
+func (h *History) settle() bool {
+	found, complete := mergeBase(h.Head, h.Tip, h.commit)
+	if found.IsZero() || h.commit(found) == nil {
+		return false
+	}
+	h.MergeBase = found
+	return complete || found == h.Tip || found == h.Head || slices.Contains(h.commit(h.Head).ParentHashes, found)
+}
