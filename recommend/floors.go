@@ -26,6 +26,7 @@ var floors = []struct {
 	{CodeBusyDays, busyDays},
 	{CodeBusyDays, dailyRush},
 	{CodeCPUSurge, lastingSurge},
+	{CodeStartupPeak, watchedStart},
 	{CodeHeap, declaredHeap},
 }
 
@@ -52,6 +53,19 @@ func lastingSurge(m *move) (int64, string) {
 		return 0, ""
 	}
 	return m.buffered(millis(m.surge)), fmt.Sprintf("CPU has stayed at %s or more for half an hour, so the request stays above that.", m.res.Format(millis(m.surge)))
+}
+
+// startupShare of the start-up peak makes a start on a full node at most four times slower, which a probe's retries usually allow.
+const startupShare = 0.25
+
+// watchedStart keeps enough CPU for a container that a liveness probe would kill if it started slowly.
+func watchedStart(m *move) (int64, string) {
+	if m.res != size.CPU || m.spec.LivenessProbe == nil || m.spec.StartupProbe != nil {
+		return 0, ""
+	}
+	peak := millis(m.history.StartupCPU)
+	return scale(peak, startupShare), fmt.Sprintf(
+		"CPU reaches %s at start-up under a liveness probe, so the request stays at a quarter of that. Add a startupProbe to save more.", m.res.Format(peak))
 }
 
 func declaredHeap(m *move) (int64, string) {

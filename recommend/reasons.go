@@ -91,7 +91,7 @@ func Reasons() []Reason {
 		{CodeAtMax, "Usage asks for more than the configured max."},
 		{CodeAtLimit, "Usage asks for more than a limit that cannot move."},
 		{CodeLimitRange, "A LimitRange moved the request."},
-		{CodeStartupPeak, "Start-up uses more CPU than the new request."},
+		{CodeStartupPeak, "Start-up uses more CPU than the new request. Under a liveness probe with no startup probe, a quarter of that peak stays."},
 		{CodeByName, "Pods were matched by name, for want of owner series."},
 		{CodeLimitUnseen, "A limit is not lowered: the metrics cannot show OOM kills or throttling."},
 		{CodeOOMUnknown, "The metrics cannot show OOM kills."},

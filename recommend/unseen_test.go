@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -22,5 +24,19 @@ func TestLimitsStayWhereTheirHarmCannotBeSeen(t *testing.T) {
 		if !slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Code == CodeLimitUnseen }) {
 			t.Errorf("%s: reasons %v lack %s", current, d.Reasons, CodeLimitUnseen)
 		}
+	}
+}
+
+func TestStartUpUnderALivenessProbeKeepsSomeCPU(t *testing.T) {
+	s := newScene(values4("2 256Mi"))
+	s.StartupCPU = 1.6
+	c := &s.Pod.Containers[0]
+	c.LivenessProbe = &corev1.Probe{}
+	if got := Decide(s.Input)[0].Proposed.Get(size.RequestCPU); got != 400 {
+		t.Errorf("with a liveness probe: %dm, want 400m", got)
+	}
+	c.StartupProbe = &corev1.Probe{}
+	if got := Decide(s.Input)[0].Proposed.Get(size.RequestCPU); got >= 200 {
+		t.Errorf("with a startup probe too: %dm, want what steady use needs", got)
 	}
 }
