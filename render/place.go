@@ -23,6 +23,7 @@ type option struct {
 	// mayShare accepts the place even if it sizes other containers of the app, because none is better.
 	mayShare bool
 	restates bool
+	traced   bool // it is the value that wins today
 }
 
 // probeSuffix returns the unit for a probe that replaces no value.
@@ -42,24 +43,44 @@ func (e *editor) place(ctx context.Context) ([]*setting, error) {
 			return nil, err
 		}
 		needs := e.live()
-		probes := make([]*probe, len(needs))
-		for i, n := range needs {
-			probes[i] = &probe{site: n.options[0].site, suffix: n.options[0].suffix, app: n.App}
+		doubtful := map[string]bool{} // apps
+		for _, n := range needs {
+			doubtful[n.App] = doubtful[n.App] || !e.knownFromTrace(n)
+		}
+		var tried []*need
+		var probes []*probe
+		for _, n := range needs {
+			if doubtful[n.App] {
+				tried, probes = append(tried, n), append(probes, &probe{site: n.options[0].site, suffix: n.options[0].suffix, app: n.App})
+			}
 		}
 		seen, err := e.observe(ctx, e.scope, &e.legend, probes)
 		if err != nil {
 			return nil, err
 		}
 		settled := true
-		for i, n := range needs {
+		for i, n := range tried {
 			if !e.accept(n, probes[i], seen) {
 				n.options, settled = n.options[1:], false
 			}
 		}
-		if settled {
-			return e.settings(needs, seen), nil
+		if !settled {
+			continue
 		}
+		for _, n := range needs {
+			if !doubtful[n.App] {
+				seen.arrivals[n.options[0].site.id()] = n.traced.arrivals
+			}
+		}
+		return e.settings(needs, seen), nil
 	}
+}
+
+// knownFromTrace reports whether the need's option is one that the trace has tried
+// already, before every app that matters. That spares most apps a render.
+func (e *editor) knownFromTrace(n *need) bool {
+	at, isScalar := n.options[0].site.(yamlSite)
+	return isScalar && !at.atAnchor && n.options[0].traced && !e.scope.untraced[at.name]
 }
 
 // accept reports whether the need's present option works, and remembers why not.
@@ -179,7 +200,7 @@ func (e *editor) addOverrides(ctx context.Context, app *tree.Node, needs []*need
 		}
 		// Where an override would be shared as widely, the value is better changed where it stands.
 		at := len(n.options)
-		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.carriers) && !e.isDefault(n) {
+		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.arrivals) && !e.isDefault(n) {
 			at = 0
 		}
 		n.options = slices.Insert(n.options, at, withAlias(direct)...)
@@ -198,22 +219,22 @@ func (e *editor) direct(n *need) (option, bool) {
 		n.blockedBy(CodeReadOnlySource, "%s is set in %s, which %s, and no override reaches it: change what the file is made from", n.field, file, why)
 		return option{}, false
 	}
-	for _, d := range b.carriers {
-		if d.App != n.App {
-			n.sharedWith(file, d.App)
+	for _, a := range b.arrivals {
+		if a.dial.App != n.App {
+			n.sharedWith(file, a.dial.App)
 			return option{}, false
 		}
 	}
 	// A template is the same for all its releases, even those that patch the value over today.
-	if i := slices.IndexFunc(e.scope.nodes, func(other *tree.Node) bool { return other != n.node && other.Read(file) }); b.inText && i >= 0 {
-		n.sharedWith(file, e.scope.nodes[i].Name)
+	if other := e.scope.otherReader(n.node, file); b.inText && other != nil {
+		n.sharedWith(file, other.Name)
 		return option{}, false
 	}
 	if other := e.mayAlsoRead(n.node, file); other != "" {
 		n.blockedBy(CodeSharedWithApp, "%s in %s may also size app %s, which does not render: mend that app first", n.field, file, other)
 		return option{}, false
 	}
-	return option{site: b.site, suffix: b.suffix, mayShare: true}, true
+	return option{site: b.site, suffix: b.suffix, mayShare: true, traced: true}, true
 }
 
 // withAlias follows an edit of an anchor with an override at its alias, in case the anchor serves something else too.
@@ -241,9 +262,9 @@ func (e *editor) isDefault(n *need) bool {
 
 // alone reports whether all that the traced value sizes want the same new amount.
 func (e *editor) alone(n *need) bool {
-	return !slices.ContainsFunc(n.traced.carriers, func(d *dial) bool {
-		w, ok := e.wants[d.target]
-		return !ok || w.Resources.Get(d.field) != n.amount
+	return !slices.ContainsFunc(n.traced.arrivals, func(a arrival) bool {
+		w, ok := e.wants[a.dial.target]
+		return !ok || w.Resources.Get(a.dial.field) != n.amount
 	})
 }
 

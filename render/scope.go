@@ -23,6 +23,10 @@ type scope struct {
 	nodes  []*tree.Node       // as rendered from the untouched repository
 	dials  map[string][]*dial // by app
 	claims []claim
+	// readers are the apps that read each file.
+	readers map[string][]*tree.Node
+	// untraced are the files behind a witness or an app that does not render, of which the trace says nothing.
+	untraced map[string]bool
 	// inline are the maps that feed only one release. They are traced when first needed.
 	inline map[chartRef][]inlineMap
 }
@@ -34,9 +38,33 @@ func (s *scope) node(name string) *tree.Node {
 	return nil
 }
 
-// readByOthers reports whether an app besides n reads the file.
-func (s *scope) readByOthers(n *tree.Node, file string) bool {
-	return slices.ContainsFunc(s.nodes, func(other *tree.Node) bool { return other.Name != n.Name && other.Read(file) })
+// otherReader returns an app besides n that reads the file, or nil.
+func (s *scope) otherReader(n *tree.Node, file string) *tree.Node {
+	for _, other := range s.readers[file] {
+		if other.Name != n.Name {
+			return other
+		}
+	}
+	return nil
+}
+
+func (s *scope) readByOthers(n *tree.Node, file string) bool { return s.otherReader(n, file) != nil }
+
+func (s *scope) indexFiles() {
+	s.readers, s.untraced = map[string][]*tree.Node{}, map[string]bool{}
+	for _, n := range s.nodes {
+		for _, file := range n.Reads {
+			s.readers[file] = append(s.readers[file], n)
+		}
+		if n.Err == nil && !n.Root().Witness {
+			continue
+		}
+		for _, behind := range append(n.Feeders(), n) {
+			for _, file := range slices.Concat(behind.Reads, behind.Via) {
+				s.untraced[file] = true
+			}
+		}
+	}
 }
 
 // witnessSuffix keeps a witness's name apart from the loaded apps', and tells a reader what it is.
@@ -61,6 +89,7 @@ func (r *Repo) editScope(ctx context.Context) (*scope, error) {
 		return nil, err
 	}
 	s.claims = r.claims(s.nodes)
+	s.indexFiles()
 	r.watched = s
 	return s, nil
 }

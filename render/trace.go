@@ -17,7 +17,7 @@ import (
 type binding struct {
 	probe
 	source   Source
-	carriers []*dial
+	arrivals []arrival
 	inText   bool // part of a template or other text, not a value of its own
 	// anchor is the binding of the anchored scalar, if this is its only alias.
 	anchor *binding
@@ -49,13 +49,14 @@ func (r *Repo) trace(ctx context.Context) error {
 		return err
 	}
 	for _, b := range bindings {
-		for _, a := range seen.arrivals[b.site.id()] {
-			b.carriers, a.dial.traced = append(b.carriers, a.dial), b
+		b.arrivals = seen.arrivals[b.site.id()]
+		for _, a := range b.arrivals {
+			a.dial.traced = b
 		}
 	}
 	for _, b := range bindings {
 		// An anchor that serves one place is edited where it stands, not overridden at its alias.
-		if at, ok := b.site.(yamlSite); ok && b.anchor != nil && len(b.anchor.carriers) == 0 {
+		if at, ok := b.site.(yamlSite); ok && b.anchor != nil && len(b.anchor.arrivals) == 0 {
 			at.atAnchor = true
 			b.site = at
 		}

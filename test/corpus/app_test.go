@@ -58,7 +58,7 @@ func (a app) manifests(root string) ([]byte, cost, error) {
 }
 
 func yamlFiles(root, dir string) []string {
-	files, _ := fs.Glob(os.DirFS(filepath.Join(root, dir)), "*.y*ml") // the pattern is valid
+	files, _ := fs.Glob(os.DirFS(filepath.Join(root, dir)), "[^.]*.y*ml") // the pattern is valid; .snug.yaml is no manifest
 	return files
 }
 
