@@ -57,23 +57,34 @@ func (s *Step) SaveResult(data []byte) (string, error) {
 	return file.Name(), errors.Join(err, file.Close())
 }
 
-// PullRequest returns the number of the pull request that started the workflow, or 0.
-func (s *Step) PullRequest() (int, error) {
+// A PullRequest is as it was when it started the workflow.
+type PullRequest struct {
+	Number int
+	Head   struct{ SHA string }
+}
+
+// PullRequest returns the zero value if another kind of event started the workflow.
+func (s *Step) PullRequest() (PullRequest, error) {
 	path := s.getenv("GITHUB_EVENT_PATH")
 	if path == "" {
-		return 0, nil
+		return PullRequest{}, nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return 0, fmt.Errorf("GITHUB_EVENT_PATH: %w", err)
+		return PullRequest{}, fmt.Errorf("GITHUB_EVENT_PATH: %w", err)
 	}
 	var event struct {
-		PullRequest struct{ Number int } `json:"pull_request"`
+		PullRequest PullRequest `json:"pull_request"`
 	}
 	if err := json.Unmarshal(data, &event); err != nil {
-		return 0, fmt.Errorf("GITHUB_EVENT_PATH: %s is not an event: %w", path, err)
+		return PullRequest{}, fmt.Errorf("GITHUB_EVENT_PATH: %s is not an event: %w", path, err)
 	}
-	return event.PullRequest.Number, nil
+	return event.PullRequest, nil
+}
+
+// IsTrialMerge reports whether commit is the merge that GitHub made to run a pull request's workflow on.
+func (s *Step) IsTrialMerge(commit string) bool {
+	return s.getenv("GITHUB_SHA") == commit && strings.HasPrefix(s.getenv("GITHUB_REF"), "refs/pull/")
 }
 
 // appendTo adds to the file that a variable names, if it is set.

@@ -89,8 +89,8 @@ func TestPullRequest(t *testing.T) {
 		if err := os.WriteFile(path, []byte(event), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		number, err := step(map[string]string{"GITHUB_EVENT_PATH": path}, nil).PullRequest()
-		if got := fmt.Sprint(number, err != nil); got != want {
+		pull, err := step(map[string]string{"GITHUB_EVENT_PATH": path}, nil).PullRequest()
+		if got := fmt.Sprint(pull.Number, err != nil); got != want {
 			t.Errorf("%s: got %s, want %s", event, got, want)
 		}
 	}

@@ -1,0 +1,92 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/snug-k8s/snug/gitops/forge"
+)
+
+// A Target is the pull request that a review is published on.
+type Target struct {
+	Forge  forge.Host
+	Number int
+	// Commit is the pull request's head when the run began, if that is not the
+	// result's Head, as when a workflow checks out a trial merge.
+	Commit string
+	// Scope keeps apart the reviews of different parts of a repository: each has its own comment.
+	Scope string
+	// Started orders the runs that review one commit.
+	Started time.Time
+}
+
+// Publish brings the review's one comment up to date, and suggests the fixes
+// that it has not suggested before. It returns what it did, for a person. The
+// error wraps [forge.ErrForbidden] if the token cannot write.
+func Publish(ctx context.Context, r *Result, t Target) (string, error) {
+	comments, err := t.Forge.Comments(ctx, t.Number)
+	if err != nil {
+		return "", err
+	}
+	ours := stamp{Version: stampVersion, Scope: digest(t.Scope), Commit: cmp.Or(t.Commit, r.Head), Started: t.Started.UTC()}
+	earlier := stickies(comments, ours.Scope)
+	if r.Empty() && len(earlier) == 0 {
+		return "No sizing changed, so there is no comment.", nil
+	}
+	// Asked last, which leaves a push the least time to come between this and the write.
+	pull, err := t.Forge.Get(ctx, t.Number)
+	if err != nil {
+		return "", err
+	}
+	if why := ours.yieldsTo(pull, earlier); why != "" {
+		return "Nothing was posted: " + why + ".", nil
+	}
+	outcome, err := t.comment(ctx, r, ours, earlier)
+	if err != nil {
+		return "", err
+	}
+	done := fmt.Sprintf("The comment on pull request %d %s.", t.Number, outcome)
+	// A trial merge may number its lines differently, and a suggestion on the wrong line breaks a file.
+	if r.Head != pull.Commit {
+		return done, nil
+	}
+	return done, t.suggest(ctx, r)
+}
+
+// yieldsTo says why this run may not write, or returns "".
+func (s stamp) yieldsTo(pull forge.PullRequest, earlier []sticky) string {
+	switch {
+	case pull.State != forge.Open:
+		return "the pull request is " + string(pull.State)
+	case pull.Commit != s.Commit:
+		return fmt.Sprintf("this is a review of %.7s, and the pull request's head is %.7s", s.Commit, pull.Commit)
+	}
+	for _, c := range earlier {
+		switch {
+		case c.Version > stampVersion:
+			return "a newer version of snug keeps the comment"
+		case c.Commit == s.Commit && c.Started.After(s.Started):
+			return "a later run has reviewed this commit"
+		}
+	}
+	return ""
+}
+
+func (t Target) comment(ctx context.Context, r *Result, ours stamp, earlier []sticky) (string, error) {
+	text := ours.text(r)
+	if len(earlier) == 0 {
+		return "was added", t.Forge.Comment(ctx, t.Number, ours.line()+text)
+	}
+	// Two first runs at once can each add one.
+	for _, extra := range earlier[1:] {
+		if err := t.Forge.EditComment(ctx, extra.id, "snug's review is in its earlier comment."); err != nil {
+			return "", err
+		}
+	}
+	if earlier[0].says(text) {
+		return "is up to date", nil
+	}
+	return "was updated", t.Forge.EditComment(ctx, earlier[0].id, ours.line()+text)
+}

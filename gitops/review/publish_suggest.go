@@ -1,0 +1,55 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/markdown"
+)
+
+// maxSuggestions is as many as a person will click through. The comment has the rest.
+const maxSuggestions = 20
+
+func (t Target) suggest(ctx context.Context, r *Result) error {
+	fresh := suggestions(r)
+	if len(fresh) == 0 {
+		return nil
+	}
+	earlier, err := t.Forge.Suggestions(ctx, t.Number)
+	if err != nil {
+		return err
+	}
+	fresh = slices.DeleteFunc(fresh, func(s forge.Suggestion) bool {
+		return slices.ContainsFunc(earlier, func(old forge.Suggestion) bool { return repeats(s, old) })
+	})
+	if len(fresh) == 0 {
+		return nil
+	}
+	return t.Forge.Suggest(ctx, t.Number, r.Head, fresh)
+}
+
+// suggestions returns the gravest finding's fix for each line in the diff.
+func suggestions(r *Result) []forge.Suggestion {
+	var all []forge.Suggestion
+	for _, m := range r.Remarks() {
+		if m.Suggestion == nil || !r.InDiff(m.File, m.Suggestion.Line) {
+			continue
+		}
+		s := forge.Suggestion{Path: m.File, Line: m.Suggestion.Line, Text: m.Suggestion.Text}
+		s.Body = "<!-- snug-suggestion 1 " + digest(m.Subject, m.Code) + " -->\n" +
+			strings.TrimSpace("**"+string(m.Severity)+"** "+markdown.Code(m.Subject)) + "<br>" + markdown.Text(m.Text)
+		if !slices.ContainsFunc(all, func(other forge.Suggestion) bool { return other.Path == s.Path && other.Line == s.Line }) {
+			all = append(all, s)
+		}
+	}
+	return all[:min(len(all), maxSuggestions)]
+}
+
+// repeats reports whether old is the same finding on the same line, though
+// usage has moved its number, or the same fix on a line that has moved.
+func repeats(s, old forge.Suggestion) bool {
+	finding, _, _ := strings.Cut(s.Body, "\n")
+	return old.Path == s.Path && strings.HasPrefix(old.Body, finding) && (old.Line == s.Line || old.Text == s.Text)
+}
