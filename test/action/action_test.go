@@ -1,0 +1,164 @@
+// Package action_test runs the steps of action.yml with a runner's environment,
+// against a real Prometheus, a real Git remote and the fake of GitHub's API.
+package action_test
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/internal/forgetest"
+	"github.com/snug-k8s/snug/internal/synth"
+	"github.com/snug-k8s/snug/internal/testbed"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	prometheusToken = "metrics0123456789"
+	// The app's directory has what a shell or the runner might take for more than a name.
+	dir      = "-a b;$(touch x)`touch x`'##[error]"
+	manifest = dir + "/api.yaml"
+)
+
+var end = time.Date(2026, 3, 15, 12, 0, 0, 0, time.UTC)
+
+func deployment(memory string) string {
+	return `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  replicas: 2
+  template:
+    spec:
+      containers:
+        - name: app
+          resources:
+            requests:
+              cpu: "2"
+              memory: 200Mi
+            limits:
+              memory: ` + memory + "\n"
+}
+
+// A world is what the jobs share.
+type world struct{ prometheus, cache string }
+
+func (w world) start(t *testing.T) (*forgetest.Server, *runner) {
+	github := forgetest.Start(t, map[string]string{
+		manifest: deployment("2Gi"), dir + "/kustomization.yaml": "resources: [api.yaml]\n",
+	})
+	checkout := github.Clone("--depth=1")
+	forgetest.Git(t, checkout, "checkout", "--detach")
+	return github, &runner{t: t, workspace: checkout, token: forgetest.Token, cache: w.cache}
+}
+
+// inputs returns those of an example workflow, and then the given names and values.
+func (w world) inputs(t *testing.T, example string, more ...string) map[string]string {
+	var workflow struct {
+		Jobs map[string]struct{ Steps []struct{ With map[string]string } }
+	}
+	must(t, yaml.Unmarshal([]byte(read(t, "../../examples/workflows/"+example)), &workflow))
+	j := job{values: map[string]string{"vars.PROMETHEUS_URL": w.prometheus, "secrets.PROMETHEUS_TOKEN": prometheusToken}}
+	inputs := map[string]string{"at": end.Format(time.RFC3339)}
+	steps := slices.Collect(maps.Values(workflow.Jobs))[0].Steps
+	for name, value := range steps[len(steps)-1].With {
+		inputs[name] = j.expand(value)
+	}
+	for pair := range slices.Chunk(more, 2) {
+		inputs[pair[0]] = pair[1]
+	}
+	return inputs
+}
+
+func TestAction(t *testing.T) {
+	resources, err := size.Parse("requests.cpu=2 requests.memory=200Mi limits.memory=2Gi")
+	must(t, err)
+	prometheus := testbed.StartPrometheus(t, synth.History(end, synth.Workload{
+		ID: size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}, Replicas: 2,
+		Containers: []synth.Container{{Name: "app", Resources: resources, CPU: synth.Daily(0.05, 0.2), Memory: synth.Flat(300 * synth.Mi)}},
+	})...)
+	w := world{prometheus.BehindToken(t, prometheusToken), t.TempDir()}
+	t.Run("plan", w.plan)
+	t.Run("pr", w.pr)
+	t.Run("bad inputs", w.badInputs)
+	t.Run("review", w.review)
+}
+
+func (w world) plan(t *testing.T) {
+	github, r := w.start(t)
+	inputs := w.inputs(t, "snug.yml", "mode", "plan", "path", dir)
+	first := r.run(inputs).exits(0)
+	contains(t, first.summary, "## snug plan", "`Deployment/api`", "```diff")
+	contains(t, first.log, "$(touch x)")
+	var plan struct{ Saving struct{ PerMonth float64 } }
+	must(t, json.Unmarshal([]byte(read(t, first.outputs["result-file"])), &plan))
+	if saving, _ := strconv.ParseFloat(first.outputs["saving"], 64); saving <= 0 || saving != plan.Saving.PerMonth || first.outputs["changes"] != "1" {
+		t.Errorf("outputs %v for a plan that saves %v", first.outputs, plan.Saving)
+	}
+	cached := r.run(inputs).exits(0)
+	inputs["binary"] = cached.values["steps.source.outputs.binary"]
+	given := r.run(inputs).exits(0)
+	if !slices.Contains(first.ran, "Build snug") || slices.Contains(cached.ran, "Set up Go") || slices.Contains(cached.ran, "Build snug") || len(given.ran) != 1 {
+		t.Errorf("want one build, but ran %q, %q and %q", first.ran, cached.ran, given.ran)
+	}
+	if cached.summary != first.summary || given.summary != first.summary {
+		t.Errorf("the summaries differ:\n%s\n%s", cached.summary, given.summary)
+	}
+	if got := append(first.commands(), github.TakeWrites()...); len(got) > 0 {
+		t.Errorf("a plan gave commands or wrote: %q", got)
+	}
+	untouched(t, r)
+}
+
+func (w world) pr(t *testing.T) {
+	github, r := w.start(t)
+	dry := r.run(w.inputs(t, "snug.yml", "dry-run", "true")).exits(0)
+	contains(t, dry.summary, "would be opened")
+	silent(t, github)
+
+	opened := r.run(w.inputs(t, "snug.yml")).exits(0)
+	contains(t, opened.summary, "opened", github.URL+"/acme/fleet/pull/1")
+	if len(github.Pulls()) != 1 || len(github.TakeWrites()) == 0 || len(opened.commands()) > 0 {
+		t.Errorf("want one pull request and no command, got %+v and:\n%s", github.Pulls(), opened.log)
+	}
+	again := r.run(w.inputs(t, "snug.yml")).exits(0)
+	silent(t, github)
+	if got := dry.outputs["pull-requests"] + opened.outputs["pull-requests"] + again.outputs["pull-requests"]; got != "[][1][]" {
+		t.Errorf("the three runs name the pull requests %s", got)
+	}
+	untouched(t, r)
+}
+
+func (w world) badInputs(t *testing.T) {
+	_, r := w.start(t)
+	const text = "\"; touch x; $(touch x) [\n::warning::x\r ::notice::x ##[debug]x"
+	for _, name := range []string{"mode", "path", "config", "prometheus", "usage", "at", "app", "namespace", "strict", "fail-on", "binary"} {
+		j := r.run(w.inputs(t, "snug.yml", "mode", "plan", name, text))
+		if got := j.commands(); j.code == 0 || len(got) != 1 || !strings.HasPrefix(got[0], "::error title=snug::") {
+			t.Errorf("%s: exit %d, and want one error annotation in:\n%s", name, j.code, j.log)
+		}
+	}
+	contains(t, r.run(w.inputs(t, "snug-review.yml")).exits(2).log, "run it on pull_request")
+	contains(t, r.run(w.inputs(t, "snug.yml", "prometheus-token", "")).exits(1).summary, "snug failed", "401")
+	untouched(t, r)
+}
+
+func untouched(t *testing.T, r *runner) {
+	t.Helper()
+	if status := forgetest.Git(t, r.workspace, "status", "--porcelain"); status != "" {
+		t.Errorf("the checkout changed:\n%s", status)
+	}
+}
+
+func silent(t *testing.T, github *forgetest.Server) {
+	t.Helper()
+	if writes := github.TakeWrites(); len(writes) > 0 {
+		t.Errorf("want no write, got %v", writes)
+	}
+}

@@ -1,0 +1,69 @@
+package action_test
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestDocsListInputsAndOutputs(t *testing.T) {
+	d, docs := readAction(t), read(t, "../../docs/action.md")
+	_, tables, _ := strings.Cut(docs, "## Inputs\n")
+	tables, _, _ = strings.Cut(tables, "## Reviews\n")
+	for name, input := range d.Inputs {
+		if input.Default != "" {
+			input.Default = "`" + input.Default + "` "
+		}
+		contains(t, tables, fmt.Sprintf("| `%s` | %s| %s |\n", name, input.Default, input.Description))
+	}
+	for name, output := range d.Outputs {
+		contains(t, tables, fmt.Sprintf("| `%s` | %s |\n", name, output.Description))
+	}
+	if rows := strings.Count(tables, "\n| `"); rows != len(d.Inputs)+len(d.Outputs) {
+		t.Errorf("the docs list %d inputs and outputs, and the action has %d", rows, len(d.Inputs)+len(d.Outputs))
+	}
+}
+
+func TestInputsPassThroughEnv(t *testing.T) {
+	d, script := readAction(t), read(t, "../../action/run.sh")
+	for _, s := range d.Runs.Steps {
+		if strings.Contains(s.Run, "${{") {
+			t.Errorf("%s has an expression in its script", s.Name)
+		}
+	}
+	used := map[string]bool{}
+	for variable, value := range d.Runs.Steps[len(d.Runs.Steps)-1].Env {
+		used[regexp.MustCompile(`inputs\.\S+`).FindString(value)] = variable == "GITHUB_TOKEN" || regexp.MustCompile(`\$\{?`+variable+`\b`).MatchString(script)
+	}
+	for name := range d.Inputs {
+		if !used["inputs."+name] {
+			t.Errorf("the input %s does not reach snug", name)
+		}
+	}
+}
+
+func TestCacheKeyFollowsTheSource(t *testing.T) {
+	root := t.TempDir()
+	keyAfter := func(file string) string {
+		write(t, filepath.Join(root, file), "go 1.26\n// "+file)
+		output := filepath.Join(t.TempDir(), "output")
+		cmd := exec.Command("bash", "../../action/source.sh")
+		cmd.Env = append(cmd.Environ(), "GITHUB_ACTION_PATH="+root, "GITHUB_OUTPUT="+output, "RUNNER_OS=Linux", "RUNNER_ARCH=X64", "RUNNER_TEMP=/temp")
+		must(t, cmd.Run())
+		return read(t, output)
+	}
+	key := keyAfter("go.mod")
+	for file, counts := range map[string]bool{
+		"go.sum": true, "cmd/snug/a b.go": true, "examples/gitops/.snug.yaml": true,
+		"docs/action.md": false, "size/size_test.go": false, "render/testdata/a": false, ".git/HEAD": false,
+	} {
+		next := keyAfter(file)
+		if (next != key) != counts {
+			t.Errorf("%s changed the key: %v, want %v", file, !counts, counts)
+		}
+		key = next
+	}
+}
