@@ -1,0 +1,87 @@
+package action_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/snug-k8s/snug/internal/forgetest"
+)
+
+// checkOut gives the runner what a pull_request event does: the event, and one commit of ref.
+func checkOut(github *forgetest.Server, r *runner, ref string) {
+	r.workspace = r.t.TempDir()
+	for _, args := range [][]string{
+		{"init", "--quiet", "--template="},
+		{"fetch", "--quiet", "--depth=1", "file://" + github.Dir, ref},
+		{"checkout", "--quiet", "--detach", "FETCH_HEAD"},
+		{"remote", "add", "origin", github.CloneURL},
+	} {
+		forgetest.Git(r.t, r.workspace, args...)
+	}
+	merge := github.Git("rev-parse", "refs/pull/1/merge")
+	event := fmt.Sprintf(`{"pull_request": {"number": 1, "head": {"sha": %q}}}`, github.Head("cut"))
+	r.env = map[string]string{
+		"GITHUB_EVENT_NAME": "pull_request", "GITHUB_EVENT_PATH": write(r.t, filepath.Join(r.t.TempDir(), "event.json"), event),
+		"GITHUB_BASE_REF": "main", "GITHUB_REF": "refs/pull/1/merge", "GITHUB_SHA": merge,
+	}
+}
+
+// push commits to the pull request's branch, and makes the trial merge as GitHub does.
+func push(github *forgetest.Server, memory string) {
+	github.Commit("cut", map[string]string{manifest: deployment(memory)})
+	merge := github.Git("commit-tree", "-p", "main", "-p", "cut", "-m", "Merge", github.Git("merge-tree", "--write-tree", "main", "cut"))
+	github.Git("update-ref", "refs/pull/1/merge", merge)
+	github.Git("update-ref", "refs/pull/1/head", "cut")
+}
+
+func (w world) review(t *testing.T) {
+	github, r := w.start(t)
+	github.Commit("cut", map[string]string{"notes.md": "first\n"})
+	github.Commit("main", map[string]string{"README.md": "later\n"})
+	github.Add(forgetest.Pull{Author: "octocat", Branch: "cut", Base: "main"})
+	inputs := w.inputs(t, "snug-review.yml")
+	comment := func() string {
+		t.Helper()
+		if pull := github.Pulls()[0]; len(pull.Comments) != 1 {
+			t.Fatalf("want one comment, got %v", pull.Comments)
+		}
+		return github.Pulls()[0].Comments[0].GetBody()
+	}
+
+	push(github, "2Gi")
+	checkOut(github, r, "cut")
+	contains(t, r.run(inputs).exits(0).summary, "No sizing changed")
+	silent(t, github)
+
+	push(github, "256Mi")
+	checkOut(github, r, "cut")
+	fork := *r
+	fork.token = forgetest.ReadToken
+	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "", "prometheus-token", "")).exits(0).summary, "256Mi", "cannot write")
+
+	risky := r.run(inputs).exits(3)
+	contains(t, risky.summary, "**risk**")
+	contains(t, comment(), "**risk**", "256Mi")
+	contains(t, strings.Join(risky.commands(), "\n"), "::error title=snug ", ",file="+manifest+",line=15::")
+	for _, c := range risky.commands() {
+		if _, rest, _ := strings.Cut(c, " "); !strings.HasPrefix(rest, "title=snug") {
+			t.Errorf("the log has the command %q", c)
+		}
+	}
+	if got := github.Pulls()[0].ReviewComments; len(got) != 1 || got[0].GetLine() != 15 || risky.outputs["changes"] != "1" || risky.outputs["risks"] == "0" {
+		t.Errorf("want one change, a risk and a suggestion, got %v and %v", risky.outputs, got)
+	}
+	github.TakeWrites()
+	r.run(inputs).exits(3)
+	silent(t, github)
+	untouched(t, r)
+
+	older := *r
+	push(github, "2Gi")
+	checkOut(github, r, "refs/pull/1/merge")
+	r.run(inputs).exits(0)
+	contains(t, older.run(inputs).exits(3).log, "Nothing was posted")
+	contains(t, comment(), "no longer changes")
+}
