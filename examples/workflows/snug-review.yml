@@ -20,9 +20,8 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          # The head, so that lines are those of the diff, and enough history to find the merge base.
+          # The head, so that lines are those of the diff. snug fetches the merge base itself.
           ref: ${{ github.event.pull_request.head.sha }}
-          fetch-depth: 0
           persist-credentials: false
       - uses: snug-k8s/snug@main
         with:
