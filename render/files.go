@@ -15,9 +15,10 @@ import (
 
 // parsedFiles parses each file of the untouched repository at most once.
 type parsedFiles struct {
-	files  *repofs.FS
-	byPath sync.Map // of func() (*yamledit.File, error)
-	docs   sync.Map // of func() map[string][]document
+	files    *repofs.FS
+	byPath   sync.Map // of func() (*yamledit.File, error)
+	docs     sync.Map // of func() map[string][]document
+	readOnly sync.Map // of string
 }
 
 func (p *parsedFiles) get(file string) (*yamledit.File, error) {
@@ -85,7 +86,15 @@ const headerSize = 512
 
 // whyReadOnly says why a person would not edit the file, or returns "".
 func (r *Repo) whyReadOnly(file string) string {
-	data, _ := r.files.ReadFile(file) // a file that cannot be read fails when it is edited
+	why, known := r.parsed.readOnly.Load(file)
+	if !known {
+		data, _ := r.files.ReadFile(file) // a file that cannot be read fails when it is edited
+		why, _ = r.parsed.readOnly.LoadOrStore(file, markedReadOnly(file, data))
+	}
+	return why.(string)
+}
+
+func markedReadOnly(file string, data []byte) string {
 	header := data[:min(len(data), headerSize)]
 	switch {
 	case slices.Contains(strings.Split(file, "/"), "vendor"):
@@ -94,13 +103,8 @@ func (r *Repo) whyReadOnly(file string) string {
 		return "says that it is generated"
 	case helmOutput.Match(header):
 		return `is the output of helm template (remove its "# Source:" comments if it is kept by hand)`
-	case r.isEncrypted(file):
+	case bytes.Contains(data, []byte("ENC[")) && sopsMark.Match(data):
 		return "is encrypted"
 	}
 	return ""
-}
-
-func (r *Repo) isEncrypted(file string) bool {
-	data, _ := r.files.ReadFile(file) // a file that cannot be read is not edited either
-	return bytes.Contains(data, []byte("ENC[")) && sopsMark.Match(data)
 }
