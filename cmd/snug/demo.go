@@ -83,7 +83,7 @@ func (o *demoOptions) pullRequests(p *process, result *pr.Result) string {
 }
 
 // readable shows Markdown in a terminal: it aligns tables, wraps text and, as a
-// forge does, hides comments and escapes.
+// forge does, hides comments and escapes. It leaves out the chart.
 func readable(body string) string {
 	var b strings.Builder
 	var table []terminal.Row
@@ -112,7 +112,7 @@ func readable(body string) string {
 }
 
 var (
-	hiddenMarkup = regexp.MustCompile(`(?s)<!--.*?-->|</?(details|summary|sub)>|&#8288;`)
+	hiddenMarkup = regexp.MustCompile(`(?s)<!--.*?-->|\x60{3}mermaid\n.*?</sub>\n\n|</?(details|summary|sub)>|&#8288;`)
 	inlineMarkup = regexp.MustCompile("\\\\(.)|\\*\\*|`")
 )
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/snug-k8s/snug/gitops/pr"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/gitrepo"
-	"github.com/snug-k8s/snug/render"
 )
 
 type prOptions struct {
@@ -33,7 +31,8 @@ func newPRCommand(p *process) *cobra.Command {
 		Use:   "pr [DIR]",
 		Short: "Open, update and close pull requests",
 		Long: `Plans on the head of the remote's base branch, and keeps one pull request for
-each app that needs a change. The checkout is not touched.
+each app that needs a change, as pullRequests in .snug.yaml says. The checkout is
+not touched.
 
 The token is SNUG_TOKEN, or else GITHUB_TOKEN. It must be allowed to write contents
 and pull requests. For a GitHub App, set SNUG_APP_ID and SNUG_APP_KEY_FILE instead.
@@ -68,14 +67,15 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	credentials := gitrepo.Credentials{Token: token, SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")}
-	// The checkout's own branch says nothing of the one that pull requests go to.
-	w.urls, w.branch = append(w.urls, remote.String()), ""
-	plan := func(ctx context.Context, files fs.FS) (*gitops.Plan, error) {
-		return o.plan(ctx, p, w, files, func() (string, error) { return defaultBranch(ctx, remote, credentials) })
+	w.urls = append(w.urls, remote.String())
+	settings := func(files fs.FS) (pr.Settings, error) { return pullRequestSettings(w, files) }
+	plan := func(ctx context.Context, files fs.FS, base string) (*gitops.Plan, error) {
+		w.branch = base // the checkout's own says nothing of where pull requests go
+		return o.plan(ctx, p, w, files)
 	}
 	result, err := pr.Run(ctx, pr.Options{
-		Repository: remote.Address(), Base: o.base, Forge: host,
-		Token: token, SSHKeyFile: credentials.SSHKeyFile, Plan: plan,
+		Repository: remote.Address(), Base: cmp.Or(o.base, w.config.PullRequests.Base), Forge: host,
+		Token: token, SSHKeyFile: credentials.SSHKeyFile, Settings: settings, Plan: plan,
 		Narrowed: o.app != "" || o.namespace != "" || w.dir != ".",
 		DryRun:   o.dryRun, Now: p.now(),
 	})
@@ -127,42 +127,30 @@ func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Re
 	return o.connect(ctx, p, site, repository)
 }
 
-func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs.FS, askBranch func() (string, error)) (*gitops.Plan, error) {
-	if info, err := fs.Stat(files, w.dir); err != nil || !info.IsDir() {
-		return nil, usageErrorf("the remote's base branch has no directory %s: push it first, or check DIR and --base", w.dir)
-	}
+func pullRequestSettings(w *workspace, files fs.FS) (pr.Settings, error) {
 	if w.configDir == "" {
 		// This serves --repo, and a checkout too sparse or old to have the file.
 		if err := w.findConfig(files, path.Clean); err != nil {
-			return nil, err
+			return pr.Settings{}, err
 		}
+	}
+	c := w.config.PullRequests
+	return pr.Settings{
+		GroupBy: pr.Grouping(c.GroupBy), MaxOpen: c.MaxOpen, MinSaving: c.MinSaving, Base: c.Base, TitlePrefix: c.TitlePrefix,
+		Labels: c.Labels, UrgentLabel: c.UrgentLabel, Reviewers: c.Reviewers, Draft: c.Draft, SignCommits: c.SignCommits,
+	}, nil
+}
+
+func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs.FS) (*gitops.Plan, error) {
+	if info, err := fs.Stat(files, w.dir); err != nil || !info.IsDir() {
+		return nil, usageErrorf("the remote's base branch has no directory %s: push it first, or check DIR and --base", w.dir)
 	}
 	plan, err := gitops.Build(ctx, files, o.gitopsOptions(p, w))
-	// The default branch's name costs a second fetch, and matters only to an app that seems pinned.
-	if err == nil && o.base == "" && slices.ContainsFunc(plan.Apps, isPinned) {
-		if w.branch, err = askBranch(); err == nil && w.branch != "main" && w.branch != "master" {
-			plan, err = gitops.Build(ctx, files, o.gitopsOptions(p, w))
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
 	w.warnOfIdleRules(p, plan)
 	return plan, o.checkApps(p, plan)
-}
-
-func isPinned(app gitops.App) bool {
-	return app.Hold != nil && app.Hold.Code == render.CodePinnedRevision
-}
-
-func defaultBranch(ctx context.Context, remote gitrepo.Remote, credentials gitrepo.Credentials) (string, error) {
-	repo, err := gitrepo.Open(remote, credentials)
-	if err != nil {
-		return "", err
-	}
-	const noBranch = " " // a prefix that no branch can have
-	heads, err := repo.Fetch(ctx, "", noBranch)
-	return heads.BaseName, errors.Join(err, repo.Close())
 }
 
 func (o *prOptions) print(p *process, result *pr.Result) error {

@@ -4,31 +4,38 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
 	"github.com/snug-k8s/snug/internal/markdown"
 	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
 )
 
 // bodyLimit leaves room for the line that closing puts on top.
 const bodyLimit = forge.MaxBody - 1024
 
+// foldAfter is how many items a list may have before it is folded away, so that the table and chart fit one screen.
+const foldAfter = 3
+
 // A proposal is what a pull request's body tells.
 type proposal struct {
-	app        gitops.App
-	plan       *gitops.Plan       // this app's edits alone
+	group      group
+	plan       *gitops.Plan       // this group's edits alone
 	changes    []gitops.Container // those of plan that change
-	containers []gitops.Container // all of the app's
+	containers []gitops.Container // all of the group's
 }
 
 // body fits the forge's limit by dropping rows, never the record.
 func (p proposal) body() (string, error) {
-	r := record{App: p.app.Name, Path: p.app.Path}
-	for _, c := range p.changes {
-		r.Entries = append(r.Entries, newEntry(c))
+	// What matters most comes first, and is dropped last.
+	p.changes = slices.SortedStableFunc(slices.Values(p.changes), func(a, b gitops.Container) int { return cmp.Compare(worth(b), worth(a)) })
+	r := record{group: p.group, At: p.plan.At, Paths: map[string]string{}, Entries: newEntries(p.changes)}
+	for _, app := range p.plan.Apps {
+		r.Paths[app.Name] = app.Path
 	}
 	data, err := r.encode()
 	if err != nil {
@@ -39,40 +46,45 @@ func (p proposal) body() (string, error) {
 			return body, nil
 		}
 	}
-	return "", fmt.Errorf("%w: %d containers are too many for one pull request: narrow it with --namespace", errProposal, len(p.changes))
+	return "", fmt.Errorf("%w: %d containers are too many for one pull request: set pullRequests.groupBy to workload", errProposal, len(p.changes))
 }
 
 // text shows at most that many items of each list.
 func (p proposal) text(most int) string {
 	var risks, rows, why, held []string
 	for _, c := range p.changes {
-		if c.Urgent {
-			risks = append(risks, "> - "+name(c)+" "+risk(c)+"\n")
+		if c.Urgent && c.Container != size.PodLevel {
+			risks = append(risks, "> - "+p.name(c)+" "+risk(c)+"\n")
 		}
-		rows = append(rows, valueRows(c))
-		why = append(why, "- "+name(c)+": "+reasons(c)+"\n")
+		rows = append(rows, valueRows(p.name(c), c))
+		why = append(why, "- "+p.name(c)+": "+reasons(c)+"\n")
 	}
 	for _, c := range p.containers {
-		if c.Action == recommend.Hold {
-			held = append(held, "- "+name(c)+": "+reasons(c)+"\n")
+		if c.Action == recommend.Hold && !p.group.Urgent {
+			held = append(held, "- "+p.name(c)+": "+reasons(c)+"\n")
 		}
 	}
-	var parts []string
-	add := func(heading string, items []string) {
+	list := func(heading string, items []string) string {
 		if len(items) > most {
 			items = append(items[:most:most], fmt.Sprintf("\nAnd %d more: `snug plan` shows them all.\n", len(items)-most))
 		}
-		if len(items) > 0 {
-			parts = append(parts, heading+strings.Join(items, ""))
+		if len(items) == 0 {
+			return ""
 		}
+		return heading + strings.Join(items, "")
 	}
-	add("> **Urgent: at risk of running out of memory until this is merged.**\n", risks)
-	parts = append(parts, p.lead())
-	add(markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), rows)
-	parts = append(parts, p.window())
-	add("### Why\n\n", why)
-	add("### Held\n\n", held)
-	return strings.Join(append(parts, p.proof(most)), "\n")
+	section := func(heading string, items []string) string {
+		if len(items) > foldAfter {
+			return list("<details><summary>"+heading+" ("+count(len(items), "container")+")</summary>\n\n", items) + "\n</details>\n"
+		}
+		return list("### "+heading+"\n\n", items)
+	}
+	parts := []string{
+		list("> **Urgent: at risk of running out of memory until this is merged.**\n", risks), p.lead(),
+		list(markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), rows), p.chart(),
+		section("Why", why), section("Held", held), p.proof(most), p.window(),
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }
 
 // lead states the saving or the cost, and warns of a limit that moves.
@@ -88,9 +100,16 @@ func (p proposal) lead() string {
 	default:
 		text = "**Costs the same**"
 	}
-	text += " in " + markdown.Code(p.app.Name) + capacity(s) + "."
+	place := markdown.Code(p.group.App)
+	if p.group.All {
+		place = count(len(p.plan.Apps), "app")
+	}
+	text += " in " + place + capacity(s) + "."
 	if limits := p.limitChanges(); limits > 0 {
 		text += fmt.Sprintf(" **It changes %s.**", count(limits, "limit"))
+	}
+	if slices.ContainsFunc(p.changes, func(c gitops.Container) bool { return len(movedTargets(c)) > 0 }) {
+		text += " **It changes an autoscaler's target**, so that scaling starts at the same load."
 	}
 	return text + "\n"
 }
@@ -137,12 +156,20 @@ func risk(c gitops.Container) string {
 	return "is close to its memory limit."
 }
 
-func valueRows(c gitops.Container) string {
+func valueRows(label string, c gitops.Container) string {
 	var b strings.Builder
-	label := name(c)
-	for _, f := range c.Current.Diff(c.Proposed) {
-		b.WriteString(markdown.Row(label, string(f), value(c.Current, f), "**"+value(c.Proposed, f)+"**", observed(c.Usage, f.Resource())))
+	row := func(what, old, proposed, seen string) {
+		b.WriteString(markdown.Row(label, what, old, "**"+proposed+"**", seen))
 		label = ""
+	}
+	for _, f := range c.Current.Diff(c.Proposed) {
+		row(string(f), value(c.Current, f), value(c.Proposed, f), observed(c.Usage, f.Resource()))
+	}
+	for _, t := range movedTargets(c) {
+		row(fmt.Sprintf("%s target of %s", t.Resource, markdown.Code(t.Kind+"/"+t.Name)), fmt.Sprintf("%d%%", t.From), fmt.Sprintf("%d%%", t.To), "")
+	}
+	for _, p := range c.ResizePolicy {
+		row("resizePolicy."+string(p.ResourceName), "none", string(p.RestartPolicy), "")
 	}
 	return b.String()
 }
@@ -171,7 +198,7 @@ func (p proposal) window() string {
 	if !p.plan.At.IsZero() {
 		text = "Usage is up to " + p.plan.At.UTC().Format("2006-01-02 15:04 UTC. ") + text
 	}
-	return text + "\n"
+	return "<sub>" + text + "</sub>\n"
 }
 
 func (p proposal) proof(most int) string {
@@ -184,9 +211,13 @@ func (p proposal) proof(most int) string {
 	if len(change.Unchanged) > 0 {
 		others = "Other apps that read what was edited were proved unchanged: " + codeList(change.Unchanged, most) + "."
 	}
+	differs := "only these values differ."
+	if slices.ContainsFunc(p.changes, func(c gitops.Container) bool { return hasReason(c, render.CodeFollows, render.CodeVersionBump) }) {
+		differs = "**more than these values differs**: what follows from the edit is listed under Why."
+	}
 	return "### Before you merge\n\n" +
 		"- **Merging starts a rollout**, because it changes the pod template of each workload above.\n" +
-		"- The edit is in " + codeList(files, most) + ". The app was rendered again, and only these values differ.\n" +
+		"- The edit is in " + codeList(files, most) + ". snug rendered it again, and " + differs + "\n" +
 		"- " + others + "\n" +
 		"- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n"
 }
@@ -204,8 +235,15 @@ func withdrawnBody(p *request, reason string) (string, error) {
 	return closing + markdown.Text(reason) + ".\n\n" + strings.TrimSpace(text) + "\n\n" + data, err
 }
 
-func name(c gitops.Container) string {
-	return markdown.Code(c.ID().String()) + " " + markdown.Code(c.Container)
+func (p proposal) name(c gitops.Container) string {
+	text := markdown.Code(c.ID().String()) + " " + markdown.Code(c.Container)
+	if c.Container == size.PodLevel {
+		text = markdown.Code(c.ID().String()) + " (the whole pod)"
+	}
+	if p.group.All {
+		return markdown.Code(c.App) + " " + text
+	}
+	return text
 }
 
 func reasons(c gitops.Container) string {

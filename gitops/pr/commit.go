@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/recommend"
 )
 
 const (
@@ -40,26 +41,47 @@ func branchName(base, app string) string {
 
 func plain(name string) string { return notInMessage.ReplaceAllString(name, "_") }
 
-func title(app string, changes []gitops.Container) string {
-	name := fmt.Sprintf("%.*s", maxName, plain(app))
-	if slices.ContainsFunc(changes, func(c gitops.Container) bool { return c.Urgent }) {
-		return "Raise memory in " + name + " (urgent)"
+func title(prefix string, g group) string {
+	name := fmt.Sprintf("%.*s", maxName, plain(g.App))
+	switch {
+	case g.All:
+		name = g.String()
+	case g.Workload != "":
+		name = fmt.Sprintf("%.*s of %s", maxName, plain(g.Workload), name)
 	}
-	return "Right-size " + name
+	text := "Right-size " + name
+	if g.Urgent {
+		text = "Raise memory in " + name + " (urgent)"
+	}
+	return strings.TrimSpace(strings.TrimSpace(prefix) + " " + text)
 }
 
-func commitMessage(app string, changes []gitops.Container) string {
+// commitMessage has a Snug-App trailer before the changes of each app.
+func commitMessage(subject string, changes []gitops.Container) string {
 	var b strings.Builder
-	b.WriteString(title(app, changes) + "\n\nSet requests and limits from observed usage.\n\n")
-	fmt.Fprintf(&b, "Snug-App: %s\n", plain(app))
-	for _, c := range changes {
+	b.WriteString(subject + "\n\nSet requests and limits from observed usage.\n\n")
+	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b gitops.Container) int { return strings.Compare(a.App, b.App) })
+	for i, c := range changes {
+		if i == 0 || c.App != changes[i-1].App {
+			fmt.Fprintf(&b, "Snug-App: %s\n", plain(c.App))
+		}
 		fmt.Fprintf(&b, "Snug-Change: %s %s", plain(c.ID().String()), plain(c.Container))
 		for _, f := range c.Current.Diff(c.Proposed) {
 			fmt.Fprintf(&b, " %s=%s->%s", f, value(c.Current, f), value(c.Proposed, f))
 		}
+		for _, p := range c.ResizePolicy {
+			fmt.Fprintf(&b, " resizePolicy.%s=none->%s", p.ResourceName, p.RestartPolicy)
+		}
+		for _, t := range movedTargets(c) {
+			fmt.Fprintf(&b, " %s/%s.%s=%d%%->%d%%", plain(t.Kind), plain(t.Name), t.Resource, t.From, t.To)
+		}
 		b.WriteString("\n")
 	}
 	return b.String()
+}
+
+func movedTargets(c gitops.Container) []recommend.Retarget {
+	return slices.DeleteFunc(slices.Clone(c.Retargets), func(t recommend.Retarget) bool { return t.From == t.To })
 }
 
 // seal adds a checksum of the message, parent and tree. An amended or rebased
@@ -69,7 +91,9 @@ func seal(message string, parent, tree gitrepo.Hash) string {
 	return fmt.Sprintf("%s%sv1 %x\n", message, sealTrailer, sum[:12])
 }
 
+// isSealed leaves the committer aside, which is the forge for a signed commit.
+// A forge may also trim the message.
 func isSealed(c gitrepo.Commit) bool {
 	message, _, _ := strings.Cut(c.Message, "\n"+sealTrailer)
-	return len(c.Parents) == 1 && c.Committer == author && c.Message == seal(message+"\n", c.Parents[0], c.Tree)
+	return len(c.Parents) == 1 && strings.TrimRight(c.Message, "\n")+"\n" == seal(message+"\n", c.Parents[0], c.Tree)
 }

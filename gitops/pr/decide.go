@@ -10,13 +10,19 @@ import (
 	"github.com/snug-k8s/snug/recommend"
 )
 
-// A situation is everything known about one app's branch.
+// A situation is everything known about one group's branch.
 type situation struct {
-	app        *gitops.App        // nil if the plan does not have it
-	removed    bool               // the open pull request's app is gone from the repository
+	plan       *gitops.Plan       // of the whole repository
+	removed    map[string]bool    // the open pull request's apps that are gone from the repository
 	narrowed   bool               // the plan leaves containers out
-	containers []gitops.Container // all of the app's in the plan
+	containers []gitops.Container // all of the group's in the plan
 	changes    []gitops.Container // those to propose, proved
+
+	// overtaken says that an earlier pull request in the queue changes what the
+	// open one does, so that this one cannot stay as it is.
+	overtaken bool
+	clash     bool   // the changes must wait for another pull request's merge
+	deferral  string // why no pull request may be opened now
 
 	noForge bool
 	tip     tip
@@ -43,6 +49,8 @@ type step struct {
 	notify   bool // say, once, that updates have stopped
 }
 
+const clashReason = "it would not be right together with another open pull request, and follows when that one ends"
+
 func decide(s situation) step {
 	switch {
 	case s.open != nil:
@@ -52,12 +60,15 @@ func decide(s situation) step {
 	case len(s.changes) == 0:
 		return step{}
 	}
-	if p := rejection(s); p != nil {
+	if p := rejection(s.ended, s.changes); p != nil {
 		how := "closed without a merge"
 		if p.State == forge.Merged {
 			how = "merged, but the base does not have them"
 		}
 		return step{outcome: Skipped, about: p, reason: fmt.Sprintf("these values were %s; they return if they change materially or after an OOM kill", how)}
+	}
+	if s.deferral != "" {
+		return step{outcome: Skipped, reason: s.deferral}
 	}
 	merged := func(p *request) bool { return p.State == forge.Merged && p.Commit == s.tip.hash }
 	switch {
@@ -78,7 +89,7 @@ func decideOpen(s situation) step {
 		return step{outcome: Skipped, reason: "another account has a pull request open from this branch"}
 	case s.open.newer:
 		return step{outcome: Skipped, reason: "a newer snug wrote this pull request; upgrade this one"}
-	case s.app == nil && s.narrowed:
+	case s.narrowed && len(s.containers) == 0:
 		return step{}
 	case s.tip.hash == "":
 		return step{outcome: Skipped, reason: "the pull request was opened during this run"}
@@ -86,12 +97,14 @@ func decideOpen(s situation) step {
 		return step{outcome: Skipped, reason: "the branch has a commit that snug did not make", notify: s.open.record != nil}
 	}
 	// An urgent raise does not wait for another container's data.
-	if reason := doubt(s); reason != "" && !slices.ContainsFunc(s.changes, s.open.record.escalates) {
+	if reason := doubt(s); reason != "" && !s.overtaken && !slices.ContainsFunc(s.changes, s.open.record.escalates) {
 		return step{outcome: Skipped, reason: reason}
 	}
 	switch {
 	case len(s.changes) == 0:
 		return step{outcome: Closed, withdraw: true, reason: whyNotNeeded(s)}
+	case s.clash:
+		return step{outcome: Closed, withdraw: true, reason: clashReason}
 	case !s.open.record.describes(s.changes):
 		return step{outcome: Updated, reason: "the proposal changed", push: !s.tip.current, describe: true}
 	case !s.tip.current:
@@ -103,23 +116,21 @@ func decideOpen(s situation) step {
 // doubt says why the plan cannot judge the open pull request, or is "" if it can.
 func doubt(s situation) string {
 	switch {
-	case s.app == nil && s.removed:
-		return ""
-	case s.app == nil:
-		return "the app is not among those that this run found"
-	case s.app.Error != "":
-		return "the app does not render"
 	case s.open.record == nil && len(s.changes) == 0:
 		return "the data in the pull request's body is damaged; close it by hand"
 	case s.open.record == nil:
 		return ""
 	}
 	for _, e := range s.open.record.Entries {
-		c, found := s.container(e)
-		switch {
+		app := slices.IndexFunc(s.plan.Apps, func(a gitops.App) bool { return a.Name == e.App })
+		switch c, found := s.container(e); {
 		case !found && s.narrowed:
 			return fmt.Sprintf("this run leaves out %s", e.Workload)
-		case found && c.Current != e.New && (lacksData(c) || losesKills(e, c)) && !e.matches(c, c.Proposed):
+		case app < 0 && !s.removed[e.App]:
+			return fmt.Sprintf("app %s is not among those that this run found", e.App)
+		case app >= 0 && s.plan.Apps[app].Error != "":
+			return fmt.Sprintf("app %s does not render", e.App)
+		case found && !e.isDone(c) && (lacksData(c) || losesKills(e, c)) && !e.stands(c):
 			return fmt.Sprintf("there is too little data to judge %s, container %s", e.Workload, e.Container)
 		}
 	}
@@ -127,12 +138,15 @@ func doubt(s situation) string {
 }
 
 func (s situation) container(e entry) (gitops.Container, bool) {
-	i := slices.IndexFunc(s.containers, func(c gitops.Container) bool { return c.Ref() == e.ref() })
+	i := slices.IndexFunc(s.plan.Containers, func(c gitops.Container) bool { return c.Ref() == e.ref() })
 	if i < 0 {
 		return gitops.Container{}, false
 	}
-	return s.containers[i], true
+	return s.plan.Containers[i], true
 }
+
+// isDone reports whether the base has the entry's values. A resizePolicy alone leaves no sign of that.
+func (e entry) isDone(c gitops.Container) bool { return c.Current == e.New && e.Old != e.New }
 
 // missingData are the reasons that speak of the metrics, or of a passing state,
 // and not of what a container needs.
@@ -145,24 +159,27 @@ var missingData = []string{
 func lacksData(c gitops.Container) bool {
 	// Partial usage leaves no reason on a value that it would keep.
 	return c.Usage == nil || c.History != nil && c.History.Partial != "" ||
-		slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return slices.Contains(missingData, r.Code) })
+		hasReason(c, missingData...)
 }
 
 // losesKills reports whether the kills behind an entry are now out of the metrics' sight.
 func losesKills(e entry, c gitops.Container) bool { return e.OOMKills > 0 && c.Usage.OOMUnknown }
 
 func whyNotNeeded(s situation) string {
-	if s.app == nil {
-		return "the app is no longer in the repository"
-	}
 	var reasons []string
 	for _, e := range s.open.record.Entries {
 		reason := "the current values fit the usage"
 		switch c, found := s.container(e); {
+		case !found && s.removed[e.App]:
+			reason = "the app is no longer in the repository"
 		case !found:
 			reason = "the container is no longer in the app"
-		case c.Current == e.New:
+		case e.isDone(c):
 			reason = "the base branch already has these values"
+		case isUrgent(c) && !s.open.record.Urgent:
+			reason = "an urgent raise takes its place"
+		case c.Changes() && (s.overtaken || len(s.containers) == 0 || s.open.record.Urgent):
+			reason = "the change now belongs in another pull request"
 		case c.Action == recommend.Hold || c.Changes():
 			reason = "the change is now held (snug plan says why)"
 		}
@@ -175,11 +192,16 @@ func whyNotNeeded(s situation) string {
 
 // rejection returns the pull request in which people turned these changes down,
 // by closing it or by reverting its merge. Nothing before the last merge counts.
-func rejection(s situation) *request {
-	for _, p := range s.ended {
+func rejection(ended []*request, changes []gitops.Container) *request {
+	for _, p := range ended {
+		isNew := func(c gitops.Container) bool {
+			e, _ := p.record.find(c)
+			reverted := e.Old == c.Current
+			return !p.record.covers(c) || p.State == forge.Merged && !reverted
+		}
 		switch {
 		case p.record == nil:
-		case (p.State == forge.Merged || !p.record.Withdrawn) && p.record.covers(s.changes):
+		case (p.State == forge.Merged || !p.record.Withdrawn) && !slices.ContainsFunc(changes, isNew):
 			return p
 		case p.State == forge.Merged:
 			return nil

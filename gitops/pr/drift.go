@@ -2,55 +2,43 @@ package pr
 
 import (
 	"slices"
+	"time"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
 
-// A proposed value stands while it is this near to today's number, since each
-// push dismisses approvals.
-const (
-	driftUnder  = 0.10         // stays inside the default buffers
-	driftOver   = 0.25         // one step of rounding; too much only costs money
-	driftCPU    = 5            // millicores: one step of rounding at the smallest sizes
-	driftMemory = 16 * size.Mi // likewise
-)
-
-func near(f size.Field, proposed, today int64) bool {
-	slack := int64(driftCPU)
-	if f.Resource() == size.Memory {
-		slack = driftMemory
+// moved applies c's gate between values that were proposed and today's.
+func moved(c gitops.Container, earlier, today size.Resources) bool {
+	var seen recommend.Summary
+	if c.Usage != nil {
+		seen = *c.Usage
 	}
-	if proposed < today {
-		return today-proposed <= max(slack, int64(driftUnder*float64(today)))
-	}
-	return proposed-today <= max(slack, int64(driftOver*float64(today)))
-}
-
-// matches reports whether e is, give or take drift, the change from c's current values to today.
-func (e entry) matches(c gitops.Container, today size.Resources) bool {
-	fields := e.Old.Diff(e.New)
-	return e.Old == c.Current && slices.Equal(fields, c.Current.Diff(today)) &&
-		!slices.ContainsFunc(fields, func(f size.Field) bool { return !near(f, e.New.Get(f), today.Get(f)) })
+	return c.Policy.Moved(earlier, today, seen)
 }
 
 // stands reports whether an open pull request's entry is still right for c.
+// Each push dismisses approvals, so it is until the gate says otherwise.
 func (e entry) stands(c gitops.Container) bool {
-	if c.Action == recommend.Keep && !c.Changes() && !lacksData(c) {
-		// The number has drifted back over the edge of the gate. Closing now
-		// would mean opening again tomorrow.
-		today := c.Current
-		for _, f := range e.Old.Diff(e.New) {
+	fields, today := e.Old.Diff(e.New), c.Proposed
+	if c.Action == recommend.Keep && !c.Changes() && !lacksData(c) && !e.Urgent {
+		// The number may have drifted just back over the edge of the gate.
+		// Closing now would mean opening again tomorrow.
+		for _, f := range fields {
 			today = today.With(f, c.Recommended.Get(f))
 		}
-		return !e.Urgent && e.matches(c, today)
 	}
-	short := func(f size.Field) bool { return f.Resource() == size.Memory && e.New.Get(f) < c.Proposed.Get(f) }
-	return e.matches(c, c.Proposed) && (!c.Urgent || !slices.ContainsFunc(e.Old.Diff(e.New), short))
+	outdated := func(f size.Field) bool {
+		old, proposed, now := e.Old.Get(f), e.New.Get(f), today.Get(f)
+		nearerOld := max(now-old, old-now) < max(now-proposed, proposed-now)
+		return nearerOld || c.Urgent && f.Resource() == size.Memory && proposed < now
+	}
+	return e.Old == c.Current && slices.Equal(e.ResizePolicy, c.ResizePolicy) && !moved(c, e.New, today) &&
+		!slices.ContainsFunc(fields, outdated) && (!c.Urgent || !slices.ContainsFunc(e.New.Diff(today), outdated))
 }
 
-// wanted returns the changes to propose for one app's containers: the open pull
+// wanted returns the changes to propose for a group's containers: the open pull
 // request's if they all stand and none is missing, or else the plan's.
 func wanted(containers []gitops.Container, open *record) []gitops.Container {
 	var steady []gitops.Container
@@ -58,7 +46,7 @@ func wanted(containers []gitops.Container, open *record) []gitops.Container {
 		e, proposed := open.find(c)
 		switch {
 		case proposed && e.stands(c):
-			c.Proposed, c.Action = e.New, recommend.Change
+			c.Proposed, c.Retargets, c.Action = e.New, e.Retargets, recommend.Change
 			steady = append(steady, c)
 		case proposed || c.Changes():
 			return changed(containers)
@@ -74,15 +62,28 @@ func changed(containers []gitops.Container) []gitops.Container {
 // escalates reports whether c is in more danger than when the record was made.
 func (r *record) escalates(c gitops.Container) bool {
 	e, _ := r.find(c)
-	return c.Urgent && (!e.Urgent || newEntry(c).OOMKills > e.OOMKills)
+	return c.Urgent && (!e.Urgent || newEntry(c).OOMKills > e.OOMKills || killedAfter(c, r.At))
 }
 
-// covers reports whether the record already proposed all of these changes.
-func (r *record) covers(changes []gitops.Container) bool {
-	return !slices.ContainsFunc(changes, func(c gitops.Container) bool {
-		e, found := r.find(c)
-		return !found || !e.matches(c, c.Proposed) || r.escalates(c)
-	})
+// killedAfter sees a new kill that the count hides, when an old one has left the window.
+func killedAfter(c gitops.Container, t time.Time) bool {
+	if t.IsZero() || c.History == nil || c.History.Containers[c.Container] == nil {
+		return false
+	}
+	return slices.ContainsFunc(c.History.Containers[c.Container].OOMKills, func(k recommend.OOMKill) bool { return k.Time.After(t) })
+}
+
+// covers reports whether the record already proposed c's change, give or take the gate.
+func (r *record) covers(c gitops.Container) bool {
+	e, found := r.find(c)
+	earlier := c.Current // what c no longer asks for does not count
+	for _, f := range c.Current.Diff(c.Proposed) {
+		if e.New.Has(f) {
+			earlier = earlier.With(f, e.New.Get(f))
+		}
+	}
+	samePolicy := len(c.ResizePolicy) == 0 || slices.Equal(e.ResizePolicy, c.ResizePolicy)
+	return found && samePolicy && !moved(c, earlier, c.Proposed) && !r.escalates(c)
 }
 
 // describes reports whether a body with this record is still true of changes.
@@ -90,6 +91,7 @@ func (r *record) covers(changes []gitops.Container) bool {
 func (r *record) describes(changes []gitops.Container) bool {
 	return r != nil && len(r.Entries) == len(changes) && !slices.ContainsFunc(changes, func(c gitops.Container) bool {
 		e, found := r.find(c)
-		return !found || e.Old != c.Current || e.New != c.Proposed || c.Urgent && !e.Urgent
+		return !found || e.Old != c.Current || e.New != c.Proposed || c.Urgent && !e.Urgent ||
+			!slices.Equal(e.ResizePolicy, c.ResizePolicy) || !slices.Equal(e.Retargets, c.Retargets)
 	})
 }

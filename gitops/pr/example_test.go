@@ -27,7 +27,7 @@ func ExampleRun() {
 		log.Fatal(err)
 	}
 
-	result, err := pr.Run(ctx, pr.Options{Repository: dir, Plan: func(ctx context.Context, files fs.FS) (*gitops.Plan, error) {
+	result, err := pr.Run(ctx, pr.Options{Repository: dir, Plan: func(ctx context.Context, files fs.FS, _ string) (*gitops.Plan, error) {
 		plan, err := gitops.Scan(ctx, files, gitops.Options{})
 		if err == nil {
 			plan.Containers[0].Proposed = plan.Containers[0].Current.With(size.RequestCPU, 250)

@@ -1,5 +1,5 @@
-// Package pr carries a plan out as pull requests: one for each app, on a stable
-// branch, opened, updated or closed so that a second run has nothing to do.
+// Package pr carries a plan out as pull requests: by default one for each app, on a
+// stable branch, opened, updated or closed so that a second run has nothing to do.
 //
 // All its state is on the forge and in Git, so a run that stops at any point is
 // finished by the next.
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/snug-k8s/snug/gitops"
@@ -23,6 +24,7 @@ type Forge interface {
 	ListOpen(ctx context.Context, base string) ([]forge.PullRequest, error)
 	ListEnded(ctx context.Context, base, branch string) ([]forge.PullRequest, error)
 	Create(ctx context.Context, p forge.PullRequest) (forge.PullRequest, error)
+	Finish(ctx context.Context, p forge.PullRequest, labels, reviewers []string) error
 	Update(ctx context.Context, p forge.PullRequest) error
 	Comments(ctx context.Context, number int) ([]forge.Comment, error)
 	Comment(ctx context.Context, number int, body string) error
@@ -34,12 +36,15 @@ type Options struct {
 	Repository string
 	// Token is for Git over HTTP, and SSHKeyFile replaces the SSH agent.
 	Token, SSHKeyFile string
-	// Base is the branch to merge into. If empty, it is the default branch.
+	// Base is the branch to merge into. If empty, it is the settings', or else the default branch.
 	Base string
 	// Forge may be nil. Then branches are pushed, and nothing is opened or closed.
 	Forge Forge
-	// Plan is called once, with the files at the head of the remote's base branch.
-	Plan func(ctx context.Context, files fs.FS) (*gitops.Plan, error)
+	// Settings is called once, with the files at the head of Base or, if that is
+	// empty, of the default branch. If nil, the defaults apply.
+	Settings func(files fs.FS) (Settings, error)
+	// Plan is called once, with the name of the base branch and the files at its head.
+	Plan func(ctx context.Context, files fs.FS, base string) (*gitops.Plan, error)
 	// Narrowed says that Plan leaves containers out, so that one that is missing
 	// from the plan may still be in the repository.
 	Narrowed bool
@@ -49,7 +54,7 @@ type Options struct {
 	Now time.Time
 }
 
-// An Outcome is what a run did, or in a dry run would do, for one app.
+// An Outcome is what a run did, or in a dry run would do, for one pull request.
 type Outcome string
 
 // The outcomes. Only the first four write a branch or a pull request.
@@ -63,21 +68,23 @@ const (
 	Failed    Outcome = "failed"
 )
 
-// A PullRequest is the result for one app.
+// A PullRequest is the result for one group of changes.
 type PullRequest struct {
-	App     string  `json:"app"`
-	Branch  string  `json:"branch"`
-	Outcome Outcome `json:"outcome"`
-	Reason  string  `json:"reason,omitempty"`
-	Number  int     `json:"number,omitempty"`
-	URL     string  `json:"url,omitempty"`
-	Title   string  `json:"title,omitempty"`
-	Body    string  `json:"body,omitempty"`
-	// Plan has this app's proved edits, or is nil if there are none.
+	App      string  `json:"app"` // "" if it is for all apps
+	Workload string  `json:"workload,omitempty"`
+	Urgent   bool    `json:"urgent,omitempty"`
+	Branch   string  `json:"branch"`
+	Outcome  Outcome `json:"outcome"`
+	Reason   string  `json:"reason,omitempty"`
+	Number   int     `json:"number,omitempty"`
+	URL      string  `json:"url,omitempty"`
+	Title    string  `json:"title,omitempty"`
+	Body     string  `json:"body,omitempty"`
+	// Plan has its proved edits, or is nil if there are none.
 	Plan *gitops.Plan `json:"-"`
 }
 
-// A Result lists the apps that have or need a pull request, by name.
+// A Result lists the pull requests that are open or needed, urgent ones first.
 type Result struct {
 	SchemaVersion int           `json:"schemaVersion"`
 	Repository    string        `json:"repository"`
@@ -105,7 +112,7 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 	if o.Now.IsZero() {
 		o.Now = time.Now()
 	}
-	r := &run{Options: o, repo: repo}
+	r := &run{Options: o, repo: repo, open: map[string]*request{}, ended: map[string][]*request{}}
 	if err := r.read(ctx); err != nil {
 		return nil, err
 	}
@@ -114,43 +121,72 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 		DryRun: o.DryRun, PullRequests: []PullRequest{}, Plan: r.plan,
 	}
 	var failures []error
-	for _, app := range r.apps() {
-		p, err := r.reconcile(ctx, app)
+	for _, g := range r.queue() {
+		p, err := r.reconcile(ctx, g)
 		if err != nil {
 			p.Outcome = Failed
-			failures = append(failures, fmt.Errorf("app %s: %w", app, err))
+			failures = append(failures, fmt.Errorf("%s: %w", g, err))
 		}
 		if p.Outcome != "" {
 			result.PullRequests = append(result.PullRequests, p)
 		}
-		// Any other failure is the server's, and would only repeat for each app.
-		if err != nil && !errors.Is(err, gitrepo.ErrLease) && !errors.Is(err, errProposal) {
-			break
+		// Any other failure is the server's, and would only repeat for each group.
+		if err != nil && !errors.Is(err, gitrepo.ErrLease) && !errors.Is(err, errProposal) && !errors.Is(err, forge.ErrRejected) {
+			return result, errors.Join(failures...)
 		}
 	}
-	return result, errors.Join(failures...)
+	return result, errors.Join(append(failures, r.sweep(ctx, result.PullRequests))...)
 }
 
-// A run is what was read before anything is written.
+// A run is what was read, and what has been proposed so far.
 type run struct {
 	Options
-	repo  *gitrepo.Repo
-	heads gitrepo.Heads
-	files fs.FS
-	plan  *gitops.Plan
-	open  map[string]*request // by branch
+	settings Settings
+	repo     *gitrepo.Repo
+	heads    gitrepo.Heads
+	files    fs.FS
+	plan     *gitops.Plan
+	open     map[string]*request   // by branch
+	ended    map[string][]*request // by branch, read when needed
+
+	leaders leaders
+	members map[group][]gitops.Container
+	ledger  ledger
+	places  int // snug's open pull requests that are not urgent
+}
+
+func (r *run) fetch(ctx context.Context, base string) (err error) {
+	if r.heads, err = r.repo.Fetch(ctx, base, branchPrefix); err == nil {
+		r.files, err = r.repo.FS(r.heads.Base)
+	}
+	return err
+}
+
+// readBase fetches a second time only if the settings name another base.
+func (r *run) readBase(ctx context.Context) (err error) {
+	if err := r.fetch(ctx, r.Base); err != nil || r.Settings == nil {
+		return err
+	}
+	if r.settings, err = r.Settings(r.files); err != nil {
+		return err
+	}
+	if _, signs := r.Forge.(forge.Signer); r.settings.SignCommits && !signs && !r.DryRun {
+		return errors.New("pullRequests.signCommits needs GitHub's API: turn it off for this remote")
+	}
+	if base := r.settings.Base; r.Base == "" && base != "" && base != r.heads.BaseName {
+		return r.fetch(ctx, base)
+	}
+	return nil
 }
 
 func (r *run) read(ctx context.Context) (err error) {
-	if r.heads, err = r.repo.Fetch(ctx, r.Base, branchPrefix); err != nil {
+	if err := r.readBase(ctx); err != nil {
 		return err
 	}
-	if r.files, err = r.repo.FS(r.heads.Base); err != nil {
+	if r.plan, err = r.Plan(ctx, r.files, r.heads.BaseName); err != nil {
 		return err
 	}
-	if r.plan, err = r.Plan(ctx, r.files); err != nil {
-		return err
-	}
+	r.sortIntoGroups()
 	hasUsage := func(c gitops.Container) bool { return c.Usage != nil || c.Changes() }
 	if len(r.plan.Containers) > 0 && !slices.ContainsFunc(r.plan.Containers, hasUsage) {
 		return errors.New("no container has any usage, so pull requests stay as they are: " +
@@ -160,33 +196,12 @@ func (r *run) read(ctx context.Context) (err error) {
 		return nil
 	}
 	open, err := r.Forge.ListOpen(ctx, r.heads.BaseName)
-	r.open = map[string]*request{}
 	for _, p := range open {
-		r.open[p.Branch] = newRequest(p)
+		found := newRequest(p)
+		r.open[p.Branch] = found
+		if p.Mine && strings.HasPrefix(p.Branch, branchPrefix) && !strings.HasSuffix(p.Branch, urgentSuffix) {
+			r.places++
+		}
 	}
 	return err
-}
-
-// apps names those that need a change or have an open pull request of snug's.
-func (r *run) apps() []string {
-	var names []string
-	for _, c := range r.plan.Containers {
-		if c.Changes() {
-			names = append(names, c.App)
-		}
-	}
-	for branch, p := range r.open {
-		if p.record != nil && branch == r.branch(p.record.App) {
-			names = append(names, p.record.App)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func (r *run) branch(app string) string {
-	if r.heads.Default {
-		return branchName("", app)
-	}
-	return branchName(r.heads.BaseName, app)
 }

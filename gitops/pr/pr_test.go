@@ -28,8 +28,7 @@ func TestOpenUpdateMerge(t *testing.T) {
 	if got := w.Git("log", "--format=%(trailers:key=Snug-Change,valueonly)", "main.."+branch); got != "shop/Deployment/api app requests.cpu=1->200m" {
 		t.Errorf("trailer %q", got)
 	}
-	lead, _, _ := strings.Cut(w.Pulls()[0].Body, "\n\nUsage is")
-	lead, _, _ = strings.Cut(lead, "\n\nThe estimate")
+	lead, _, _ := strings.Cut(w.Pulls()[0].Body, "\n\n### Why")
 	if diff := cmp.Diff("**Saves about 37 USD a month** in `shop`: it frees 1.6 CPU over all pods.\n\n"+
 		"| Container | Value | Old | New | Observed per pod |\n|---|---|---|---|---|\n"+
 		"| `shop/Deployment/api` `app` | requests.cpu | 1 | **200m** | p95 170m in 14 days |", lead); diff != "" {
@@ -167,14 +166,14 @@ func TestUrgentRaiseLeads(t *testing.T) {
 	w.decide = func(c *gitops.Container) {
 		c.Proposed, c.Urgent, c.Usage.OOMKills = c.Current.With(size.RequestMemory, 2*size.Gi), true, kills
 	}
-	w.open()
+	w.expect(pr.Opened, "push", "create", "label")
 	if p := w.Pulls()[0]; !strings.HasPrefix(p.Body, "> **Urgent") || !strings.Contains(p.Body, "had 1 OOM kill.") || !strings.Contains(p.Title, "urgent") {
 		t.Errorf("%+v", p)
 	}
 	w.Close(1)
 	w.expect(pr.Skipped)
 	kills++
-	w.expect(pr.Opened, "create")
+	w.expect(pr.Opened, "create", "label")
 }
 
 // Each write fails in turn, before and after it takes effect. The next run must finish the job.

@@ -22,7 +22,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 	}
 	for _, p := range r.PullRequests {
 		detail := terminal.Line(p.URL + " " + p.Reason)
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", terminal.Line(p.App), p.Branch, r.outcome(p), cmp.Or(detail, "-"))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", terminal.Line(p.app()), p.Branch, r.outcome(p), cmp.Or(detail, "-"))
 	}
 	_ = table.Flush()
 	for _, p := range r.previews() {
@@ -43,7 +43,7 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 		if p.URL != "" {
 			detail = fmt.Sprintf("[%d](%s) %s", p.Number, markdown.Destination(p.URL), detail)
 		}
-		b.WriteString(markdown.Row(markdown.Code(p.App), markdown.Code(p.Branch), r.outcome(p), detail))
+		b.WriteString(markdown.Row(markdown.Code(p.app()), markdown.Code(p.Branch), r.outcome(p), detail))
 	}
 	for _, p := range r.previews() {
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n", markdown.Text(p.Title), p.Text())
@@ -56,6 +56,8 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 func (p PullRequest) Text() string {
 	return strings.TrimSpace(recordPattern.ReplaceAllString(p.Body, ""))
 }
+
+func (p PullRequest) app() string { return cmp.Or(p.App, "(all)") }
 
 func (r *Result) outcome(p PullRequest) string {
 	if r.DryRun && slices.Contains([]Outcome{Opened, Updated, Closed, Pushed}, p.Outcome) {

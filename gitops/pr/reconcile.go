@@ -1,19 +1,17 @@
 package pr
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
-	"github.com/snug-k8s/snug/internal/gitrepo"
 )
 
-// errProposal marks a failure that concerns one app alone.
+// errProposal marks a failure that concerns one pull request alone.
 var errProposal = errors.New("cannot propose the change")
 
 const (
@@ -22,10 +20,10 @@ const (
 		"Merge it as it is, or remove that commit to hand it back.\n\n" + stoppedMarker
 )
 
-// reconcile observes, decides and acts for one app.
-func (r *run) reconcile(ctx context.Context, app string) (PullRequest, error) {
-	p := PullRequest{App: app, Branch: r.branch(app)}
-	s, err := r.observe(ctx, &p)
+// reconcile observes, decides and acts for one group.
+func (r *run) reconcile(ctx context.Context, g group) (PullRequest, error) {
+	p := PullRequest{App: g.App, Workload: g.Workload, Urgent: g.Urgent, Branch: r.branch(g)}
+	s, err := r.observe(ctx, g, &p)
 	if err != nil {
 		return p, err
 	}
@@ -38,95 +36,106 @@ func (r *run) reconcile(ctx context.Context, app string) (PullRequest, error) {
 	case next.withdraw:
 		p.Body, err = withdrawnBody(s.open, next.reason)
 	case next.describe, s.noForge && next.outcome != Skipped && p.Plan != nil:
-		text := proposal{app: *s.app, plan: p.Plan, changes: s.changes, containers: s.containers}
-		p.Title = title(app, s.changes)
+		text := proposal{group: g, plan: p.Plan, changes: s.changes, containers: s.containers}
+		p.Title = title(r.settings.TitlePrefix, g)
 		p.Body, err = text.body()
 	}
-	if err != nil || r.DryRun {
+	if err != nil {
 		return p, err
 	}
-	return p, r.act(ctx, &p, next)
+	r.account(g, s, p)
+	if r.DryRun {
+		return p, nil
+	}
+	return p, r.act(ctx, g, &p, next)
 }
 
-// observe gathers the situation, and sets p.Plan to the app's proved edits.
-func (r *run) observe(ctx context.Context, p *PullRequest) (s situation, err error) {
-	s = situation{narrowed: r.Narrowed, noForge: r.Forge == nil, open: r.open[p.Branch]}
-	if i := slices.IndexFunc(r.plan.Apps, func(a gitops.App) bool { return a.Name == p.App }); i >= 0 {
-		s.app = &r.plan.Apps[i]
-	}
-	for _, c := range r.plan.Containers {
-		if c.App == p.App {
-			s.containers = append(s.containers, c)
+// account keeps track of what is open once this step is taken.
+func (r *run) account(g group, s situation, p PullRequest) {
+	switch p.Outcome {
+	case Closed:
+		if !g.Urgent {
+			r.places--
+		}
+	case Opened, Pushed, Updated, Unchanged:
+		if r.ledger.note(newEntries(s.changes), p.Plan); s.open == nil && !g.Urgent {
+			r.places++
+		}
+	default:
+		if s.open != nil && s.open.record != nil {
+			r.ledger.note(s.open.record.Entries, nil)
 		}
 	}
-	var proposed *record
-	if s.open != nil && s.open.record != nil {
-		proposed = s.open.record
-		_, err := fs.Stat(r.files, proposed.Path)
-		s.removed = errors.Is(err, fs.ErrNotExist)
-	}
-	if want := wanted(s.containers, proposed); len(want) > 0 {
-		subset, err := r.plan.Subset(ctx, want)
-		if err != nil {
-			return s, fmt.Errorf("%w: %w", errProposal, err)
-		}
-		if len(subset.Change().Files) > 0 {
-			p.Plan, s.changes = subset, changed(subset.Containers)
-		}
-	}
-	if s.tip, err = r.readTip(p.Branch, p.Plan); err != nil || s.noForge || s.open != nil {
-		return s, err
-	}
-	ended, err := r.Forge.ListEnded(ctx, r.heads.BaseName, p.Branch)
-	for _, old := range ended {
-		if old.Branch == p.Branch {
-			s.ended = append(s.ended, newRequest(old))
-		}
-	}
-	return s, err
 }
 
 // act writes in an order that the next run can finish from any point.
-func (r *run) act(ctx context.Context, p *PullRequest, next step) error {
-	lease := r.heads.Branches[p.Branch]
+func (r *run) act(ctx context.Context, g group, p *PullRequest, next step) error {
 	if next.push {
-		draft, err := r.draft(p.App, p.Plan)
-		if err != nil {
-			return fmt.Errorf("%w: %w", errProposal, err)
-		}
-		if err := r.repo.Push(ctx, p.Branch, lease, draft); err != nil {
+		if err := r.push(ctx, g, p); err != nil {
 			return err
 		}
 	}
 	text := forge.PullRequest{Number: p.Number, Title: p.Title, Body: p.Body, Branch: p.Branch, Base: r.heads.BaseName}
 	switch {
 	case next.describe && next.about == nil:
+		text.Labels, text.Reviewers, text.Draft = r.labels(g), r.settings.Reviewers, r.settings.Draft
 		made, err := r.Forge.Create(ctx, text)
 		p.Number, p.URL = made.Number, made.URL
 		return err
-	case next.describe:
-		return r.Forge.Update(ctx, text)
 	case next.withdraw:
 		// Deleting the branch first would close the pull request as if a person had.
 		text.State = forge.Closed
 		if err := r.Forge.Update(ctx, text); err != nil {
 			return err
 		}
-		return r.repo.Delete(ctx, p.Branch, lease)
+		return r.repo.Delete(ctx, p.Branch, r.heads.Branches[p.Branch])
 	case next.notify:
 		return r.notify(ctx, p.Number)
+	case next.describe:
+		if err := r.Forge.Update(ctx, text); err != nil {
+			return err
+		}
 	}
-	return nil
+	if next.about == nil || next.outcome == Skipped {
+		return nil
+	}
+	return r.Forge.Finish(ctx, next.about.PullRequest, r.labels(g), r.settings.Reviewers)
 }
 
-func (r *run) draft(app string, plan *gitops.Plan) (*gitrepo.Draft, error) {
-	var edits []gitrepo.Edit
-	for _, f := range plan.Change().Files {
-		edits = append(edits, gitrepo.Edit{Path: f.Path, Content: f.New})
+func (r *run) labels(g group) []string {
+	urgent := cmp.Or(r.settings.UrgentLabel, "urgent")
+	if !g.Urgent || slices.Contains(r.settings.Labels, urgent) {
+		return r.settings.Labels
 	}
-	return r.repo.Draft(r.heads.Base, edits, author, r.Now, func(tree gitrepo.Hash) string {
-		return seal(commitMessage(app, changed(plan.Containers)), r.heads.Base, tree)
-	})
+	return append(slices.Clip(r.settings.Labels), urgent)
+}
+
+// sweep deletes the branches that a run left behind when it stopped after
+// closing their pull requests.
+func (r *run) sweep(ctx context.Context, done []PullRequest) error {
+	if r.Forge == nil || r.DryRun {
+		return nil
+	}
+	for _, branch := range slices.Sorted(maps.Keys(r.heads.Branches)) {
+		inUse := func(p PullRequest) bool { return p.Branch == branch && p.Outcome != Skipped }
+		if r.open[branch] != nil || slices.ContainsFunc(done, inUse) {
+			continue
+		}
+		ended, err := r.listEnded(ctx, branch)
+		if err != nil {
+			return err
+		}
+		head := r.heads.Branches[branch]
+		if len(ended) > 0 && ended[0].record != nil && ended[0].record.Withdrawn && ended[0].State == forge.Closed && ended[0].Commit == head.String() {
+			if tip, err := r.readTip(branch, nil); err != nil || !tip.ours {
+				continue // someone went on with it
+			}
+			if err := r.repo.Delete(ctx, branch, head); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (r *run) notify(ctx context.Context, number int) error {

@@ -10,9 +10,13 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
 )
@@ -27,9 +31,10 @@ var recordPattern = regexp.MustCompile(`<!-- snug:v(\d+) (\S+) -->`)
 // A record is what a pull request proposes. It is kept in a comment at the end
 // of the body, packed so that an app of many containers fits.
 type record struct {
-	App     string  `json:"app"`
-	Path    string  `json:"path"`
-	Entries []entry `json:"entries"`
+	group
+	At      time.Time         `json:"at,omitzero"` // the end of the usage behind it
+	Paths   map[string]string `json:"paths"`       // each app's directory
+	Entries []entry           `json:"entries"`
 	// Withdrawn tells a pull request that snug closed from one that a person rejected.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 }
@@ -43,14 +48,26 @@ type entry struct {
 	New       size.Resources  `json:"new"`
 	Urgent    bool            `json:"urgent,omitempty"`
 	OOMKills  int             `json:"oomKills,omitempty"`
+
+	ResizePolicy []corev1.ContainerResizePolicy `json:"resizePolicy,omitempty"`
+	Retargets    []recommend.Retarget           `json:"retargets,omitempty"`
 }
 
 func newEntry(c gitops.Container) entry {
 	e := entry{App: c.App, Workload: c.ID(), Container: c.Container, Old: c.Current, New: c.Proposed, Urgent: c.Urgent}
+	e.ResizePolicy, e.Retargets = c.ResizePolicy, c.Retargets
 	if c.Usage != nil {
 		e.OOMKills = c.Usage.OOMKills
 	}
 	return e
+}
+
+func newEntries(changes []gitops.Container) []entry {
+	var entries []entry
+	for _, c := range changes {
+		entries = append(entries, newEntry(c))
+	}
+	return entries
 }
 
 func (e entry) ref() render.Ref {

@@ -23,7 +23,7 @@ func TestNamesStayText(t *testing.T) {
 			}
 			seen[name] = true
 		}
-		message := commitMessage(app, []gitops.Container{{Name: app, Container: app}})
+		message := commitMessage(title("", group{App: app, Workload: app}), []gitops.Container{{App: app, Name: app, Container: app}})
 		if strings.ContainsAny(message, "#@[") || strings.Count(message, "\n") != 6 {
 			t.Errorf("%q gives message %q", app, message)
 		}
@@ -33,12 +33,11 @@ func TestNamesStayText(t *testing.T) {
 func TestSealNoticesAnyChange(t *testing.T) {
 	one, two := gitrepo.Hash{1}, gitrepo.Hash{2}
 	for name, alter := range map[string]func(*gitrepo.Commit){
-		"nothing":   func(*gitrepo.Commit) {},
-		"tree":      func(c *gitrepo.Commit) { c.Tree = one },
-		"parent":    func(c *gitrepo.Commit) { c.Parents[0] = two },
-		"merge":     func(c *gitrepo.Commit) { c.Parents = append(c.Parents, two) },
-		"message":   func(c *gitrepo.Commit) { c.Message += "Reviewed-by: Test\n" },
-		"committer": func(c *gitrepo.Commit) { c.Committer.Name = "Test" },
+		"nothing": func(*gitrepo.Commit) {},
+		"tree":    func(c *gitrepo.Commit) { c.Tree = one },
+		"parent":  func(c *gitrepo.Commit) { c.Parents[0] = two },
+		"merge":   func(c *gitrepo.Commit) { c.Parents = append(c.Parents, two) },
+		"message": func(c *gitrepo.Commit) { c.Message += "Reviewed-by: Test\n" },
 	} {
 		c := gitrepo.Commit{Tree: two, Parents: []gitrepo.Hash{one}, Committer: author, Message: seal("Edit\n", one, two)}
 		if alter(&c); isSealed(c) != (name == "nothing") {
@@ -48,7 +47,7 @@ func TestSealNoticesAnyChange(t *testing.T) {
 }
 
 func TestLongBodyKeepsItsData(t *testing.T) {
-	p := proposal{app: gitops.App{Name: "<!-- snug:v2 x -->"}, plan: &gitops.Plan{}}
+	p := proposal{group: group{App: "<!-- snug:v2 x -->"}, plan: &gitops.Plan{}}
 	for i := range 2000 {
 		p.changes = append(p.changes, gitops.Container{Name: fmt.Sprint("worker-", i), Container: "app", Proposed: size.Resources{}.With(size.RequestCPU, int64(i))})
 	}

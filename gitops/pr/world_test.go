@@ -39,10 +39,11 @@ spec:
 // A world is a real remote and the real renderer, with decisions that the test dictates.
 type world struct {
 	*forgetest.Server
-	t       *testing.T
-	decide  func(*gitops.Container)
-	options pr.Options
-	apps    []render.AppSpec
+	t        *testing.T
+	decide   func(*gitops.Container)
+	options  pr.Options
+	apps     []render.AppSpec
+	settings pr.Settings
 }
 
 func newWorld(t *testing.T) *world {
@@ -53,11 +54,12 @@ func newWorld(t *testing.T) *world {
 		t.Fatal(err)
 	}
 	w.options = pr.Options{Repository: w.CloneURL, Token: forgetest.Token, Forge: github, Plan: w.plan}
+	w.options.Settings = func(fs.FS) (pr.Settings, error) { return w.settings, nil }
 	w.apps = []render.AppSpec{{Name: "shop", Path: "shop"}}
 	return w
 }
 
-func (w *world) plan(ctx context.Context, files fs.FS) (*gitops.Plan, error) {
+func (w *world) plan(ctx context.Context, files fs.FS, _ string) (*gitops.Plan, error) {
 	var options gitops.Options
 	if _, err := fs.Stat(files, "shop"); err != nil {
 		return &gitops.Plan{}, nil
@@ -103,7 +105,7 @@ func (w *world) expect(outcome pr.Outcome, writes ...string) {
 	}
 	var made []string
 	for _, call := range w.TakeWrites() {
-		kind := map[string]string{"git-receive-pack": "push", "pulls": "create", "comments": "comment"}[call[strings.LastIndex(call, "/")+1:]]
+		kind := map[string]string{"git-receive-pack": "push", "pulls": "create", "comments": "comment", "labels": "label"}[call[strings.LastIndex(call, "/")+1:]]
 		if strings.HasPrefix(call, "PATCH") {
 			kind = "edit"
 		}

@@ -38,6 +38,7 @@ type Config struct {
 	Apps          []App              `yaml:"apps" doc:"What to render. Leave out to discover the apps."`
 	Kinds         []Kind             `yaml:"kinds" doc:"Where operators' resources size which pods."`
 	Rules         []Rule             `yaml:"rules" doc:"Every matching rule applies; later ones win."`
+	PullRequests  PullRequests       `yaml:"pullRequests" doc:"How snug pr groups, limits and marks pull requests."`
 	Prices        Prices             `yaml:"prices" doc:"What reserved capacity costs, for estimates of savings."`
 }
 

@@ -18,6 +18,7 @@ var choices = map[reflect.Type][]string{
 	reflect.TypeFor[recommend.Mode]():        words(recommend.ModeOff, recommend.ModeManifest, recommend.ModeInPlace, recommend.ModeInPlaceOrRecreate),
 	reflect.TypeFor[recommend.Live]():        words(recommend.LiveOff, recommend.LiveRaise, recommend.LiveOn),
 	reflect.TypeFor[recommend.Gate]():        words(recommend.GateDurable, recommend.GateResponsive, recommend.GateAggressive),
+	reflect.TypeFor[grouping]():              {"app", "workload", "all"},
 	reflect.TypeFor[restartPolicy]():         words(restartPolicy(corev1.NotRequired), restartPolicy(corev1.RestartContainer), noPolicy),
 	reflect.TypeFor[recommend.HPAPolicy]():   words(recommend.HPAHold, recommend.HPARetarget),
 	reflect.TypeFor[recommend.LimitPolicy](): words(recommend.LimitKeep, recommend.LimitManage, recommend.LimitFixed),

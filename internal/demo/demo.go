@@ -36,7 +36,7 @@ func Run(ctx context.Context, options func(*config.Config) gitops.Options) (_ *p
 	if err := gitrepo.Init(ctx, remote, files, gitrepo.Author{Name: "snug demo", Email: "demo@example.com"}, End.Add(-recommend.Window)); err != nil {
 		return nil, err
 	}
-	return pr.Run(ctx, pr.Options{Repository: remote, Now: End, Plan: func(ctx context.Context, files fs.FS) (*gitops.Plan, error) {
+	return pr.Run(ctx, pr.Options{Repository: remote, Now: End, Plan: func(ctx context.Context, files fs.FS, _ string) (*gitops.Plan, error) {
 		text, err := fs.ReadFile(files, config.FileName)
 		if err != nil {
 			return nil, err

@@ -52,12 +52,12 @@ func TestLifecycle(t *testing.T) {
 
 	contains(t, snug.run(0, pr...), "opened", github.URL+"/acme/fleet/pull/2")
 	pulls := github.Pulls()
-	if writes := github.TakeWrites(); len(pulls) != 2 || len(writes) != 4 {
+	if writes := github.TakeWrites(); len(pulls) != 2 || len(writes) != 5 {
 		t.Fatalf("want a pull request each for shop-prod and web, got %+v by %v", pulls, writes)
 	}
-	contains(t, pulls[0].Body, "Saves about", "| requests.cpu | 2 | **"+planned["shop-prod"].Proposed.Text(size.RequestCPU)+"** | p95 ", "Merging starts a rollout")
-	contains(t, pulls[1].Body, "Urgent", "1 OOM kill", "| limits.memory | 256Mi |")
-	for branch, want := range map[string]string{"snug/shop-prod": "shop/prod/", "snug/web": "charts/web/values.yaml"} {
+	contains(t, pulls[1].Body, "Saves about", "| requests.cpu | 2 | **"+planned["shop-prod"].Proposed.Text(size.RequestCPU)+"** | p95 ", "Merging starts a rollout")
+	contains(t, pulls[0].Body, "Urgent", "1 OOM kill", "| limits.memory | 256Mi |")
+	for branch, want := range map[string]string{"snug/shop-prod": "shop/prod/", "snug/web--urgent": "charts/web/values.yaml"} {
 		if got := github.Git("diff", "--name-only", "main", branch); !strings.HasPrefix(got, want) || strings.Contains(got, "\n") {
 			t.Errorf("%s changes %q, want one file in %s", branch, got, want)
 		}

@@ -1,0 +1,52 @@
+package pr
+
+import (
+	"slices"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+func isUrgent(c gitops.Container) bool { return c.Urgent && c.Changes() }
+
+func raisesMemory(c gitops.Container) bool {
+	return raises(c, size.RequestMemory) || raises(c, size.LimitMemory)
+}
+
+// urgentPart returns the changes that belong in an urgent pull request. A raise
+// that is open stays there when its OOM kill has left the window.
+func urgentPart(containers []gitops.Container, open *record) []gitops.Container {
+	belongs := func(c gitops.Container) bool {
+		_, proposed := open.find(c)
+		return isUrgent(c) || proposed && raisesMemory(c)
+	}
+	pressed, budgeted := map[workload]bool{}, map[workload]bool{}
+	for _, c := range containers {
+		w := workloadOf(c)
+		pressed[w], budgeted[w] = pressed[w] || belongs(c), budgeted[w] || c.Container == size.PodLevel
+	}
+	var part []gitops.Container
+	for _, c := range containers {
+		switch w := workloadOf(c); {
+		case pressed[w] && budgeted[w]:
+			// A pod's own resources fit its containers' new values only if all of them change.
+			part = append(part, c)
+		case belongs(c):
+			part = append(part, withoutCuts(c))
+		}
+	}
+	return part
+}
+
+// withoutCuts leaves nothing in a change that a reviewer would need time for.
+func withoutCuts(c gitops.Container) gitops.Container {
+	for _, f := range c.Current.Diff(c.Proposed) {
+		if !raises(c, f) {
+			c.Proposed = c.Proposed.With(f, c.Current.Get(f))
+		}
+	}
+	cuts := []string{recommend.CodeCPUUnused, recommend.CodeMemoryUnused, recommend.CodeLimitLowered}
+	c.Reasons = slices.DeleteFunc(slices.Clone(c.Reasons), func(r recommend.Reason) bool { return slices.Contains(cuts, r.Code) })
+	return c
+}
