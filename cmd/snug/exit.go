@@ -19,6 +19,7 @@ const (
 	exitDone        = 0
 	exitFailed      = 1
 	exitUsage       = 2
+	exitFinding     = 3
 	exitInterrupted = 130 // what a shell reports for SIGINT
 )
 
@@ -28,6 +29,9 @@ type usageError struct{ error }
 func (e usageError) Unwrap() error { return e.error }
 
 func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A findingError is a finding that --fail-on asked for.
+type findingError struct{ error }
 
 // execute runs the command, prints its error once, and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
@@ -57,6 +61,9 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 	if !started {
 		p.statusf("Run '%s --help' for usage.", cmd.CommandPath())
 		return exitUsage
+	}
+	if errors.As(err, new(findingError)) {
+		return exitFinding
 	}
 	if errors.As(err, new(usageError)) || errors.As(err, new(*config.Error)) || errors.As(err, new(*render.AppSpecError)) {
 		return exitUsage

@@ -13,7 +13,8 @@ func newRootCommand(p *process) *cobra.Command {
 		Long: `snug reads usage from Prometheus, finds the Kustomize or Helm value behind each
 container, edits it and opens a pull request.
 
-Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
+Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 3 a finding that --fail-on
+asked for, 130 interrupted.`,
 		Example: `  snug demo
   snug scan
   snug plan --prometheus http://localhost:9090`,
@@ -27,6 +28,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or configuration, 130 interrupted.`,
 		newWriteCommand(p),
 		newActuateCommand(p),
 		newPRCommand(p),
+		newReviewCommand(p),
 		newBacktestCommand(p),
 		newSnapshotCommand(p),
 	)

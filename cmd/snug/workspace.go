@@ -27,9 +27,9 @@ type workspace struct {
 	checkout
 }
 
-// openWorkspace finds the repository that holds DIR, since an overlay may reach
-// up to a base outside DIR.
-func (o *commonOptions) openWorkspace() (*workspace, error) {
+// locateWorkspace finds the repository that holds DIR, since an overlay may reach
+// up to a base outside DIR. It reads no configuration.
+func (o *commonOptions) locateWorkspace() (*workspace, error) {
 	dir, err := realDir(o.dir)
 	if err != nil {
 		return nil, usageErrorf("%s: %w: give the directory of a GitOps repository", o.dir, err)
@@ -39,12 +39,21 @@ func (o *commonOptions) openWorkspace() (*workspace, error) {
 		return nil, err
 	}
 	w.dir, w.checkout = filepath.ToSlash(w.dir), readCheckout(w.root)
+	return w, nil
+}
+
+// openWorkspace is locateWorkspace, with the configuration on disk.
+func (o *commonOptions) openWorkspace() (*workspace, error) {
+	w, err := o.locateWorkspace()
+	if err != nil {
+		return nil, err
+	}
 	if o.configFile == "" {
 		return w, w.findConfigOnDisk(o.dir)
 	}
 	w.configDir = w.dir
 	// A file that the search could have found means the same when it is named.
-	if home, err := realDir(filepath.Dir(o.configFile)); err == nil && within(w.root, home) && within(home, dir) {
+	if home, err := realDir(filepath.Dir(o.configFile)); err == nil && within(w.root, home) && within(home, filepath.Join(w.root, w.dir)) {
 		home, _ = filepath.Rel(w.root, home)
 		w.configDir = filepath.ToSlash(home)
 	}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/review"
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/size"
+)
+
+type reviewOptions struct {
+	commonOptions
+	failOn string
+}
+
+func newReviewCommand(p *process) *cobra.Command {
+	var o reviewOptions
+	cmd := &cobra.Command{
+		Use:   "review [DIR] --base REF",
+		Short: "Judge the sizing changes in a branch against real usage",
+		Long: `Review renders the working tree and its merge base with REF, lists each container whose
+resources differ, and judges the new values. Without Prometheus it judges what needs no usage.
+
+The working tree is untrusted: the configuration comes from REF, and charts are fetched only
+from hosts that the merge base uses. The checkout is not touched.`,
+		Example: `  snug review --base main
+  snug review --base origin/main --fail-on risk -o markdown`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().Lookup("base").Usage = "`REF` to compare with: a branch, remote branch, tag or commit"
+	cmd.Flags().StringVar(&o.failOn, "fail-on", "", "exit 3 on a finding of this `SEVERITY` or worse: risk, warning")
+	return cmd
+}
+
+func (o *reviewOptions) run(ctx context.Context, p *process) error {
+	if o.base == "" {
+		return usageErrorf("--base is missing: name the branch or commit to compare with, as in --base main")
+	}
+	if !slices.Contains([]review.Severity{"", review.Risk, review.Warning}, review.Severity(o.failOn)) {
+		return usageErrorf("--fail-on %q is not a severity: use risk or warning", o.failOn)
+	}
+	w, err := o.locateWorkspace()
+	if err != nil {
+		return err
+	}
+	result, err := o.review(ctx, p, w)
+	if err != nil {
+		return err
+	}
+	if err := o.print(p, result); err != nil {
+		return err
+	}
+	return o.gate(result)
+}
+
+func (o *reviewOptions) review(ctx context.Context, p *process, w *workspace) (_ *review.Result, err error) {
+	history, err := gitrepo.OpenHistory(ctx, w.root, o.base, gitrepo.Credentials{Token: p.token(), SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, history.Close()) }()
+	// The configuration is the tip's: the head's author chooses the merge base, and could choose an old one.
+	tip, tipErr := history.FS(history.Tip)
+	base, baseErr := history.FS(history.MergeBase)
+	if err := errors.Join(tipErr, baseErr); err != nil {
+		return nil, err
+	}
+	trusted := &trustedFiles{root: w.root, ref: o.base, files: tip}
+	defer func() { err = errors.Join(err, trusted.close()) }()
+	if err := trusted.configure(p, w, o.configFile); err != nil {
+		return nil, err
+	}
+	opts := o.gitopsOptions(p, w)
+	opts.Render.Branch = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(o.base, "refs/heads/"), "refs/remotes/"), "origin/")
+	opts.Usage = o.optionalUsage(p, w.config, opts.Usage)
+	result, err := review.Run(ctx, review.Options{Options: opts, Base: base, Head: w.files(), Strict: o.strict})
+	if err != nil {
+		return nil, err
+	}
+	result.Base, result.Head = history.MergeBase.String(), history.Head.String()
+	if changesConfig(result) {
+		result.Notices = append(result.Notices, "The head changes snug's configuration. This review used the base's.")
+	}
+	return result, nil
+}
+
+func changesConfig(result *review.Result) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(result.Added)), func(file string) bool {
+		return strings.HasSuffix("/"+file, "/"+config.FileName) || strings.HasSuffix("/"+file, "/.snug.yml")
+	})
+}
+
+// optionalUsage is nil if there is nowhere to read from. It says on stderr why a read fails, which the report does not.
+func (o *reviewOptions) optionalUsage(p *process, c *config.Config, read gitops.UsageFunc) gitops.UsageFunc {
+	clusters := append(slices.Collect(maps.Keys(c.Clusters)), "")
+	if o.snapshot == nil && !slices.ContainsFunc(clusters, func(name string) bool { return o.prometheusFor(c, name).URL != "" }) {
+		return nil
+	}
+	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usageByWorkload, error) {
+		found, err := read(ctx, cluster, workloads, end)
+		if err != nil && ctx.Err() == nil {
+			p.statusf("snug: warning: going on without usage: %s", terminal.Line(err.Error()))
+		}
+		return found, err
+	}
+}
+
+func (o *reviewOptions) print(p *process, result *review.Result) error {
+	var text string
+	switch {
+	case o.output == formatJSON:
+		encoder := json.NewEncoder(p.stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	case result.Empty():
+		p.statusf("No sizing changed.")
+		for _, notice := range result.Notices {
+			p.statusf("%s", terminal.Line(notice))
+		}
+	case o.output == formatMarkdown:
+		text = review.Markdown(result, 0)
+	default:
+		text = review.Table(result, p.color)
+	}
+	_, err := io.WriteString(p.stdout, text)
+	return err
+}
+
+func (o *reviewOptions) gate(result *review.Result) error {
+	n := result.Count(review.Risk)
+	if o.failOn == string(review.Warning) {
+		n += result.Count(review.Warning)
+	}
+	if o.failOn == "" || n == 0 {
+		return nil
+	}
+	return findingError{fmt.Errorf("--fail-on %s: found %d", o.failOn, n)}
+}

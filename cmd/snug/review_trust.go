@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/terminal"
+)
+
+// trustedFiles reads from the base whatever a path would find in the checkout,
+// where the head's author can put any content or symlink.
+type trustedFiles struct {
+	root  string // of the checkout
+	ref   string
+	files fs.FS
+	temp  string // holds copies of the base's files, for what opens files by name
+}
+
+func (t *trustedFiles) close() error { return os.RemoveAll(t.temp) }
+
+// inCheckout returns a file's path from the root, if the way to it leads through the checkout.
+func (t *trustedFiles) inCheckout(file string) (string, bool) {
+	abs, err := filepath.Abs(file)
+	if err != nil {
+		return file, true // no base has it
+	}
+	// The outermost match wins, so that no symlink of the head is followed.
+	var found string
+	for dir := filepath.Dir(abs); ; dir = filepath.Dir(dir) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil && within(t.root, resolved) {
+			rest, _ := filepath.Rel(dir, abs)
+			found, _ = filepath.Rel(t.root, filepath.Join(resolved, rest))
+		}
+		if dir == filepath.Dir(dir) {
+			return filepath.ToSlash(found), found != ""
+		}
+	}
+}
+
+// configure gives the workspace the base's configuration, or a named one from outside the checkout.
+func (t *trustedFiles) configure(p *process, w *workspace, named string) (err error) {
+	display := func(file string) string { return t.ref + ":" + file }
+	switch file, inside := t.inCheckout(named); {
+	case named == "":
+		err = w.findConfig(t.files, display)
+	case !inside:
+		w.configDir = w.dir
+		w.config, err = config.Load(named)
+	default:
+		data, readErr := fs.ReadFile(t.files, file)
+		if readErr != nil {
+			return usageErrorf("--config %s is in the checkout, which a review does not trust, and not in %s: merge it first, or keep it outside the checkout", named, t.ref)
+		}
+		if w.configDir = w.dir; within(path.Dir(file), w.dir) {
+			w.configDir = path.Dir(file)
+		}
+		w.config, err = config.Parse(display(file), data)
+	}
+	if err != nil {
+		return err
+	}
+	return t.moveCredentials(p, w.config)
+}
+
+func (t *trustedFiles) moveCredentials(p *process, c *config.Config) (err error) {
+	if t.temp, err = os.MkdirTemp("", "snug-base-"); err != nil {
+		return err
+	}
+	n := 0
+	c.MoveFiles(func(name string) string {
+		file, inside := t.inCheckout(name)
+		if !inside {
+			abs, _ := filepath.Abs(name) // without any "..", which a symlink of the head could redirect
+			return abs
+		}
+		n++
+		copied := filepath.Join(t.temp, strconv.Itoa(n))
+		if data, readErr := fs.ReadFile(t.files, file); readErr == nil {
+			err = errors.Join(err, os.WriteFile(copied, data, 0o600))
+		} else {
+			// The name is not repeated: it may be a secret in the wrong key.
+			p.statusf("snug: warning: the settings for Prometheus name a file in the checkout that %s lacks, and it is not read: keep secrets outside the checkout", terminal.Line(t.ref))
+		}
+		return copied
+	})
+	return err
+}

@@ -1,0 +1,88 @@
+package review
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/utils/diff"
+)
+
+const (
+	// maxFileBytes is the most that a render reads of one file.
+	maxFileBytes = 16 << 20
+	// diffTimeout is for a file that was rewritten whole. Past it, hunks are coarser.
+	diffTimeout = 2 * time.Second
+)
+
+// A fileEdit is a text file that the head adds or changes.
+type fileEdit struct {
+	file  string
+	lines []string // in the head
+	hunks []hunk
+}
+
+// A hunk replaces lines, from oldLine in the base, with others from line in the head.
+type hunk struct {
+	oldLine, line  int
+	removed, added []string
+}
+
+func diffFiles(base, head fs.FS) ([]fileEdit, error) {
+	var edits []fileEdit
+	err := fs.WalkDir(head, ".", func(file string, d fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrPermission): // no render can read it either
+			return nil
+		case err != nil:
+			return err
+		case d.IsDir() && (d.Name() == ".git" || d.Name() == "node_modules"):
+			return fs.SkipDir
+		}
+		if after := readText(head, file); after != "" {
+			if before := readText(base, file); before != after {
+				edits = append(edits, fileEdit{file, splitLines(after), hunks(before, after)})
+			}
+		}
+		return nil
+	})
+	return edits, err
+}
+
+// readText returns "" for anything but a text file, and for a symlink.
+func readText(files fs.FS, file string) string {
+	if info, err := fs.Lstat(files, file); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return ""
+	}
+	data, err := fs.ReadFile(files, file)
+	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return ""
+	}
+	return plainText(data)
+}
+
+// plainText evens out a byte order mark and line ends, which a checkout may change.
+func plainText(data []byte) string {
+	return strings.TrimSuffix(strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), "\n") + "\n"
+}
+
+func splitLines(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
+
+func hunks(before, after string) []hunk {
+	all := []hunk{{oldLine: 1, line: 1}}
+	for _, d := range diff.DoWithTimeout(before, after, diffTimeout) {
+		switch h, lines := &all[len(all)-1], splitLines(d.Text); {
+		case d.Text == "":
+		case d.Type < 0:
+			h.removed = append(h.removed, lines...)
+		case d.Type > 0:
+			h.added = append(h.added, lines...)
+		default:
+			all = append(all, hunk{oldLine: h.oldLine + len(h.removed) + len(lines), line: h.line + len(h.added) + len(lines)})
+		}
+	}
+	return slices.DeleteFunc(all, func(h hunk) bool { return h.added == nil && h.removed == nil })
+}

@@ -1,0 +1,142 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A trial is the judging of one container that the head has.
+type trial struct {
+	*pair
+	*comparison
+	decision recommend.Decision
+	verdicts []verdict
+}
+
+// A verdict is a finding about one field, with a better amount if one is known.
+type verdict struct {
+	Finding
+	field  size.Field
+	better int64
+}
+
+// checks judge one resource that the head changes.
+var checks = []func(*trial, size.Resource){
+	(*trial).checkOrder, (*trial).checkLimit, (*trial).checkLowRequest, (*trial).checkHighRequest, (*trial).checkAutoscalers,
+}
+
+func (c *comparison) judge(ctx context.Context, p *pair) Change {
+	t := &trial{pair: p, comparison: c}
+	t.decide()
+	change := t.describe()
+	if p.new == nil {
+		return change
+	}
+	for _, res := range []size.Resource{size.CPU, size.Memory} {
+		// All else that is wrong with a mistyped value follows from the typo.
+		if p.touchesResource(res) && !t.checkUnits(res) {
+			for _, check := range checks {
+				check(t, res)
+			}
+		}
+	}
+	t.checkHeap()
+	t.checkQoS()
+	for _, v := range t.verdicts {
+		v.Suggestion = t.suggest(ctx, v)
+		change.Findings = append(change.Findings, v.Finding)
+	}
+	if p.unjudged != nil && p.old != nil {
+		change.Findings = append(change.Findings, *p.unjudged)
+	}
+	return change
+}
+
+func (t *trial) decide() {
+	m := t.latest()
+	decisions := recommend.Decide(recommend.Input{
+		ID: m.workload.ID, Pod: m.workload.Pod, Usage: t.usage, Now: t.opts.At,
+		Policy: func(string) recommend.Policy { return m.policy },
+	})
+	if i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == m.Name }); i >= 0 {
+		t.decision = decisions[i]
+	}
+}
+
+func (t *trial) describe() Change {
+	change := Change{Identity: t.latest().id, Status: Changed, Old: t.before(), Usage: t.decision.Summary, Findings: []Finding{}}
+	switch {
+	case t.old == nil:
+		change.Status = Added
+	case t.new == nil:
+		change.Status = Removed
+	case t.old.id != t.new.id:
+		change.Status, change.Was = Renamed, &t.old.id
+	}
+	if t.new != nil {
+		change.New = t.new.Resources
+	}
+	change.Replicas = t.replicas()
+	after, before := t.reserved(t.new), t.reserved(t.old)
+	change.Cost = Cost(after.Add(gitops.Saving{Cores: 0 - before.Cores, GiB: 0 - before.GiB, PerMonth: 0 - before.PerMonth}))
+	return change
+}
+
+func (t *trial) replicas() float64 {
+	if s := t.decision.Summary; s != nil && s.MeanPods > 0 {
+		return math.Round(s.MeanPods*100) / 100
+	}
+	if n := t.latest().workload.Replicas; n != nil {
+		return float64(max(*n, 0))
+	}
+	return 1
+}
+
+func (t *trial) reserved(m *member) gitops.Saving {
+	if m == nil {
+		return gitops.Saving{}
+	}
+	return t.opts.Prices.Reserved(m.workload.Pod, m.Container, t.replicas())
+}
+
+// find records a finding at the line that sets a field or, if none does, at another of the container's.
+func (t *trial) find(code string, severity Severity, f size.Field, better int64, format string, args ...any) {
+	at := t.new.Sources[f]
+	for _, other := range size.Fields() {
+		at = cmp.Or(at, t.new.Sources[other])
+	}
+	if at == (render.Source{}) {
+		at = t.editIn(t.new.app, "")
+	}
+	text := fmt.Sprintf(format, args...)
+	if better > 0 {
+		text += fmt.Sprintf(" Set %s to %s.", f, f.Resource().Format(better))
+	}
+	t.verdicts = append(t.verdicts, verdict{Finding{Code: code, Severity: severity, Text: text, File: at.File, Line: at.Line}, f, better})
+}
+
+// suggest returns the edit that gives the better amount, if that replaces the finding's
+// line alone, changes no other container, and keeps the request within the limit.
+func (t *trial) suggest(ctx context.Context, v verdict) *Suggestion {
+	if v.better <= 0 || t.new.Sources[v.field].File == "" {
+		return nil
+	}
+	want := render.Want{Ref: render.Ref{App: t.new.id.App, Workload: t.new.workload.ID, Container: t.new.Name}, Resources: t.new.Resources.With(v.field, v.better)}
+	change, err := t.head.repo.Edit(ctx, []render.Want{want})
+	if err != nil || len(change.Files) != 1 || change.Files[0].Path != v.File || len(change.Outcomes) != 1 || change.Outcomes[0].Resources != want.Resources {
+		return nil
+	}
+	all := hunks(plainText(change.Files[0].Old), plainText(change.Files[0].New))
+	if len(all) != 1 || all[0].line != v.Line || len(all[0].added) != 1 || len(all[0].removed) != 1 {
+		return nil
+	}
+	return &Suggestion{Line: v.Line, Text: all[0].added[0], Old: all[0].removed[0]}
+}

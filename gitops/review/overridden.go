@@ -1,0 +1,169 @@
+package review
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// firstProbe starts numbers that no one types, apart from those that the renderer plants.
+const firstProbe = 800011
+
+var (
+	// sizingValue matches a quantity that a key or variable named for CPU or memory is given.
+	sizingValue = regexp.MustCompile(`(?i)(?:cpu|mem)[\w.-]*["']?\s*[:=]\s*["']?(\d*\.?\d+)(m|[kmgt]i?)?(?:["'\s,}]|$)`)
+	// patchValue matches one whose name stands on the line before, as in a JSON patch.
+	patchValue = regexp.MustCompile(`(?i)\bvalue:\s*["']?(\d*\.?\d+)(m|[kmgt]i?)?(?:["'\s,}]|$)`)
+	sizingName = regexp.MustCompile(`(?i)(?:requests|limits)[./](?:cpu|memory)`)
+	comment    = regexp.MustCompile(`(^|\s)#.*`)
+)
+
+// declaringKinds pass values on to another render, so a value in one has not arrived yet.
+var declaringKinds = []string{"Application", "ApplicationSet", "HelmRelease", "Kustomization"}
+
+// A suspect is a changed sizing value on a line that no container's source points to.
+type suspect struct {
+	render.Source
+	start, end int // of the number, in the line
+	text       string
+}
+
+// findIdleEdits reports the changed sizing lines that do nothing. A value may also
+// feed a quota, a setting or a template's arithmetic, so each is tried with a probe.
+func (c *comparison) findIdleEdits(ctx context.Context) {
+	sources := map[render.Source]bool{}
+	for _, m := range c.head.members {
+		for _, source := range m.Sources {
+			sources[source] = true
+		}
+	}
+	var suspects []suspect
+	planted := overlay{c.opts.Head, map[string]string{}}
+	for _, e := range c.edits {
+		found := slices.DeleteFunc(e.sizingValues(), func(s suspect) bool { return sources[s.Source] })
+		if len(found) == 0 || !c.canJudge(e.file) {
+			continue
+		}
+		lines := slices.Clone(e.lines)
+		for _, s := range slices.Backward(found) {
+			lines[s.Line-1] = lines[s.Line-1][:s.start] + strconv.Itoa(firstProbe+len(suspects)) + lines[s.Line-1][s.end:]
+			suspects = append(suspects, s)
+		}
+		planted.files[e.file] = strings.Join(lines, "\n") + "\n"
+	}
+	if len(suspects) == 0 {
+		return
+	}
+	rendered, ok := c.renderProbes(ctx, planted)
+	for i, s := range slices.Backward(suspects) {
+		if ok && !strings.Contains(rendered, strconv.Itoa(firstProbe+i)) {
+			c.report(CodeOverridden, Warning, s.Source, "The new value %s does nothing: a later layer overrides it, or nothing reads this key.%s", s.text, c.winners(s))
+		}
+	}
+}
+
+// canJudge reports whether a file's readers all render, and one of them is not new: a new chart's defaults are no edit.
+func (c *comparison) canJudge(file string) bool {
+	readers := c.head.readers(file)
+	return !slices.ContainsFunc(readers, func(app *render.App) bool { return app.Err != nil || slices.ContainsFunc(app.Workloads, isInvalid) }) &&
+		slices.ContainsFunc(readers, func(app *render.App) bool { return c.base.app(app.Name) != nil && len(app.Workloads) > 0 })
+}
+
+// sizingValues leaves out a value that was only moved, indented or commented on.
+func (e fileEdit) sizingValues() []suspect {
+	var found []suspect
+	var removed []string
+	for _, h := range e.hunks {
+		for _, line := range h.removed {
+			removed = append(removed, slices.Concat(sizingValue.FindAllString(line+" ", -1), patchValue.FindAllString(line+" ", -1))...)
+		}
+	}
+	bare := strings.NewReplacer(`"`, "", "'", "", " ", "", ",", "", "}", "").Replace
+	for _, h := range e.hunks {
+		for i, line := range h.added {
+			pattern, n := sizingValue, h.line+i
+			if n > 1 && sizingName.MatchString(e.lines[n-2]+line) && patchValue.MatchString(line) {
+				pattern = patchValue
+			}
+			for _, at := range pattern.FindAllStringSubmatchIndex(comment.ReplaceAllString(line, ""), -1) {
+				if !slices.ContainsFunc(removed, func(old string) bool { return bare(old) == bare(line[at[0]:at[1]]) }) {
+					found = append(found, suspect{render.Source{File: e.file, Line: n}, at[2], at[3], line[at[2]:max(at[3], at[5])]})
+				}
+			}
+		}
+	}
+	return found
+}
+
+// renderProbes returns all that the files render to. It is not ok if a probe had an effect that hides which it was.
+func (c *comparison) renderProbes(ctx context.Context, files fs.FS) (rendered string, ok bool) {
+	probed, err := loadSide(ctx, files, c.opts.Options)
+	if err != nil || len(probed.members) != len(c.head.members) {
+		return "", false
+	}
+	for i, m := range probed.members {
+		if slices.ContainsFunc(m.Resources.Diff(c.head.members[i].Resources), func(f size.Field) bool { return m.Sources[f].File == "" }) {
+			return "", false
+		}
+	}
+	var all strings.Builder
+	for _, app := range probed.repo.Apps() {
+		for _, object := range app.Objects {
+			if !slices.Contains(declaringKinds, object.GetKind()) && json.NewEncoder(&all).Encode(object.Object) != nil {
+				return "", false
+			}
+		}
+	}
+	return all.String(), true
+}
+
+// winners names the other files that size the apps which read the suspect's.
+func (c *comparison) winners(s suspect) string {
+	readers := c.head.readers(s.File)
+	var files []string
+	for _, m := range c.head.members {
+		for _, source := range m.Sources {
+			if source.File != s.File && slices.Contains(readers, m.app) {
+				files = append(files, source.File)
+			}
+		}
+	}
+	const most = 4 // about two lines
+	if slices.Sort(files); len(slices.Compact(slices.Clone(files))) > most || len(files) == 0 {
+		return " snug scan shows the line that wins."
+	}
+	return " Look in " + strings.Join(slices.Compact(files), ", ") + "."
+}
+
+// An overlay gives existing files other content.
+type overlay struct {
+	under fs.FS
+	files map[string]string
+}
+
+func (o overlay) ReadLink(name string) (string, error)   { return fs.ReadLink(o.under, name) }
+func (o overlay) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(o.under, name) }
+func (o overlay) Stat(name string) (fs.FileInfo, error)  { return fs.Stat(o.under, name) }
+
+func (o overlay) Open(name string) (fs.File, error) {
+	file, err := o.under.Open(name)
+	if text, ok := o.files[name]; ok && err == nil {
+		return overlaid{file, strings.NewReader(text)}, nil
+	}
+	return file, err
+}
+
+type overlaid struct {
+	fs.File
+	content io.Reader
+}
+
+func (f overlaid) Read(p []byte) (int, error) { return f.content.Read(p) }

@@ -1,0 +1,104 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/snug-k8s/snug/gitops"
+)
+
+// Options say what to compare.
+type Options struct {
+	// Options must come from the base, since the head is untrusted. Usage may be nil.
+	gitops.Options
+	// Base and Head are the two versions of the repository, from its root.
+	Base, Head fs.FS
+	// Strict fails the review if an app of the head does not render.
+	Strict bool
+}
+
+// A comparison is one review in the making.
+type comparison struct {
+	opts       Options
+	base, head *side
+	edits      []fileEdit
+	result     *Result
+}
+
+// Run renders both versions, and judges each container that differs. The head
+// may fetch charts and bases only from hosts that the base uses. The caller
+// fills in the result's commits.
+func Run(ctx context.Context, opts Options) (*Result, error) {
+	if opts.At.IsZero() {
+		opts.At = time.Now().Truncate(time.Second)
+	}
+	c := &comparison{opts: opts, result: &Result{
+		SchemaVersion: SchemaVersion, Changes: []Change{}, Findings: []Finding{}, Prices: opts.Prices.OrDefault(), Added: map[string][]int{},
+	}}
+	if err := c.load(ctx); err != nil {
+		return nil, err
+	}
+	c.judgeApps()
+	pairs := c.pairs()
+	c.readUsage(ctx, pairs)
+	for _, p := range pairs {
+		change := c.judge(ctx, p)
+		c.result.Changes = append(c.result.Changes, change)
+		c.result.Cost = Cost(gitops.Saving(c.result.Cost).Add(gitops.Saving(change.Cost)))
+	}
+	c.findIdleEdits(ctx)
+	return c.result, ctx.Err()
+}
+
+func (c *comparison) load(ctx context.Context) (err error) {
+	if c.base, err = loadSide(ctx, c.opts.Base, c.opts.Options); err != nil {
+		return fmt.Errorf("the base: %w", err)
+	}
+	hosts := c.base.remoteHosts()
+	if allow := c.opts.Render.AllowRemote; allow != nil {
+		hosts = slices.DeleteFunc(hosts, func(host string) bool { return !allow(host) })
+	}
+	c.opts.Render.AllowRemote = func(host string) bool { return slices.Contains(hosts, host) }
+	if c.head, err = loadSide(ctx, c.opts.Head, c.opts.Options); err != nil {
+		return err
+	}
+	if err := c.checkSelection(); err != nil {
+		return err
+	}
+	if c.edits, err = diffFiles(c.opts.Base, c.opts.Head); err != nil {
+		return err
+	}
+	for _, e := range c.edits {
+		for _, h := range e.hunks {
+			for i := range h.added {
+				c.result.Added[e.file] = append(c.result.Added[e.file], h.line+i)
+			}
+		}
+	}
+	return nil
+}
+
+// checkSelection refuses a filter that matches nothing, which would pass for "no sizing changed".
+func (c *comparison) checkSelection() error {
+	switch apps := len(c.base.apps) + len(c.head.apps); {
+	case apps == 0 && c.opts.App != "":
+		return fmt.Errorf("no app matches %q: snug scan lists them", c.opts.App)
+	case apps == 0:
+		return fmt.Errorf("found no app under %s in the base or the head: give the directory of a GitOps repository, or list its apps in .snug.yaml", c.opts.Dir)
+	case c.opts.Namespace != "" && len(c.base.members)+len(c.head.members) == 0:
+		return fmt.Errorf("no workload is in a namespace that matches %q: snug scan lists them", c.opts.Namespace)
+	}
+	for _, app := range c.head.apps {
+		if app.Err != nil && c.opts.Strict {
+			return fmt.Errorf("app %s does not render: %w: mend it, or leave out --strict", app.Name, app.Err)
+		}
+	}
+	return nil
+}
+
+func (c *comparison) noticef(format string, args ...any) {
+	c.result.Notices = append(c.result.Notices, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,147 @@
+package review
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A side is the selected part of one rendered version of the repository.
+type side struct {
+	repo    *render.Repo // nil if none of the listed apps is there
+	apps    []*render.App
+	members []*member
+	// lacks has the listed apps that name a file which this version does not have.
+	lacks []render.AppSpec
+}
+
+// A member is one container of a side.
+type member struct {
+	render.Container
+	id       Identity
+	app      *render.App
+	workload *render.Workload
+	policy   recommend.Policy
+}
+
+func loadSide(ctx context.Context, files fs.FS, opts gitops.Options) (*side, error) {
+	s, listed := &side{}, opts.Render.Apps
+	opts.Render.Apps = nil
+	for _, app := range listed {
+		if isThere(files, app) {
+			opts.Render.Apps = append(opts.Render.Apps, app)
+		} else {
+			s.lacks = append(s.lacks, app)
+		}
+	}
+	if len(listed) > 0 && len(opts.Render.Apps) == 0 {
+		return s, nil
+	}
+	var err error
+	if s.repo, err = render.Load(ctx, files, opts.Render); err != nil {
+		return nil, err
+	}
+	apps := s.repo.Apps()
+	for i := range apps {
+		if opts.SelectsApp(apps[i]) {
+			s.add(&apps[i], opts)
+		}
+	}
+	return s, nil
+}
+
+func isThere(files fs.FS, app render.AppSpec) bool {
+	return !slices.ContainsFunc(append([]string{"."}, app.Values...), func(name string) bool {
+		_, err := fs.Stat(files, path.Join(app.Path, name))
+		return err != nil
+	})
+}
+
+func (s *side) add(app *render.App, opts gitops.Options) {
+	s.apps = append(s.apps, app)
+	for i := range app.Workloads {
+		w := &app.Workloads[i]
+		if !opts.SelectsNamespace(w.ID.Namespace) {
+			continue
+		}
+		for _, c := range w.Containers {
+			m := &member{c, Identity{app.Name, app.Cluster, w.ID.Namespace, w.ID.Kind, w.ID.Name, c.Name}, app, w, recommend.DefaultPolicy()}
+			if opts.Policy != nil {
+				if policy, err := opts.Policy(w.ID, w.Annotations, c.Name); err == nil {
+					m.policy = policy
+				}
+			}
+			s.members = append(s.members, m)
+		}
+	}
+}
+
+func (s *side) remoteHosts() []string {
+	if s.repo == nil {
+		return nil
+	}
+	return s.repo.RemoteHosts()
+}
+
+func (s *side) app(name string) *render.App {
+	if i := slices.IndexFunc(s.apps, func(app *render.App) bool { return app.Name == name }); i >= 0 {
+		return s.apps[i]
+	}
+	return nil
+}
+
+// readers returns the selected apps that read a file.
+func (s *side) readers(file string) []*render.App {
+	if s.repo == nil {
+		return nil
+	}
+	names := s.repo.Readers(file)
+	return slices.DeleteFunc(slices.Clone(s.apps), func(app *render.App) bool { return !slices.Contains(names, app.Name) })
+}
+
+// hasTwin reports whether another app renders the same workload in the same cluster.
+func (s *side) hasTwin(m *member) bool {
+	return slices.ContainsFunc(s.members, func(other *member) bool {
+		return other.app != m.app && other.id.Cluster == m.id.Cluster && other.workload.ID == m.workload.ID
+	})
+}
+
+// surroundings returns the objects that may constrain a workload, its own app's first.
+func (s *side) surroundings(m *member) []*unstructured.Unstructured {
+	objects := slices.Clone(m.app.Objects)
+	for _, app := range s.apps {
+		twin := slices.ContainsFunc(app.Workloads, func(w render.Workload) bool { return w.ID == m.workload.ID })
+		if !twin && app.Cluster == m.app.Cluster {
+			objects = append(objects, app.Objects...)
+		}
+	}
+	return slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool {
+		return !recommend.Constrains(o) || o.GetNamespace() != m.id.Namespace
+	})
+}
+
+// spec returns the container in its pod, or an empty one for the pod's own resources.
+func (m *member) spec() *corev1.Container {
+	for _, c := range slices.Concat(m.workload.Pod.InitContainers, m.workload.Pod.Containers) {
+		if c.Name == m.Name {
+			return &c
+		}
+	}
+	if own := m.workload.Pod.Resources; own != nil && m.Name == size.PodLevel {
+		return &corev1.Container{Resources: *own}
+	}
+	return &corev1.Container{}
+}
+
+func isInvalid(w render.Workload) bool {
+	return w.Hold != nil && w.Hold.Code == render.CodeInvalidWorkload
+}
