@@ -23,6 +23,7 @@ import (
 
 type reviewOptions struct {
 	commonOptions
+	publishOptions
 	failOn string
 }
 
@@ -47,6 +48,7 @@ from hosts that the merge base uses. The checkout is not touched.`,
 		},
 	}
 	o.addFlags(cmd)
+	o.addPublishFlags(cmd, p)
 	cmd.Flags().Lookup("base").Usage = "`REF` to compare with: a branch, remote branch, tag or commit"
 	cmd.Flags().StringVar(&o.failOn, "fail-on", "", "exit 3 on a finding of this `SEVERITY` or worse: risk, warning")
 	return cmd
@@ -59,6 +61,9 @@ func (o *reviewOptions) run(ctx context.Context, p *process) error {
 	if !slices.Contains([]review.Severity{"", review.Risk, review.Warning}, review.Severity(o.failOn)) {
 		return usageErrorf("--fail-on %q is not a severity: use risk or warning", o.failOn)
 	}
+	if err := o.checkForge(); err != nil {
+		return err
+	}
 	w, err := o.locateWorkspace()
 	if err != nil {
 		return err
@@ -70,7 +75,7 @@ func (o *reviewOptions) run(ctx context.Context, p *process) error {
 	if err := o.print(p, result); err != nil {
 		return err
 	}
-	return o.gate(result)
+	return errors.Join(o.publishReview(ctx, p, result, w.root, w.dir, o.app, o.namespace), o.gate(result))
 }
 
 func (o *reviewOptions) review(ctx context.Context, p *process, w *workspace) (_ *review.Result, err error) {

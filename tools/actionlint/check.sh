@@ -1,0 +1,13 @@
+#!/bin/sh
+# Checks the example workflows with the actionlint that $1 names. actionlint reads an
+# action's inputs only if it is local, so they are checked in a repository that holds it.
+set -eu
+repository=$(mktemp -d)
+trap 'rm -rf "$repository"' EXIT
+mkdir -p "$repository/.git" "$repository/.github/workflows"
+cp action.yml "$repository"
+for example in examples/workflows/*.yml; do
+  sed 's|uses: snug-k8s/snug@main|uses: ./|' "$example" >"$repository/.github/workflows/${example##*/}"
+done
+cd "$repository"
+"$1"
