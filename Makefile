@@ -1,4 +1,4 @@
-# snug is one static binary, and its test servers share the same build cache.
+# snug is one static binary, and its test test-gitea servers share the same build cache.
 export CGO_ENABLED := 0
 
 # Builds tools at the versions pinned in tools/, once, and prints their paths.
@@ -17,12 +17,17 @@ test:
 	$(TOOL) prometheus
 	go test ./...
 
+# Installs Gitea with micromamba, unless it is on the PATH or SNUG_TEST_GITEA names it.
+test-gitea:
+	$(TOOL) prometheus
+	go test -tags gitea -count=1 -timeout 20m -run Gitea ./test/lifecycle
+
 e2e:
 	$(TOOL) prometheus etcd kube-apiserver kube-controller-manager
 	go test -tags e2e -count=1 -timeout 20m ./test/e2e/...
 
 lint:
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "Run gofmt -w on:" $$files; exit 1; }
-	go vet -tags e2e,corpus ./...
+	go vet -tags e2e,corpus,gitea ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run ./...
 	linter=$$($(TOOL) actionlint) && sh tools/actionlint/check.sh "$$linter"

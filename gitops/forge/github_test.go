@@ -77,3 +77,27 @@ func TestAPIURL(t *testing.T) {
 		}
 	}
 }
+
+func TestGetsOneFromAFork(t *testing.T) {
+	s := forgetest.Start(t, map[string]string{"a": "1"})
+	s.Commit("forked", map[string]string{"a": "2"})
+	number := s.Add(forgetest.Pull{Author: "octocat", Branch: "forked", Fork: "octocat/fleet"})
+	p, err := connect(t, s, forgetest.ReadToken).Get(t.Context(), number)
+	if err != nil || !p.Fork || p.Mine || p.Commit != s.Head("forked") || p.BaseCommit != s.Head("main") {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestAPersonRefusedAtUserIsNoBot(t *testing.T) {
+	s := forgetest.Start(t, map[string]string{"a": "1"})
+	number := s.Add(forgetest.Pull{Author: "octocat"})
+	s.Intercept(func(call string) *forgetest.Fault {
+		if strings.HasSuffix(call, "/user") {
+			return &forgetest.Fault{Status: 403}
+		}
+		return nil
+	})
+	if p, err := connect(t, s, forgetest.UserToken).Get(t.Context(), number); err != nil || !p.Mine {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}

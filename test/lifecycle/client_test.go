@@ -1,0 +1,94 @@
+package lifecycle_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgetest"
+)
+
+func (s *site) connect(t *testing.T, token string) (host forge.Host) {
+	var err error
+	if options := (forge.Options{URL: s.url, Repository: forgetest.Repository, Token: token}); s.kind == "gitea" {
+		host, err = forge.NewGitea(options)
+	} else {
+		host, err = forge.NewGitHub(options)
+	}
+	must(t, err)
+	return host
+}
+
+// testClient holds each forge to the promises of [forge.Host] that snug pr's story does not reach.
+func testClient(t *testing.T, s *site) {
+	ctx, host := t.Context(), s.connect(t, s.token)
+	s.Commit("topic", map[string]string{"new.yaml": "a: 1\nb: 2\nc: 3\n"})
+	head := s.Head("topic")
+	made, err := host.Create(ctx, forge.PullRequest{Title: "Title", Branch: "topic", Base: "main", Reviewers: []string{forgetest.Stranger, reviewer}})
+	if !errors.Is(err, forge.ErrRejected) || !strings.Contains(err.Error(), forgetest.Stranger) {
+		t.Fatalf("want the unknown reviewer named, got %v", err)
+	}
+	got, err := host.Get(ctx, made.Number)
+	must(t, err)
+	equal(t, got, forge.PullRequest{
+		Number: 1, URL: made.URL, State: forge.Open, Title: "Title", Branch: "topic", Base: "main",
+		Commit: head, BaseCommit: s.Head("main"), Mine: true, Reviewers: []string{reviewer},
+	})
+	if _, err := host.Create(ctx, forge.PullRequest{Title: "Again", Branch: "topic", Base: "main"}); !errors.Is(err, forge.ErrRejected) {
+		t.Errorf("a second pull request from one branch: %v", err)
+	}
+	if err := s.connect(t, s.readToken).Comment(ctx, 1, "text"); !errors.Is(err, forge.ErrForbidden) {
+		t.Errorf("a comment with a token that only reads: %v", err)
+	}
+	testComments(t, host)
+	testSuggestions(t, host, head)
+
+	// A commit that came after the merge must not look merged.
+	s.Merge(1)
+	s.Commit("topic", map[string]string{"later.yaml": "d: 4\n"})
+	ended, err := host.ListEnded(ctx, "main", "topic")
+	if err != nil || len(ended) != 1 || ended[0].State != forge.Merged || ended[0].Commit != head {
+		t.Errorf("want one merged at %s, got %+v, %v", head, ended, err)
+	}
+}
+
+func testComments(t *testing.T, host forge.Host) {
+	for i := range 3 {
+		must(t, host.Comment(t.Context(), 1, fmt.Sprint("comment ", i)))
+	}
+	want, err := host.Comments(t.Context(), 1)
+	if err != nil || len(want) != 3 || !want[2].Mine || want[2].Body != "comment 2" {
+		t.Fatalf("got %+v, %v", want, err)
+	}
+	want[2].Body = "edited"
+	must(t, host.EditComment(t.Context(), want[2].ID, "edited"))
+	got, err := host.Comments(t.Context(), 1)
+	must(t, err)
+	equal(t, got, want)
+}
+
+func testSuggestions(t *testing.T, host forge.Host, head string) {
+	want := []forge.Suggestion{
+		{Path: "new.yaml", Line: 1, Text: "  a: 10", Body: "Too low."},
+		{Path: "new.yaml", Line: 2, Text: "b: |\n```\n", Body: "Two\n\nparagraphs."},
+		{Path: "new.yaml", Line: 3, Text: "c: 30", Body: "Later."},
+	}
+	must(t, host.Suggest(t.Context(), 1, head, want[:2]))
+	must(t, host.Suggest(t.Context(), 1, head, want[2:]))
+	got, err := host.Suggestions(t.Context(), 1)
+	must(t, err)
+	slices.SortFunc(got, func(a, b forge.Suggestion) int { return a.Line - b.Line })
+	equal(t, got, want)
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
