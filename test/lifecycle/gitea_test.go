@@ -116,7 +116,9 @@ func (g giteaPerson) pulls() (all []pull) {
 		if must(g.t, err); len(found) == 0 {
 			return all
 		}
-		for _, raw := range found {
+		for _, listed := range found {
+			raw, _, err := g.api.GetPullRequest("acme", "fleet", listed.Index) // a list leaves the teams out
+			must(g.t, err)
 			p := pull{number: int(raw.Index), state: state(raw.State == gitea.StateClosed, raw.HasMerged), branch: raw.Head.Name, body: raw.Body, draft: raw.Draft, comments: raw.Comments}
 			for _, label := range raw.Labels {
 				p.labels = append(p.labels, label.Name)
