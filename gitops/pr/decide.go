@@ -103,7 +103,7 @@ func decideOpen(s situation) step {
 	switch {
 	case len(s.changes) == 0:
 		return step{outcome: Closed, withdraw: true, reason: whyNotNeeded(s)}
-	case s.clash:
+	case s.clash && s.open.record != nil:
 		return step{outcome: Closed, withdraw: true, reason: clashReason}
 	case !s.open.record.describes(s.changes):
 		return step{outcome: Updated, reason: "the proposal changed", push: !s.tip.current, describe: true}

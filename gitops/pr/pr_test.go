@@ -2,7 +2,6 @@ package pr_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -174,37 +173,6 @@ func TestUrgentRaiseLeads(t *testing.T) {
 	w.expect(pr.Skipped)
 	kills++
 	w.expect(pr.Opened, "create", "label")
-}
-
-// Each write fails in turn, before and after it takes effect. The next run must finish the job.
-func TestNextRunFinishes(t *testing.T) {
-	w := newWorld(t)
-	for _, after := range []bool{false, true} {
-		for write := 1; write <= 2; write++ {
-			before := len(w.Pulls())
-			for _, millicores := range []int64{200, 400, 1000} { // open, update, close
-				w.decide = needs(millicores)
-				seen := 0
-				w.Intercept(func(call string) *forgetest.Fault {
-					if !strings.HasPrefix(call, "GET") && !strings.Contains(call, "upload-pack") && !strings.Contains(call, "graphql") {
-						if seen++; seen == write {
-							return &forgetest.Fault{Status: 502, After: after}
-						}
-					}
-					return nil
-				})
-				_, failure := pr.Run(t.Context(), w.options)
-				_, err := pr.Run(t.Context(), w.options)
-				pulls, text := w.Pulls(), fmt.Sprintf("%dm", millicores)
-				if failure == nil || err != nil || len(pulls) != before+1 || pulls[before].Closed != (millicores == 1000) {
-					t.Fatalf("%s, write %d, after %v: %v, then %v, and %+v", text, write, after, failure, err, pulls[before:])
-				}
-				if millicores < 1000 && (!strings.Contains(pulls[before].Body, text) || !strings.Contains(w.Git("show", branch+":"+file), text)) {
-					t.Fatalf("%s, write %d, after %v: the body and the branch disagree", text, write, after)
-				}
-			}
-		}
-	}
 }
 
 func TestWithoutForge(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -108,34 +107,6 @@ func (r *run) labels(g group) []string {
 		return r.settings.Labels
 	}
 	return append(slices.Clip(r.settings.Labels), urgent)
-}
-
-// sweep deletes the branches that a run left behind when it stopped after
-// closing their pull requests.
-func (r *run) sweep(ctx context.Context, done []PullRequest) error {
-	if r.Forge == nil || r.DryRun {
-		return nil
-	}
-	for _, branch := range slices.Sorted(maps.Keys(r.heads.Branches)) {
-		inUse := func(p PullRequest) bool { return p.Branch == branch && p.Outcome != Skipped }
-		if r.open[branch] != nil || slices.ContainsFunc(done, inUse) {
-			continue
-		}
-		ended, err := r.listEnded(ctx, branch)
-		if err != nil {
-			return err
-		}
-		head := r.heads.Branches[branch]
-		if len(ended) > 0 && ended[0].record != nil && ended[0].record.Withdrawn && ended[0].State == forge.Closed && ended[0].Commit == head.String() {
-			if tip, err := r.readTip(branch, nil); err != nil || !tip.ours {
-				continue // someone went on with it
-			}
-			if err := r.repo.Delete(ctx, branch, head); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (r *run) notify(ctx context.Context, number int) error {

@@ -2,14 +2,18 @@ package pr
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
 	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -62,5 +66,46 @@ func TestLongBodyKeepsItsData(t *testing.T) {
 	}
 	if closed, err := withdrawnBody(newRequest(forge.PullRequest{Mine: true, Body: body}), "no need"); err != nil || len(closed) > forge.MaxBody {
 		t.Errorf("%d bytes: %v", len(closed), err)
+	}
+}
+
+// Open and closed pull requests outlive a release, so this body must always be read.
+func TestReadsAVersion1Body(t *testing.T) {
+	body, err := os.ReadFile("testdata/body-v1.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := newRequest(forge.PullRequest{Mine: true, Body: string(body)}).record
+	if r == nil || len(r.Entries) != 1 {
+		t.Fatalf("%+v", r)
+	}
+	e := r.Entries[0]
+	got := fmt.Sprintln(r.branch(""), r.Paths[e.App], r.At.Format(time.RFC3339), e.Workload, e.Container, e.Old.Text(size.LimitMemory), e.New.Text(size.LimitMemory), e.Urgent, e.OOMKills)
+	if got != "snug/shop-production--urgent apps/shop/overlays/production 2026-01-15T12:00:00Z shop/Deployment/worker app 512Mi 800Mi true 1\n" {
+		t.Error(got)
+	}
+}
+
+func TestBodyAdmitsWhatFollowsFromTheEdit(t *testing.T) {
+	c := gitops.Container{Kind: "Deployment", Name: "api", Container: size.PodLevel, Proposed: size.Resources{}.With(size.RequestCPU, 100)}
+	for _, code := range []string{render.CodeOverride, render.CodeFollows, render.CodeVersionBump} {
+		c.Reasons = []recommend.Reason{{Code: code, Text: "note"}}
+		text := proposal{plan: &gitops.Plan{}, changes: []gitops.Container{c}}.text(1)
+		if strings.Contains(text, "only these values differ") != (code == render.CodeOverride) || !strings.Contains(text, "(the whole pod)") {
+			t.Errorf("%s:\n%s", code, text)
+		}
+	}
+}
+
+func TestChartLeavesOutDaysWithoutData(t *testing.T) {
+	memory := recommend.NewSeries(6)
+	memory[0], memory[1], memory[5] = 100<<20, 300<<20, 200<<20
+	c := gitops.Container{
+		Name: "```", Container: "app", Current: size.Resources{}.With(size.RequestMemory, size.Gi), Proposed: size.Resources{}.With(size.RequestMemory, 384*size.Mi),
+		History: &recommend.Usage{Start: time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC), Step: 12 * time.Hour, Containers: map[string]*recommend.History{"app": {Memory: memory}}},
+	}
+	const want = "xychart-beta\n  x-axis [\"Jan 31\", \"Feb 2\"]\n  y-axis \"Mi\" 0 --> 1127\n  bar [300, 200]\n  line [1024, 1024]\n  line [384, 384]\n```\n"
+	if got := (proposal{plan: &gitops.Plan{}, changes: []gitops.Container{c}}).chart(); !strings.Contains(got, want) {
+		t.Error(got)
 	}
 }

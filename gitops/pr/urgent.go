@@ -32,18 +32,37 @@ func urgentPart(containers []gitops.Container, open *record) []gitops.Container 
 		case pressed[w] && budgeted[w]:
 			// A pod's own resources fit its containers' new values only if all of them change.
 			part = append(part, c)
+		case isUrgent(c):
+			part = append(part, withoutCuts(c))
 		case belongs(c):
+			// It may be there only through a shared key, and brings no other change along.
+			e, _ := open.find(c)
+			for _, f := range c.Current.Diff(c.Proposed) {
+				if e.Old.Get(f) == e.New.Get(f) {
+					c.Proposed = takeBack(c, f)
+				}
+			}
+			if len(e.ResizePolicy) == 0 {
+				c.ResizePolicy = nil
+			}
 			part = append(part, withoutCuts(c))
 		}
 	}
 	return part
 }
 
+func takeBack(c gitops.Container, f size.Field) size.Resources {
+	if !c.Current.Has(f) {
+		return c.Proposed.Without(f)
+	}
+	return c.Proposed.With(f, c.Current.Get(f))
+}
+
 // withoutCuts leaves nothing in a change that a reviewer would need time for.
 func withoutCuts(c gitops.Container) gitops.Container {
 	for _, f := range c.Current.Diff(c.Proposed) {
 		if !raises(c, f) {
-			c.Proposed = c.Proposed.With(f, c.Current.Get(f))
+			c.Proposed = takeBack(c, f)
 		}
 	}
 	cuts := []string{recommend.CodeCPUUnused, recommend.CodeMemoryUnused, recommend.CodeLimitLowered}

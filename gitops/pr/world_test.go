@@ -48,15 +48,25 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
+	return startWorld(t)
+}
+
+func startWorld(t *testing.T) *world {
 	w := &world{Server: forgetest.Start(t, map[string]string{file: manifest, "README": "text\n"}), t: t, decide: needs(200)}
-	github, err := forge.NewGitHub(forge.Options{URL: w.URL, Repository: forgetest.Repository, Token: forgetest.Token})
-	if err != nil {
-		t.Fatal(err)
-	}
-	w.options = pr.Options{Repository: w.CloneURL, Token: forgetest.Token, Forge: github, Plan: w.plan}
+	w.options = pr.Options{Repository: w.CloneURL, Token: forgetest.Token, Plan: w.plan}
 	w.options.Settings = func(fs.FS) (pr.Settings, error) { return w.settings, nil }
 	w.apps = []render.AppSpec{{Name: "shop", Path: "shop"}}
+	w.connect()
 	return w
+}
+
+// connect gives snug a client that knows nothing yet, as a new process has.
+func (w *world) connect() {
+	github, err := forge.NewGitHub(forge.Options{URL: w.URL, Repository: forgetest.Repository, Token: forgetest.Token})
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	w.options.Forge = github
 }
 
 func (w *world) plan(ctx context.Context, files fs.FS, _ string) (*gitops.Plan, error) {
@@ -75,6 +85,7 @@ func (w *world) plan(ctx context.Context, files fs.FS, _ string) (*gitops.Plan, 
 		c.Usage = &recommend.Summary{CPUP95Cores: 0.17, MemoryPeakBytes: 800 * size.Mi, CoverageHours: 336}
 		if w.decide(c); c.Changes() {
 			c.Action = recommend.Change
+			c.Saving.PerMonth = float64(c.Current.Get(size.RequestCPU) - c.Proposed.Get(size.RequestCPU)) // only ranks
 		}
 	}
 	return plan, nil
@@ -105,7 +116,10 @@ func (w *world) expect(outcome pr.Outcome, writes ...string) {
 	}
 	var made []string
 	for _, call := range w.TakeWrites() {
-		kind := map[string]string{"git-receive-pack": "push", "pulls": "create", "comments": "comment", "labels": "label"}[call[strings.LastIndex(call, "/")+1:]]
+		kind := map[string]string{
+			"git-receive-pack": "push", "pulls": "create", "comments": "comment",
+			"labels": "label", "requested_reviewers": "ask", "trees": "tree", "commits": "commit",
+		}[call[strings.LastIndex(call, "/")+1:]]
 		if strings.HasPrefix(call, "PATCH") {
 			kind = "edit"
 		}
