@@ -88,6 +88,7 @@ func TestAction(t *testing.T) {
 	t.Run("pr", w.pr)
 	t.Run("bad inputs", w.badInputs)
 	t.Run("review", w.review)
+	t.Run("review outside a workflow", w.reviewElsewhere)
 }
 
 func (w world) plan(t *testing.T) {

@@ -60,6 +60,7 @@ func (w world) review(t *testing.T) {
 	fork := *r
 	fork.token = forgetest.ReadToken
 	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "", "prometheus-token", "")).exits(0).summary, "256Mi", "cannot write")
+	contains(t, fork.run(w.inputs(t, "snug-review.yml", "prometheus", "", "fail-on", "")).exits(0).summary, "256Mi", "No Prometheus")
 
 	risky := r.run(inputs).exits(3)
 	contains(t, risky.summary, "**risk**")
@@ -79,9 +80,30 @@ func (w world) review(t *testing.T) {
 	untouched(t, r)
 
 	older := *r
+	older.workspace = github.Clone("--branch=cut")
 	push(github, "2Gi")
 	checkOut(github, r, "refs/pull/1/merge")
 	r.run(inputs).exits(0)
 	contains(t, older.run(inputs).exits(3).log, "Nothing was posted")
 	contains(t, comment(), "no longer changes")
+}
+
+func (w world) reviewElsewhere(t *testing.T) {
+	github, r := w.start(t)
+	push(github, "256Mi")
+	github.Add(forgetest.Pull{Author: "octocat", Branch: "cut", Base: "main"})
+	checkOut(github, r, "cut")
+	r.env["GITHUB_ACTIONS"] = ""
+
+	quiet := r.run(w.inputs(t, "snug-review.yml")).exits(3)
+	silent(t, github)
+	if quiet.summary != "" || strings.Contains(quiet.log, "::error") {
+		t.Errorf("outside a workflow, snug spoke to a runner:\n%s%s", quiet.log, quiet.summary)
+	}
+	contains(t, r.run(w.inputs(t, "snug-review.yml", "pull-request", "first")).exits(2).log, "such as 42")
+	contains(t, r.run(w.inputs(t, "snug-review.yml", "pull-request", "9", "fail-on", "")).exits(1).log, "pull request 9")
+	r.run(w.inputs(t, "snug-review.yml", "pull-request", "1")).exits(3)
+	if comments := github.Pulls()[0].Comments; len(comments) != 1 {
+		t.Errorf("want one comment, got %v", comments)
+	}
 }
