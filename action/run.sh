@@ -28,7 +28,8 @@ switch() {
 case $INPUT_MODE in
   pr | plan) option base "$INPUT_BASE" ;;
   review)
-    base=${INPUT_BASE:-${GITHUB_BASE_REF:-}}
+    # The remote's branch, since a local one of that name could be the pull request's own.
+    base=${INPUT_BASE:-${GITHUB_BASE_REF:+origin/$GITHUB_BASE_REF}}
     [[ -n $base ]] || refuse "A review needs a base: run it on pull_request, or set the input base."
     option base "$base"
     ;;

@@ -57,6 +57,7 @@ func (w world) review(t *testing.T) {
 
 	push(github, "256Mi")
 	checkOut(github, r, "cut")
+	forgetest.Git(t, r.workspace, "branch", "main") // a fork's branch may have the base's name
 	fork := *r
 	fork.token = forgetest.ReadToken
 	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "", "prometheus-token", "")).exits(0).summary, "256Mi", "cannot write")
