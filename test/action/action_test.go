@@ -61,7 +61,9 @@ func (w world) start(t *testing.T) (*forgetest.Server, *runner) {
 // inputs returns those of an example workflow, and then the given names and values.
 func (w world) inputs(t *testing.T, example string, more ...string) map[string]string {
 	var workflow struct {
-		Jobs map[string]struct{ Steps []struct{ With map[string]string } }
+		Jobs map[string]struct {
+			Steps []struct{ With map[string]string }
+		}
 	}
 	must(t, yaml.Unmarshal([]byte(read(t, "../../examples/workflows/"+example)), &workflow))
 	j := job{values: map[string]string{"vars.PROMETHEUS_URL": w.prometheus, "secrets.PROMETHEUS_TOKEN": prometheusToken}}
