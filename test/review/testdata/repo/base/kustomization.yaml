@@ -1,0 +1,1 @@
+resources: [api.yaml, web.yaml, quota.yaml]

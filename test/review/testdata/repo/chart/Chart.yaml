@@ -1,0 +1,3 @@
+apiVersion: v2
+name: index
+version: 1.0.0

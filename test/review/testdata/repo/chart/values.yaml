@@ -1,0 +1,3 @@
+cpu: 100m
+memory: 512Mi
+limitMemoryHalf: 512

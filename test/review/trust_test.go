@@ -1,0 +1,65 @@
+package review
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+// serve answers every request with a text, and counts them.
+func serve(t *testing.T, text string) (string, *atomic.Int32) {
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		calls.Add(1)
+		_, _ = w.Write([]byte(text))
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, &calls
+}
+
+func TestSettingsAndCredentialsComeFromTheBase(t *testing.T) {
+	c := newCheckout(t)
+	other, calls := serve(t, "")
+	c.onMain(func() {
+		c.write(".snug.yaml", "version: 1\nprometheus:\n  url: "+prometheus.BehindToken(t, "right")+"\n  authorization: {credentials_file: token}\n")
+		c.write("token", "right")
+	})
+	outside := filepath.Join(t.TempDir(), "secret")
+	c.check(os.WriteFile(outside, []byte("private"), 0o600))
+	c.check(os.Remove(filepath.Join(c.dir, "token")))
+	c.check(os.Symlink(outside, filepath.Join(c.dir, "token")))
+	c.write(".snug.yaml", "version: 1\nprometheus: {url: '"+other+"'}\n")
+	c.replace(api, "250m", "800m")
+	const want = "changed api/app; warning request-too-high base/api.yaml:15 => cpu: 240m"
+	c.contains(strings.Join(c.expect(want).Notices, ""), "used the base's")
+	c.expect(want, "--config", ".snug.yaml")
+	c.write("mine.yaml", c.read(".snug.yaml"))
+	c.snug(2, "--base", "main", "--config", "mine.yaml")
+	c.write(".snug.yaml", "not: [yaml")
+	c.expect(want)
+	if calls.Load() > 0 {
+		t.Error("the head's server was asked")
+	}
+}
+
+func TestTheHeadFetchesOnlyFromTheBasesHosts(t *testing.T) {
+	c := newCheckout(t)
+	mail := strings.ReplaceAll(c.read(api), "api", "mail")
+	known := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write([]byte(strings.Replace(mail, "1Gi", strings.Trim(r.URL.Path, "/.yaml"), 1)))
+	}))
+	defer known.Close()
+	unknown, calls := serve(t, mail)
+	c.onMain(func() { c.write("mail/kustomization.yaml", "resources:\n  - "+known.URL+"/1Gi.yaml\n") })
+	c.replace("mail/kustomization.yaml", "1Gi", "256Mi")
+	c.expect("changed mail/app; risk request-above-limit mail/kustomization.yaml:2")
+	c.replace("mail/kustomization.yaml", known.URL, unknown)
+	c.expect("warning new-host mail/kustomization.yaml:2")
+	if calls.Load() > 0 {
+		t.Error("the new host was asked")
+	}
+}
