@@ -11,7 +11,7 @@ import (
 func (r *Repo) Readers(file string) []string {
 	var names []string
 	for _, n := range r.loadedScope().nodes {
-		if slices.ContainsFunc(n.Feeders(), func(feeder *tree.Node) bool { return feeder.Read(file) }) {
+		if n.Read(file) || slices.ContainsFunc(n.Feeders(), func(feeder *tree.Node) bool { return feeder.Read(file) }) {
 			names = append(names, n.Name)
 		}
 	}

@@ -110,14 +110,14 @@ func (t *trial) checkLowRequest(res size.Resource) {
 	if !t.movesRequest(res) || use <= request || float64(need) < farBelow*float64(request) || need-request < worthSaying(res) {
 		return
 	}
-	severity, harm := Warning, "it is among the first to be evicted from a full node"
+	severity, harm := Warning, "the pod is among the first to be evicted from a full node"
 	if res == size.CPU {
-		harm = "it will be slow on a busy node"
+		harm = "the container will be slow on a busy node"
 	}
 	if use >= starved*request && request < t.before().Request(res) {
 		severity = Risk
 	}
-	t.find(CodeRequestTooLow, severity, res.Request(), t.advice(res), "The container requests %s of %s against %s, so %s.", res.Format(request), res, seen, harm)
+	t.find(CodeRequestTooLow, severity, res.Request(), t.advice(res), "%s is %s against %s, so %s.", res.Request(), res.Format(request), seen, harm)
 }
 
 func (t *trial) checkHighRequest(res size.Resource) {
@@ -130,7 +130,7 @@ func (t *trial) checkHighRequest(res size.Resource) {
 	if request < t.before().Request(res) {
 		severity = Note // a step in the right direction
 	}
-	t.find(CodeRequestTooHigh, severity, res.Request(), t.advice(res), "The container requests %s of %s against %s, so most of it is reserved and idle.", res.Format(request), res, seen)
+	t.find(CodeRequestTooHigh, severity, res.Request(), t.advice(res), "%s is %s against %s, so most of it is reserved and idle.", res.Request(), res.Format(request), seen)
 }
 
 func (t *trial) trustsLowUse() bool {

@@ -1,7 +1,9 @@
 package review
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,32 +24,44 @@ const (
 
 // checkUnits reports whether a changed value of the resource has the wrong unit.
 func (t *trial) checkUnits(res size.Resource) (found bool) {
-	written := t.new.spec().Resources
-	for i, list := range []corev1.ResourceList{written.Requests, written.Limits} {
-		f := []size.Field{res.Request(), res.Limit()}[i]
-		amount, q := t.new.Resources.Get(f), list[corev1.ResourceName(res)]
+	for _, f := range []size.Field{res.Request(), res.Limit()} {
+		amount := t.new.Resources.Get(f)
 		if !t.touches(f) || amount == 0 {
 			continue
 		}
-		usual := max(t.before().Get(f), t.need(res))
+		usual, text := max(t.before().Get(f), t.need(res)), t.written(f)
 		meant, mistyped := meantCPU(amount, usual)
 		if res == size.Memory {
-			meant, mistyped = meantMemory(amount, q.MilliValue(), usual, f.IsLimit())
+			meant, mistyped = meantMemory(amount, text, usual, f.IsLimit())
 		}
 		if !mistyped {
 			continue
 		}
 		found = true
-		harm, text := "more than a node is likely to have", t.new.Resources.Text(f)
+		harm := "more than a node is likely to have"
 		if res == size.Memory && amount < tinyMemory {
 			harm = "too little to start a process in"
-		}
-		if !q.IsZero() {
-			text = q.String()
 		}
 		t.find(CodeUnitTypo, Risk, f, meant, "%s is %s, which is %s. The unit looks wrong.", f, text, harm)
 	}
 	return found
+}
+
+var quantityWord = regexp.MustCompile(`[\w.]+`)
+
+// written returns a value as its line spells it: 512m of memory renders as one byte.
+func (t *trial) written(f size.Field) string {
+	at := t.new.Sources[f]
+	if lines := splitLines(readText(t.opts.Head, at.File)); at.Line > 0 && at.Line <= len(lines) {
+		// On a line with several values, the resource's own follows its name.
+		_, rest, _ := strings.Cut(lines[at.Line-1], string(f.Resource()))
+		for _, word := range quantityWord.FindAllString(rest+" "+lines[at.Line-1], -1) {
+			if amount, err := f.Resource().Parse(word); err == nil && amount == t.new.Resources.Get(f) {
+				return word
+			}
+		}
+	}
+	return t.new.Resources.Text(f)
 }
 
 // meantCPU reads 500, 500M and 500Mi as 500m.
@@ -64,7 +78,7 @@ func meantCPU(amount, usual int64) (meant int64, mistyped bool) {
 }
 
 // meantMemory reads 512m, 512, 512Ki and 512Gi as 512Mi, and 2Mi as 2Gi.
-func meantMemory(amount, millibytes, usual int64, isLimit bool) (meant int64, mistyped bool) {
+func meantMemory(amount int64, text string, usual int64, isLimit bool) (meant int64, mistyped bool) {
 	switch {
 	case amount > impossibleMemory, amount >= hugeMemory && usual > 0 && amount >= typoRatio*usual:
 		if meant = amount / size.Ki; amount%size.Gi != 0 || meant >= hugeMemory {
@@ -75,11 +89,9 @@ func meantMemory(amount, millibytes, usual int64, isLimit bool) (meant int64, mi
 		return 0, false
 	case amount%size.Ki == 0 && amount > 16*size.Ki:
 		meant = amount * size.Ki
-	case amount <= 16: // a few bytes are thousandths, as in 512m
-		meant = millibytes * size.Mi
-		if millibytes%1000 == 0 { // 2 may be 2Gi, or 2000m
-			meant = 0
-		}
+	case strings.HasSuffix(text, "m"):
+		meant, _ = size.Memory.Parse(strings.TrimSuffix(text, "m") + "Mi") // 0 if it is none
+	case amount <= 16: // 2 may be 2Gi, or a rounded 2000m
 	default:
 		meant = amount * size.Mi
 	}

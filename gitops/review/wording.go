@@ -20,7 +20,11 @@ func (r *Result) headline() string {
 			counts = append(counts, plural(n, string(s)))
 		}
 	}
-	text := cmp.Or(strings.Join(counts, " and "), "No risk found") + "; " + plural(len(r.Changes), "container") + " changed"
+	clean := "No risk found"
+	if len(r.Notices) > 0 {
+		clean += " in what could be judged"
+	}
+	text := cmp.Or(strings.Join(counts, " and "), clean) + "; " + plural(len(r.Changes), "container") + " changed"
 	if r.Cost != (Cost{}) {
 		text += fmt.Sprintf("; %+.2f %s a month (%+g cores, %+g GiB)", r.Cost.PerMonth, r.Prices.Currency, r.Cost.Cores, r.Cost.GiB)
 	}

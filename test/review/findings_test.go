@@ -91,8 +91,8 @@ func TestApps(t *testing.T) {
 	c.git("mv", "chart/values-prod.yaml", "chart/values-live.yaml")
 	c.expect("renamed index/app; note app-renamed")
 	c.git("rm", "-rqf", "chart")
-	c.write("jobs/mail.yaml", strings.ReplaceAll(c.read(api), "api", "mail"))
-	c.expect("added mail/app; removed index/app; note app-removed; note app-added")
+	c.write("jobs/mail.yaml", strings.ReplaceAll(c.read(api), " api\n", " mail\n"))
+	c.expect("removed index/app; added mail/app; note app-removed; note app-added")
 }
 
 func TestListedAppThatMoves(t *testing.T) {
@@ -124,4 +124,26 @@ func TestEveryCodeIsDocumented(t *testing.T) {
 	for _, code := range codes {
 		c.contains(c.read("docs/review.md"), "`"+code[1]+"`")
 	}
+}
+
+func TestAnApplicationsValuesUnderItsParameters(t *testing.T) {
+	c := newCheckout(t)
+	c.onMain(func() {
+		c.write("argocd/index.yaml", `apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: index, namespace: argocd}
+spec:
+  destination: {name: in-cluster, namespace: shop}
+  source:
+    repoURL: https://git.example.com/acme/fleet
+    path: chart
+    helm:
+      valuesObject: {cpu: 300m, memory: 640Mi}
+      parameters: [{name: cpu, value: 400m}]
+`)
+	})
+	c.replace("argocd/index.yaml", "300m", "350m")
+	c.expect("warning overridden argocd/index.yaml:10", "--offline")
+	c.replace("argocd/index.yaml", "350m", "300m", "640Mi", "640m")
+	c.expect("changed index/app; risk unit-typo argocd/index.yaml:10 => valuesObject: {cpu: 300m, memory: 640Mi}", "--offline")
 }

@@ -48,7 +48,7 @@ func TestSettingsAndCredentialsComeFromTheBase(t *testing.T) {
 
 func TestTheHeadFetchesOnlyFromTheBasesHosts(t *testing.T) {
 	c := newCheckout(t)
-	mail := strings.ReplaceAll(c.read(api), "api", "mail")
+	mail := strings.ReplaceAll(c.read(api), " api\n", " mail\n")
 	known := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write([]byte(strings.Replace(mail, "1Gi", strings.Trim(r.URL.Path, "/.yaml"), 1)))
 	}))
