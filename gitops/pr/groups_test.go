@@ -175,6 +175,19 @@ spec:
 	contains(t, w.Git("show", "snug/"+name+":chart/Chart.yaml"), "version: 1.0.2")
 }
 
+func TestPodsOwnResourcesChangeWithItsUrgentContainer(t *testing.T) {
+	w := newWorld(t)
+	w.editBase("      containers:", "      resources:\n        requests: {cpu: 1000m, memory: 1Gi}\n      containers:")
+	w.decide = func(c *gitops.Container) {
+		c.Proposed = c.Current.With(size.RequestMemory, 2*size.Gi)
+		c.Urgent = c.Container == "app"
+	}
+	w.expectAll("shop--urgent opened")
+	w.expectAll("shop--urgent unchanged")
+	contains(t, w.Pulls()[0].Body, "(the whole pod) | requests.memory | 1Gi | **2Gi** |")
+	contains(t, w.Git("log", "-1", "--format=%(trailers)", branch+"--urgent"), " (pod) requests.memory=1Gi->2Gi")
+}
+
 func TestUrgentRaiseOvertakesAnOpenCut(t *testing.T) {
 	w := newWorld(t)
 	w.decide = func(c *gitops.Container) { c.Proposed = c.Current.With(size.RequestMemory, 512*size.Mi) }
