@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/snug-k8s/snug/internal/retry"
 )
 
 // A refusal is a forge's answer with an error status.
@@ -59,7 +61,7 @@ func (p *place) redact(text string) string {
 
 func (p *place) remedy(err error) (text string, kind error) {
 	var (
-		limit limitError
+		limit retry.LimitError
 		r     refusal
 	)
 	if errors.As(err, &limit) {

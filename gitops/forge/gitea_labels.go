@@ -59,7 +59,8 @@ func (g *Gitea) timeline(ctx context.Context, number int, page gitea.ListOptions
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		said, _ := io.ReadAll(io.LimitReader(response.Body, longestRefusal)) // the status stands, whatever was read
+		const enough = 1 << 12                                       // for an error's message
+		said, _ := io.ReadAll(io.LimitReader(response.Body, enough)) // the status stands, whatever was read
 		return nil, refusal{response.StatusCode, string(said)}
 	}
 	err = json.NewDecoder(response.Body).Decode(&events)

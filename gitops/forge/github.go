@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/google/go-github/v62/github"
+
+	"github.com/snug-k8s/snug/internal/retry"
 )
 
 const pageSize = 100 // the most that GitHub gives
@@ -17,7 +19,7 @@ const pageSize = 100 // the most that GitHub gives
 type GitHub struct {
 	place
 	client  *github.Client
-	retrier *retrier
+	retrier *retry.Transport
 	app     *installation // nil with a token
 	login   string        // whose token it is, once asked
 }

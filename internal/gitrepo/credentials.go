@@ -12,6 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
+
+	"github.com/snug-k8s/snug/internal/retry"
 )
 
 // Credentials open a remote.
@@ -25,6 +27,9 @@ type Credentials struct {
 
 // answerTimeout lets a server check a push, yet ends a run whose server hangs.
 const answerTimeout = 2 * time.Minute
+
+// retryWait outlasts a server's passing fault.
+const retryWait = 10 * time.Second
 
 func newServer(remote Remote, credentials Credentials) (*server, error) {
 	endpoint := *remote.endpoint
@@ -44,12 +49,12 @@ func newServer(remote Remote, credentials Credentials) (*server, error) {
 		s.auth = &githttp.BasicAuth{Username: endpoint.User, Password: endpoint.Password}
 	}
 	endpoint.User, endpoint.Password = "", "" // errors quote the URL
-	s.transport = githttp.NewClient(&http.Client{Transport: &http.Transport{
+	s.transport = githttp.NewClient(&http.Client{Transport: &retry.Transport{MaxWait: retryWait, Next: &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		TLSHandshakeTimeout:   answerTimeout,
 		ResponseHeaderTimeout: answerTimeout,
 		DisableKeepAlives:     true, // a run makes few requests, and must leave nothing open
-	}})
+	}}})
 	return s, nil
 }
 

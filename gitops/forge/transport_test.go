@@ -32,7 +32,7 @@ func TestWaitsAsGitHubAsks(t *testing.T) {
 		"primary limit, too long": {"GET", primary("3000"), 1, nil, "run again after"},
 		"retry-after on a write":  {"POST", forgetest.Fault{Status: 429, Header: http.Header{"Retry-After": {"7"}}}, 1, []time.Duration{7 * second}, ""},
 		"secondary limit":         {"POST", secondary, 2, []time.Duration{minute, 2 * minute}, ""},
-		"secondary, too long":     {"POST", secondary, 3, []time.Duration{minute, 2 * minute}, "5 minutes in a run"},
+		"secondary, too long":     {"POST", secondary, 3, []time.Duration{minute, 2 * minute}, "longer than snug waits"},
 		"5xx on a read":           {"GET", outage, 2, []time.Duration{second / 2, second}, ""},
 		"outage":                  {"GET", outage, 4, []time.Duration{second / 2, second, 2 * second}, "502"},
 		"5xx on a write":          {"POST", outage, 1, nil, "502"},
@@ -50,7 +50,7 @@ func TestWaitsAsGitHubAsks(t *testing.T) {
 			})
 			var waits []time.Duration
 			g := connect(t, s, forgetest.Token)
-			g.retrier.sleep = func(_ context.Context, d time.Duration) error { waits = append(waits, d); return nil }
+			g.retrier.Sleep = func(_ context.Context, d time.Duration) error { waits = append(waits, d); return nil }
 			var comments []Comment
 			err := g.Comment(t.Context(), number, "once")
 			if err == nil {
@@ -86,7 +86,7 @@ func TestAWaitCanBeInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	g := connect(t, s, forgetest.Token)
-	g.retrier.waiting = func(time.Duration, string) { cancel() }
+	g.retrier.Waiting = func(time.Duration, string) { cancel() }
 	if _, err := g.ListOpen(ctx, "main"); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -1,75 +1,54 @@
-package forge
+// Package retry repeats the requests to a forge that are safe to repeat.
+package retry
 
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"path"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
-// MaxWait is how long a [Host] waits in all, for rate limits and retries. It
-// covers two secondary limits in a row, and lets a scheduled run end before the next.
-const MaxWait = 5 * time.Minute
-
 const (
-	requestTimeout = time.Minute            // GitHub itself gives up after ten seconds
 	maxAttempts    = 4                      // a fault that outlasts these is an outage
 	firstRetry     = 500 * time.Millisecond // then doubled
 	firstLimitWait = time.Minute            // what GitHub asks for when it names no time; then doubled
 	longestRefusal = 1 << 16                // an error's body is a few hundred bytes
 )
 
-// A retrier waits out rate limits, and repeats reads that fail with a 5xx.
+// A Transport waits out rate limits, and repeats reads that fail with a 5xx.
 // Writes are not repeated then, because the first may have been carried out.
-type retrier struct {
-	next    http.RoundTripper
-	waiting func(time.Duration, string)
-	sleep   func(context.Context, time.Duration) error
-	waited  time.Duration
+type Transport struct {
+	Next    http.RoundTripper
+	MaxWait time.Duration // over all requests
+	// Waiting, if set, is told before each pause.
+	Waiting func(pause time.Duration, why string)
+	// Sleep, if set, replaces the clock.
+	Sleep func(context.Context, time.Duration) error
+
+	waited atomic.Int64
 }
 
-func newRetrier(o Options) *retrier {
-	next := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
-		TLSHandshakeTimeout: requestTimeout, ResponseHeaderTimeout: requestTimeout, IdleConnTimeout: requestTimeout,
-	}
-	return &retrier{next: next, waiting: o.Waiting, sleep: sleep}
+// A LimitError is a rate limit that was not waited out.
+type LimitError struct{ until time.Time }
+
+func (e LimitError) Error() string {
+	return "the forge is limiting the rate of requests for longer than snug waits: run again after " + e.until.UTC().Format(time.RFC3339)
 }
 
-func newHTTPClient(transport http.RoundTripper) *http.Client {
-	return &http.Client{Transport: transport, Timeout: MaxWait + requestTimeout, CheckRedirect: checkRedirect}
-}
-
-// checkRedirect keeps the token, which is added to every request, on one host.
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	const most = 5 // a renamed repository takes one
-	if first := via[0]; next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme || next.Method != first.Method || len(via) > most {
-		return fmt.Errorf("redirected to %s://%s, which snug does not follow", next.URL.Scheme, next.URL.Host)
-	}
-	return nil
-}
-
-// A limitError is a rate limit that was not waited out.
-type limitError struct{ until time.Time }
-
-func (e limitError) Error() string {
-	return fmt.Sprintf("the forge is limiting the rate of requests for longer than snug waits (%.0f minutes in a run): run again after %s",
-		MaxWait.Minutes(), e.until.UTC().Format(time.RFC3339))
-}
-
-func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
+// RoundTrip implements [http.RoundTripper].
+func (r *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	for attempt := 0; ; attempt++ {
-		response, err := r.next.RoundTrip(request)
+		response, err := r.Next.RoundTrip(request)
 		if err != nil {
 			return nil, err
 		}
 		limited := isLimited(response)
 		pause, why := pauseFor(response, limited, attempt)
-		giveUp := attempt+1 == maxAttempts || pause > MaxWait-r.waited
+		giveUp := attempt+1 == maxAttempts || pause > r.MaxWait-time.Duration(r.waited.Load())
 		if !limited && (giveUp || response.StatusCode < http.StatusInternalServerError || !isRead(request)) {
 			// With this header go-github would fail the next call unsent, and so not wait.
 			response.Header.Del("X-RateLimit-Reset")
@@ -77,12 +56,9 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		_ = response.Body.Close() // nothing more is read from it
 		if giveUp {
-			return nil, limitError{time.Now().Add(pause)}
+			return nil, LimitError{time.Now().Add(pause)}
 		}
-		if r.waited += pause; r.waiting != nil {
-			r.waiting(pause, why)
-		}
-		if err := r.sleep(request.Context(), pause); err != nil {
+		if err := r.wait(request.Context(), pause, why); err != nil {
 			return nil, err
 		}
 		if request, err = rewind(request); err != nil {
@@ -91,11 +67,11 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// isRead counts GraphQL, to which snug sends only queries, and the issue of a
+// isRead counts a fetch, GraphQL, to which snug sends only queries, and the issue of a
 // token, which is harmless to repeat.
 func isRead(request *http.Request) bool {
 	last := path.Base(request.URL.Path)
-	return request.Method == http.MethodGet || last == "graphql" || last == "access_tokens"
+	return request.Method == http.MethodGet || last == "git-upload-pack" || last == "graphql" || last == "access_tokens"
 }
 
 func isLimited(response *http.Response) bool {
@@ -137,7 +113,13 @@ func rewind(request *http.Request) (again *http.Request, err error) {
 	return again, err
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+func (r *Transport) wait(ctx context.Context, d time.Duration, why string) error {
+	if r.waited.Add(int64(d)); r.Waiting != nil {
+		r.Waiting(d, why)
+	}
+	if r.Sleep != nil {
+		return r.Sleep(ctx, d)
+	}
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

@@ -1,0 +1,35 @@
+package forge
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/snug-k8s/snug/internal/retry"
+)
+
+// MaxWait is how long a [Host] waits in all, for rate limits and retries. It
+// covers two secondary limits in a row, and lets a scheduled run end before the next.
+const MaxWait = 5 * time.Minute
+
+const requestTimeout = time.Minute // GitHub itself gives up after ten seconds
+
+func newRetrier(o Options) *retry.Transport {
+	return &retry.Transport{MaxWait: MaxWait, Waiting: o.Waiting, Next: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+		TLSHandshakeTimeout: requestTimeout, ResponseHeaderTimeout: requestTimeout, IdleConnTimeout: requestTimeout,
+	}}
+}
+
+func newHTTPClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, Timeout: MaxWait + requestTimeout, CheckRedirect: checkRedirect}
+}
+
+// checkRedirect keeps the token, which is added to every request, on one host.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	const most = 5 // a renamed repository takes one
+	if first := via[0]; next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme || next.Method != first.Method || len(via) > most {
+		return fmt.Errorf("redirected to %s://%s, which snug does not follow", next.URL.Scheme, next.URL.Host)
+	}
+	return nil
+}
