@@ -1,12 +1,12 @@
 package prom
 
 import (
+	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
 	"strconv"
-
-	jsoniter "github.com/json-iterator/go"
 )
 
 // A matrix holds series by their labels, so that the parts of a split query join.
@@ -31,17 +31,22 @@ type answer struct {
 	query query
 	into  matrix
 
+	scanner
 	isMatrix bool
 	warnings []string
 	buffer   []sample
 }
 
-func (a *answer) decode(body io.Reader) error {
-	in := jsoniter.Parse(jsoniter.ConfigDefault, body, readBuffer)
-	if in.WhatIsNext() != jsoniter.ObjectValue {
+func (a *answer) read(body io.Reader) error {
+	if a.in = bufio.NewReaderSize(body, readBuffer); a.peek() != '{' {
 		return errNotPrometheus
 	}
-	if !in.ReadObjectCB(a.field) || in.Error != nil {
+	buffer := sampleBuffers.get()
+	a.buffer = *buffer
+	a.object(a.field)
+	*buffer = a.buffer
+	sampleBuffers.put(buffer)
+	if a.err != nil {
 		// The decoder's own error quotes the body, which may echo the request.
 		return fmt.Errorf("the answer to a query for %s broke off: try again, and see the logs of the server and of any proxy", a.query.metric)
 	}
@@ -51,44 +56,55 @@ func (a *answer) decode(body io.Reader) error {
 	return nil
 }
 
-func (a *answer) field(in *jsoniter.Iterator, name string) bool {
+func (a *answer) field(name string) {
 	switch name {
 	case "data":
-		in.ReadObjectCB(a.field)
-	case "resultType":
-		a.isMatrix = in.ReadString() == "matrix"
-	case "result":
-		in.ReadArrayCB(a.series)
+		a.object(a.resultField)
 	case "warnings":
-		for in.ReadArray() {
-			a.warnings = append(a.warnings, in.ReadString())
-		}
+		var warnings []string
+		a.decode(&warnings)
+		a.warnings = append(a.warnings, warnings...)
 	case "isPartial": // VictoriaMetrics
-		if in.ReadBool() {
+		var partial bool
+		if a.decode(&partial); partial {
 			a.warnings = append(a.warnings, "the answer is partial")
 		}
 	default:
-		in.Skip()
+		a.skip()
 	}
-	return in.Error == nil
 }
 
-func (a *answer) series(in *jsoniter.Iterator) bool {
+func (a *answer) resultField(name string) {
+	switch name {
+	case "resultType":
+		var kind string
+		a.decode(&kind)
+		a.isMatrix = kind == "matrix"
+	case "result":
+		a.array(a.series)
+	default:
+		a.skip()
+	}
+}
+
+func (a *answer) series() {
 	l := labels{}
 	a.buffer = a.buffer[:0]
-	in.ReadObjectCB(func(in *jsoniter.Iterator, name string) bool {
+	a.object(func(name string) {
 		switch name {
 		case "metric":
-			in.ReadVal(&l)
+			a.decode(&l)
 		case "values":
-			in.ReadArrayCB(a.sample)
+			a.array(a.samples)
 		default:
-			in.Skip()
+			a.skip()
 		}
-		return in.Error == nil
 	})
 	if l == nil {
-		return false
+		a.err = errBadJSON
+	}
+	if a.err != nil {
+		return
 	}
 	l["__name__"] = a.query.metric
 	key := fmt.Sprintf("%q", l) // in order of name
@@ -96,36 +112,63 @@ func (a *answer) series(in *jsoniter.Iterator) bool {
 		a.into[key] = &series{labels: l}
 	}
 	a.into[key].samples = append(a.into[key].samples, a.buffer...)
-	return in.Error == nil
 }
 
-// sample reads [seconds, "value"].
-func (a *answer) sample(in *jsoniter.Iterator) bool {
-	in.ReadArray()
-	t := int64(math.Round(in.ReadFloat64() * float64(second)))
-	in.ReadArray()
-	v, err := parseValue(in.ReadStringAsSlice())
-	if in.ReadArray() || err != nil {
-		in.ReportError("sample", "not a time and a number")
-	}
-	if a.query.holds(t) {
-		a.buffer = append(a.buffer, sample{t, v})
-	}
-	return in.Error == nil
-}
-
-// parseValue has a short cut for whole numbers, which bytes and states are.
-func parseValue(text []byte) (float64, error) {
-	const exactDigits = 15
-	if len(text) == 0 || len(text) > exactDigits {
-		return strconv.ParseFloat(string(text), 64)
-	}
-	var whole int64
-	for _, c := range text {
-		if c < '0' || c > '9' {
-			return strconv.ParseFloat(string(text), 64)
+// samples reads as many plain samples as the buffer holds, or else one in any form.
+func (a *answer) samples() {
+	text, _ := a.in.Peek(a.in.Buffered())
+	earliest, latest := a.query.bounds()
+	var done int
+	for from := 0; from == 0 || done < len(text) && text[done] == ','; from = done + 1 {
+		s, end := plainSample(text, from)
+		if end == 0 {
+			break
 		}
-		whole = whole*10 + int64(c-'0')
+		if done = end; earliest <= s.t && s.t <= latest {
+			a.buffer = append(a.buffer, s)
+		}
 	}
-	return float64(whole), nil
+	if done > 0 {
+		_, a.err = a.in.Discard(done)
+	} else if s := a.anySample(); earliest <= s.t && s.t <= latest {
+		a.buffer = append(a.buffer, s)
+	}
+}
+
+// plainSample reads [seconds,"value"] with two decimals, and returns the position after it, or 0.
+func plainSample(text []byte, from int) (s sample, end int) {
+	const millis = 3
+	if from >= len(text) || text[from] != '[' {
+		return s, 0
+	}
+	t, end := readDecimal(text, from+1)
+	if end == 0 || t.places > millis || t.digits > math.MaxInt64/uint64(second) || end+2 > len(text) || string(text[end:end+2]) != `,"` {
+		return s, 0
+	}
+	v, end := readDecimal(text, end+2)
+	if end == 0 || end+2 > len(text) || string(text[end:end+2]) != `"]` {
+		return s, 0
+	}
+	return sample{int64(t.digits * powersOfTen[millis-t.places]), v.float()}, end + 2
+}
+
+func (a *answer) anySample() (s sample) {
+	var (
+		seconds json.Number
+		value   string
+	)
+	a.expect('[')
+	a.decode(&seconds)
+	a.expect(',')
+	a.decode(&value)
+	a.expect(']')
+	t, err := seconds.Float64()
+	if err == nil {
+		s.t = int64(math.Round(t * float64(second)))
+		s.v, err = strconv.ParseFloat(value, 64)
+	}
+	if a.err == nil {
+		a.err = err
+	}
+	return s
 }

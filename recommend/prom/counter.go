@@ -44,6 +44,11 @@ func (c *counter) raiseToRates(w window, l labels, samples []sample) {
 		if b.v < a.v || b.t-a.t > maxGap {
 			continue
 		}
+		if b.t <= end { // within the step, as most are
+			sum, covered = sum+(b.v-a.v)*float64(second), covered+b.t-a.t
+			intervals, span = intervals+1, span+b.t-a.t
+			continue
+		}
 		perSecond := rate(a, b)
 		for t := a.t; t < b.t; {
 			if t >= end {

@@ -2,10 +2,11 @@ package prom
 
 import "google.golang.org/protobuf/encoding/protowire"
 
-// The fields of prompb's ChunkedReadResponse, ChunkedSeries and Chunk that snug reads.
+// The fields of prompb's ChunkedReadResponse, ChunkedSeries, Label and Chunk that snug reads.
 const (
 	frameSeries, frameQuery  = 1, 2
 	seriesLabel, seriesChunk = 1, 2
+	labelName, labelValue    = 1, 2
 	chunkEncoding, chunkData = 3, 4
 )
 

@@ -33,6 +33,8 @@ type queryAPI struct {
 
 func newQueryAPI(s *server) *queryAPI { return &queryAPI{server: s} }
 
+func (*queryAPI) maxText() int { return shardText }
+
 func (q *queryAPI) partial() string {
 	if len(q.warnings) == 0 {
 		return ""
@@ -86,12 +88,12 @@ func (q query) text() (promQL string, at int64) {
 	return fmt.Sprintf("max_over_time(%s[%ds] offset 1ms)[%ds:%[2]ds]", q.selector, step/second, length/second), at
 }
 
-// holds leaves out the point on a range's left edge, which only some servers send.
-func (q query) holds(t int64) bool {
+// bounds leave out the point on a range's left edge, which only some servers send.
+func (q query) bounds() (earliest, latest int64) {
 	if q.reduced {
-		t -= step
+		return q.from + step, q.to + step
 	}
-	return q.from <= t && t <= q.to
+	return q.from, q.to
 }
 
 // query halves what it asks for as long as the server finds it too large.
@@ -142,7 +144,7 @@ func (q *queryAPI) send(ctx context.Context, what query, into matrix) error {
 		return failure(resp)
 	}
 	a := answer{query: what, into: into}
-	if err := a.decode(resp.Body); err != nil {
+	if err := a.read(resp.Body); err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

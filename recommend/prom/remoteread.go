@@ -1,7 +1,6 @@
 package prom
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -21,6 +20,9 @@ var errNoRemoteRead = errors.New("no streamed remote read")
 // remoteRead gets compressed chunks as the server stores them, which costs it
 // far less than a query.
 type remoteRead struct{ server *server }
+
+// maxText is within the megabyte that proxies allow a request by default.
+func (remoteRead) maxText() int { return 512 << 10 }
 
 func (remoteRead) partial() string { return "" }
 
@@ -50,7 +52,9 @@ func (r remoteRead) read(ctx context.Context, selectors []selector, visit func(l
 	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-streamed-protobuf") {
 		return errNoRemoteRead
 	}
-	s := stream{in: bufio.NewReaderSize(resp.Body, readBuffer), selectors: selectors, visit: visit}
+	s := streams.get()
+	defer streams.put(s)
+	s.reset(resp.Body, selectors, visit)
 	if err := s.decode(); err != nil {
 		return fmt.Errorf("the answer to a remote read broke off: %w: try again, and see the logs of the server and of any proxy", err)
 	}

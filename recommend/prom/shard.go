@@ -14,6 +14,8 @@ const (
 	shardWindows = 25
 	// shardText keeps a query below the 16 KiB that some servers allow.
 	shardText = 8 << 10
+	// indexedNames is the longest list that Prometheus looks up in its index. For a longer one it tries every pod that it knows.
+	indexedNames = 255
 )
 
 // shards groups pods into requests. All series of a pod are in one shard, so
@@ -26,7 +28,7 @@ func shards(pods []pod, w window) [][]pod {
 	)
 	for _, p := range pods {
 		length := len(p.id.Namespace) + len(p.id.Name) + 2
-		if all == nil || lifetime >= shardWindows*(w.end-w.start) || text+length > shardText {
+		if all == nil || lifetime >= shardWindows*(w.end-w.start) || text+length > shardText || len(all[len(all)-1]) == indexedNames {
 			all, lifetime, text = append(all, nil), 0, 0
 		}
 		all[len(all)-1] = append(all[len(all)-1], p)
@@ -34,6 +36,9 @@ func shards(pods []pod, w window) [][]pod {
 	}
 	return all
 }
+
+// namedContainers are all but the sandbox and the pod's total, which have no name or "POD".
+var namedContainers = matcher{name: "container", value: "[^P].*", regex: true}
 
 type trackKey struct {
 	pod, container string
@@ -73,8 +78,7 @@ func (rd *reading) readTracks(ctx context.Context, pods []pod, metrics []contain
 		periods[p.id] = p.periods
 		namespaces, names = append(namespaces, p.id.Namespace), append(names, p.id.Name)
 	}
-	// Every container but the sandbox and the pod's total, which have no name or "POD".
-	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), {name: "container", value: "[^P].*", regex: true}}
+	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), namedContainers}
 	var selectors []selector
 	folds := map[string]fold{}
 	// Where a name changes hands, one step may hold samples of two workloads.

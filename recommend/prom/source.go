@@ -2,6 +2,7 @@ package prom
 
 import (
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,6 +17,8 @@ type source interface {
 	read(ctx context.Context, selectors []selector, visit func(labels, []sample)) error
 	// partial says why the data read so far may be incomplete, or "".
 	partial() string
+	// maxText is how many bytes of names a request may hold.
+	maxText() int
 }
 
 type labels map[string]string
@@ -121,7 +124,14 @@ func (s *selector) keepUsable(samples []sample, from int) []sample {
 	if from > 0 {
 		earliest = samples[from-1].t + 1
 	}
+	// Mostly all are usable, and nothing has to move.
 	for _, p := range samples[from:] {
+		if p.t < earliest || p.t > latest || math.Float64bits(p.v) > math.Float64bits(maxValue) {
+			break
+		}
+		kept, earliest = kept+1, p.t+1
+	}
+	for _, p := range samples[kept:] {
 		if p.t >= earliest && p.t <= latest && p.v >= 0 && p.v <= maxValue {
 			samples[kept] = p
 			kept, earliest = kept+1, p.t+1

@@ -21,15 +21,38 @@ func (rd *reading) readStrays(ctx context.Context) error {
 			known[id.Namespace] = append(known[id.Namespace], id.Name)
 		}
 	}
-	var selectors []selector
+	var (
+		groups [][]selector
+		text   int
+	)
 	for _, namespace := range slices.Sorted(maps.Keys(rd.owners.asked)) {
-		slices.Sort(known[namespace])
-		selectors = append(selectors, rd.straySelectors(namespace, known[namespace])...)
+		names := known[namespace]
+		slices.Sort(names)
+		length := len(strings.Join(names, "|"))
+		if groups == nil || len(groups[len(groups)-1]) >= namespacesPerRequest || text > 0 && text+length > rd.source.maxText() {
+			groups, text = append(groups, nil), 0
+		}
+		group := &groups[len(groups)-1]
+		if text += length; length > 0 && length <= rd.source.maxText() {
+			*group = append(*group, rd.allExcept(namespace, names))
+		} else {
+			*group = append(*group, rd.straySelectors(namespace, names)...)
+		}
 	}
-	groups := slices.Collect(slices.Chunk(selectors, namespacesPerRequest))
 	return inParallel(ctx, rd.concurrency, groups, func(ctx context.Context, group []selector) error {
 		return rd.source.read(ctx, group, rd.owners.addStray)
 	})
+}
+
+// allExcept needs only the server's index, where a pattern for names is tried on every pod that it knows.
+func (rd *reading) allExcept(namespace string, known []string) selector {
+	matchers := []matcher{equal("namespace", namespace), namedContainers}
+	for names := range slices.Chunk(known, indexedNames) {
+		others := oneOf("pod", names...)
+		others.negated = true
+		matchers = append(matchers, others)
+	}
+	return rd.selector(memoryMetric, matchers...)
 }
 
 // straySelectors ask for pods that are named like the workloads', except the
@@ -43,7 +66,7 @@ func (rd *reading) straySelectors(namespace string, known []string) []selector {
 	flush := func() {
 		named, others := oneOf("pod", prefixes...), oneOf("pod", except...)
 		named.value, named.list, others.negated = "("+named.value+").*", false, true
-		s := rd.selector(memoryMetric, equal("namespace", namespace), named, others, matcher{name: "container", value: "[^P].*", regex: true})
+		s := rd.selector(memoryMetric, equal("namespace", namespace), named, others, namedContainers)
 		s.inPieces = len(known) == 0
 		selectors, prefixes, except, text = append(selectors, s), nil, nil, 0
 	}

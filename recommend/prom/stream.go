@@ -10,7 +10,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/prometheus/prometheus/prompb"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 )
 
@@ -27,6 +26,15 @@ type stream struct {
 	frame, scratch []byte
 	labels         labels
 	samples        []sample
+}
+
+// reset keeps only the buffers.
+func (s *stream) reset(body io.Reader, selectors []selector, visit func(labels, []sample)) {
+	if s.in == nil {
+		s.in = bufio.NewReaderSize(body, readBuffer)
+	}
+	s.in.Reset(body)
+	s.selectors, s.visit, s.labels, s.samples = selectors, visit, nil, s.samples[:0]
 }
 
 func (s *stream) decode() error {
@@ -91,24 +99,21 @@ func (s *stream) addFrame(frame []byte) error {
 }
 
 func (s *stream) addSeries(sel *selector, series []byte) error {
-	l := labels{}
-	for m := (message{rest: series}); m.next(); {
-		if m.field == seriesLabel {
-			var label prompb.Label
-			if err := label.Unmarshal(m.bytes); err != nil {
-				return err
-			}
-			l[label.Name] = label.Value
-		}
+	l, chunks, err := splitSeries(series)
+	if err != nil {
+		return err
 	}
 	if !maps.Equal(l, s.labels) {
 		s.flush()
 		s.labels = l
 	}
 	outline, known := sel.detail() >= steady, len(s.samples)
-	m := message{rest: series}
+	m := message{rest: chunks}
 	for m.next() {
-		if m.field == seriesChunk {
+		switch m.field {
+		case seriesLabel:
+			return errors.New("a label after the samples")
+		case seriesChunk:
 			if err := s.addChunk(m.bytes, outline, sel); err != nil {
 				return err
 			}
@@ -116,6 +121,33 @@ func (s *stream) addSeries(sel *selector, series []byte) error {
 	}
 	s.samples = sel.keepUsable(s.samples, known)
 	return m.err
+}
+
+// splitSeries reads the labels, which come first, as parts of one string.
+func splitSeries(series []byte) (l labels, rest []byte, err error) {
+	var length, count int
+	for m := (message{rest: series}); m.next() && m.field == seriesLabel; count++ {
+		length = len(series) - len(m.rest)
+	}
+	l, text := make(labels, count), string(series[:length])
+	for m := (message{rest: series[:length]}); m.next(); {
+		var name, value string
+		label := message{rest: m.bytes}
+		for label.next() {
+			end := length - len(m.rest) - len(label.rest)
+			switch label.field {
+			case labelName:
+				name = text[end-len(label.bytes) : end]
+			case labelValue:
+				value = text[end-len(label.bytes) : end]
+			}
+		}
+		if label.err != nil {
+			return nil, nil, label.err
+		}
+		l[name] = value
+	}
+	return l, series[length:], nil
 }
 
 func (s *stream) addChunk(chunk []byte, outline bool, sel *selector) error {

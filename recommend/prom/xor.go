@@ -46,7 +46,7 @@ func openXOR(data []byte) (c xorChunk, err error) {
 
 // unchanging reports one value at even intervals, as in most chunks of kube-state-metrics.
 func (c xorChunk) unchanging() bool {
-	return c.interval > 0 && c.interval <= maxGap && len(bytes.TrimLeft(c.bits, "\x00")) == 0
+	return c.interval > 0 && c.interval <= maxGap && bytes.Count(c.bits, []byte{0}) == len(c.bits)
 }
 
 // appendOutline appends only enough of an unchanging chunk to show that it has no gap.
@@ -71,11 +71,15 @@ func (c xorChunk) appendAll(samples []sample, padded *[]byte) ([]sample, error) 
 		t, interval, v = c.first.t, c.interval, math.Float64bits(c.first.v)
 		width, shift   = uint(64), uint(0)
 	)
-	samples = append(slices.Grow(samples, c.count), c.first)
-	for n := 1; n < c.count; n++ {
-		next := peek(bits, at)
+	known := len(samples)
+	samples = slices.Grow(samples, c.count)[:known+c.count]
+	samples[known] = c.first
+	rest := samples[known+1:]
+	for n := range rest {
+		// One load has at least 57 bits, and most samples take fewer.
+		next := binary.BigEndian.Uint64(bits[at/8:]) << (at % 8)
 		switch {
-		case n == 1: // The interval was in the header.
+		case n == 0: // The interval was in the header.
 		case next>>63 == 0:
 			at, next = at+1, next<<1
 		default:
@@ -83,8 +87,14 @@ func (c xorChunk) appendAll(samples []sample, padded *[]byte) ([]sample, error) 
 			interval, at = interval+change, at+length
 			next = peek(bits, at)
 		}
-		if at++; next>>63 == 1 {
-			if at++; next>>62 == 0b11 {
+		switch {
+		case next>>63 == 0:
+			at++
+		case next>>62 == 0b10 && width <= 54:
+			v ^= next << 2 >> ((64 - width) & 63) << (shift & 63)
+			at += 2 + width
+		default:
+			if at += 2; next>>62 == 0b11 {
 				width = (uint(next>>51)-1)&63 + 1 // 0 stands for 64
 				shift, at = 64-uint(next>>57&31)-width, at+11
 			}
@@ -95,7 +105,7 @@ func (c xorChunk) appendAll(samples []sample, padded *[]byte) ([]sample, error) 
 			return nil, errBadChunk
 		}
 		t += interval
-		samples = append(samples, sample{t, math.Float64frombits(v)})
+		rest[n] = sample{t, math.Float64frombits(v)}
 	}
 	return samples, nil
 }
