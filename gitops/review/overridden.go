@@ -29,7 +29,7 @@ var (
 // declaringKinds pass values on to another render, so a value in one has not arrived yet.
 var declaringKinds = []string{"Application", "ApplicationSet", "HelmRelease", "Kustomization"}
 
-// A suspect is a changed sizing value on a line that no container's source points to.
+// A suspect is a changed sizing value that no container's source points to.
 type suspect struct {
 	render.Source
 	start, end int // of the number, in the line
@@ -48,7 +48,10 @@ func (c *comparison) findIdleEdits(ctx context.Context) {
 	var suspects []suspect
 	planted := overlay{c.opts.Head, map[string]string{}}
 	for _, e := range c.edits {
-		found := slices.DeleteFunc(e.sizingValues(), func(s suspect) bool { return sources[s.Source] })
+		found := slices.DeleteFunc(e.sizingValues(), func(s suspect) bool {
+			// On a line with several values, the source may be another.
+			return sources[s.Source] && len(sizingValue.FindAllString(e.lines[s.Line-1], 2)) < 2
+		})
 		if len(found) == 0 || !c.canJudge(e.file) {
 			continue
 		}
