@@ -10,6 +10,10 @@ type Policy struct {
 	Gate, PRGate Gate
 	HPA          HPAPolicy
 	CPU, Memory  ResourcePolicy
+	// Restart lets the actuator make a resize that restarts the container.
+	Restart bool
+	// Jobs lets the actuator size suspended Jobs before they start.
+	Jobs bool
 }
 
 // A ResourcePolicy says how CPU or memory is sized.

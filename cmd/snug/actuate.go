@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net"
 	"path/filepath"
 	"time"
 
@@ -28,12 +29,15 @@ const (
 	defaultSoak         = 5 * time.Minute
 	// A shorter interval would only load Prometheus.
 	shortestInterval = time.Second
+	// A wrong rule reaches few pods before someone sees it, and a thousand pods still take under two hours.
+	defaultMaxResizes = 100
 )
 
 type actuateOptions struct {
 	commonOptions
 	once                         bool
 	kubeconfig, context, cluster string
+	logFormat                    string
 	actuator                     actuate.Options
 }
 
@@ -70,6 +74,12 @@ and writes nothing to a workload, so Argo CD and Flux see no drift.`,
 	f.DurationVar(&a.StartupGrace, "startup-grace", defaultStartupGrace, "a container that started less long ago is not lowered")
 	f.DurationVar(&a.Soak, "soak", defaultSoak, "time between the first pod and the rest")
 	f.DurationVar(&a.ResizeTimeout, "resize-timeout", actuate.DefaultResizeTimeout, "a resize that is not applied by then is withdrawn")
+	f.IntVar(&a.MaxResizes, "max-resizes", defaultMaxResizes, "most resizes and evictions that start in a cycle; 0 for no cap")
+	f.StringVar(&a.MetricsAddress, "metrics-address", "", "serve /metrics on `HOST:PORT` (default off)")
+	f.StringVar(&a.HealthAddress, "health-address", "", "serve /healthz and /readyz on `HOST:PORT` (default off)")
+	f.BoolVar(&a.LeaderElect, "leader-elect", false, "act only while holding the Lease snug in the state namespace")
+	f.StringVar(&o.logFormat, "log-format", "text", "`FORMAT` of the log: text, json")
+	f.Lookup("namespace").Usage = "only these `NAMESPACES`: a glob, or a comma-separated list that needs rights only there"
 	return cmd
 }
 
@@ -82,10 +92,25 @@ func (o *actuateOptions) parse(args []string) error {
 		return usageErrorf("--interval %s is under %s: write it like 10m", a.Interval, shortestInterval)
 	case a.ResizeTimeout <= 0:
 		return usageErrorf("--resize-timeout must be above zero: write it like 5m")
+	case a.MaxResizes < 0:
+		return usageErrorf("--max-resizes cannot be negative: give a number of pods, or 0 for no cap")
+	case o.logFormat != "text" && o.logFormat != "json":
+		return usageErrorf("--log-format %q is not a format: use text or json", o.logFormat)
+	case !isListenAddress(a.MetricsAddress) || !isListenAddress(a.HealthAddress):
+		return usageErrorf("--metrics-address and --health-address take a host and a port: write them like :8080")
+	case o.once && (a.LeaderElect || a.MetricsAddress != "" || a.HealthAddress != ""):
+		return usageErrorf("--leader-elect, --metrics-address and --health-address are for a controller: leave them out with --once")
+	case a.DryRun && a.LeaderElect:
+		return usageErrorf("--dry-run would keep the Lease from the real actuator: leave out --leader-elect")
 	case len(validation.IsDNS1123Label(a.StateNamespace)) > 0:
 		return usageErrorf("--state-namespace %q is not the name of a namespace", a.StateNamespace)
 	}
 	return o.commonOptions.parse(args)
+}
+
+func isListenAddress(address string) bool {
+	_, _, err := net.SplitHostPort(address)
+	return address == "" || err == nil
 }
 
 func (o *actuateOptions) run(ctx context.Context, p *process) error {
@@ -119,27 +144,26 @@ func (o *actuateOptions) run(ctx context.Context, p *process) error {
 // complete joins the flags, the configuration and the kubeconfig.
 func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	opts := o.actuator
-	w, err := o.openWorkspace()
+	current := &reloadedConfig{read: o.readConfig}
+	_, err := current.reload()
 	if err != nil {
 		return opts, err
 	}
-	if _, ok := w.config.Clusters[o.cluster]; !ok && (o.cluster != "" || len(w.config.Clusters) > 0) {
-		// Another cluster's usage would size these pods wrongly.
-		return opts, usageErrorf("--cluster %q is not a key of clusters in the configuration: name the one that the kubeconfig points at", o.cluster)
-	}
-	if _, err := o.prometheusFor(w.config, o.cluster).Open(); err != nil && o.snapshot == nil {
-		return opts, usageError{err}
-	}
-	usage := o.usage(w.config)
 	opts.Usage = func(ctx context.Context, ids []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
 		// Each cycle reads the snapshot again, since something else keeps it fresh.
 		if err := o.loadSnapshot(); err != nil {
 			return nil, err
 		}
-		return usage(ctx, o.cluster, ids, end)
+		return o.usage(current.Load())(ctx, o.cluster, ids, end)
 	}
-	opts.Policy, opts.Namespace, opts.At = w.config.Policy, o.namespace, o.at
-	opts.Log = slog.New(slog.NewTextHandler(p.stderr, nil))
+	opts.Policy = func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error) {
+		return current.Load().Policy(id, annotations, container)
+	}
+	opts.Paused = func() bool { return current.Load().Actuator.Paused }
+	opts.Reload, opts.Namespace, opts.At = current.reload, o.namespace, o.at
+	if opts.Log = slog.New(slog.NewTextHandler(p.stderr, nil)); o.logFormat == "json" {
+		opts.Log = slog.New(slog.NewJSONHandler(p.stderr, nil))
+	}
 
 	// The files come from the process that was passed in, not from this one's environment.
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig, Precedence: filepath.SplitList(p.getenv("KUBECONFIG"))}

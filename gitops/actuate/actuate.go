@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"path"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -35,7 +33,7 @@ type Options struct {
 	// Policy is given the annotations of the workload itself.
 	Policy func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error)
 
-	Namespace      string // a glob; empty for all
+	Namespace      string // a glob or a comma-separated list; empty for all
 	StateNamespace string // created on first use
 	// At fixes the end of the usage window. Zero is the start of each cycle.
 	At time.Time
@@ -46,6 +44,21 @@ type Options struct {
 	StartupGrace  time.Duration // a container that started less long ago is not lowered
 	Soak          time.Duration // between the first pod and the rest
 	ResizeTimeout time.Duration // a resize that is not applied by then is withdrawn
+
+	// MaxResizes is how many resizes and evictions may start in a cycle; 0 is no cap.
+	MaxResizes int
+	// Paused is the pause switch. It may be nil.
+	Paused func() bool
+
+	// The rest is for [Run], and all of it is optional.
+
+	// Reload is called every few seconds to renew what Policy, Paused and PolicyHash answer.
+	Reload     func() (changed bool, err error)
+	PolicyHash func() string
+	// MetricsAddress serves /metrics, and HealthAddress /healthz and /readyz.
+	MetricsAddress, HealthAddress string
+	// LeaderElect acts only while holding a Lease in the state namespace.
+	LeaderElect bool
 
 	Log *slog.Logger // nil is silent
 }
@@ -90,17 +103,15 @@ func (o *Options) complete() error {
 		return errors.New("actuate: a duration in Options is negative")
 	}
 	o.Namespace = cmp.Or(o.Namespace, "*")
-	if _, err := path.Match(o.Namespace, ""); err != nil {
-		return fmt.Errorf("namespace %q: %w", o.Namespace, err)
+	if err := o.checkNamespace(); err != nil {
+		return err
+	}
+	if o.Paused == nil {
+		o.Paused = func() bool { return false }
 	}
 	o.StateNamespace = cmp.Or(o.StateNamespace, DefaultStateNamespace)
 	o.Interval = cmp.Or(o.Interval, DefaultInterval)
 	o.ResizeTimeout = cmp.Or(o.ResizeTimeout, DefaultResizeTimeout)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	return nil
-}
-
-func (o *Options) covers(namespace string) bool {
-	ok, _ := path.Match(o.Namespace, namespace) // complete has checked the pattern
-	return ok
 }

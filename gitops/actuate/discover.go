@@ -49,7 +49,12 @@ func requireResize(ctx context.Context, cluster *rest.Config) error {
 func (r *reconciler) requireList(ctx context.Context, kind schema.GroupVersionKind) error {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	return withRemedy(r.api.List(ctx, list, client.InNamespace(r.only), client.Limit(1)))
+	for _, namespace := range r.watched() {
+		if err := r.api.List(ctx, list, client.InNamespace(namespace), client.Limit(1)); err != nil {
+			return withRemedy(err)
+		}
+	}
+	return nil
 }
 
 func withRemedy(err error) error {

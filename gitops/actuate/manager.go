@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -62,10 +61,9 @@ func serve(ctx context.Context, opts Options, drive func(context.Context, *recon
 func newManager(ctx context.Context, opts Options) (manager.Manager, *reconciler, error) {
 	r := &reconciler{Options: opts, queue: make(chan event.TypedGenericEvent[size.WorkloadID])}
 	cacheOpts := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
-	// One namespace, spelled out, needs no rights in the others.
-	if !strings.ContainsAny(opts.Namespace, `*?[\`) {
-		r.only = opts.Namespace
-		cacheOpts.DefaultNamespaces = map[string]cache.Config{r.only: {}}
+	cacheOpts.DefaultNamespaces = map[string]cache.Config{}
+	for _, namespace := range opts.watched() {
+		cacheOpts.DefaultNamespaces[namespace] = cache.Config{}
 	}
 	mgr, err := manager.New(opts.Cluster, manager.Options{
 		Cache:   cacheOpts,

@@ -28,7 +28,6 @@ var errStale = errors.New("changed since it was read")
 
 type reconciler struct {
 	Options
-	only       string // the one namespace watched, or ""
 	cache, api client.Reader
 	client     client.Client
 	store      *store

@@ -39,6 +39,7 @@ type Config struct {
 	Kinds         []Kind             `yaml:"kinds" doc:"Where operators' resources size which pods."`
 	Rules         []Rule             `yaml:"rules" doc:"Every matching rule applies; later ones win."`
 	PullRequests  PullRequests       `yaml:"pullRequests" doc:"How snug pr groups, limits and marks pull requests."`
+	Actuator      Actuator           `yaml:"actuator" doc:"Settings of snug actuate."`
 	Prices        Prices             `yaml:"prices" doc:"What reserved capacity costs, for estimates of savings."`
 }
 

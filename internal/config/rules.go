@@ -58,6 +58,9 @@ type settings struct {
 	CPU    resourceSettings[millicores] `yaml:"cpu"`
 	Memory resourceSettings[byteCount]  `yaml:"memory"`
 
+	Restart *bool `yaml:"restart" doc:"Allow a live resize that restarts the container. Default: false."`
+	Jobs    *bool `yaml:"jobs" doc:"Size suspended Jobs that Git does not track. Default: false."`
+
 	ResizePolicy resizeSettings `yaml:"resizePolicy" doc:"Added to a container that has none."`
 }
 
@@ -83,6 +86,7 @@ func (r resourceSettings[T]) bounds(res size.Resource) error {
 func (s *settings) apply(p *recommend.Policy) {
 	p.Mode, p.Live, p.HPA = cmp.Or(s.Mode, p.Mode), cmp.Or(s.Live, p.Live), cmp.Or(s.HPA, p.HPA)
 	p.Gate, p.PRGate = cmp.Or(s.Gate, p.Gate), cmp.Or(s.PRGate, p.PRGate)
+	p.Restart, p.Jobs = *cmp.Or(s.Restart, &p.Restart), *cmp.Or(s.Jobs, &p.Jobs)
 	s.CPU.apply(&p.CPU)
 	s.Memory.apply(&p.Memory)
 }
