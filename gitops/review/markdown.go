@@ -11,10 +11,13 @@ import (
 // Markdown returns the report in at most maxBytes, or whole if maxBytes is 0.
 // To fit, it leaves out rows and then the lightest findings, and says how many.
 func Markdown(r *Result, maxBytes int) string {
-	if r.Empty() {
+	if r.Empty() && len(r.Notices) == 0 {
 		return nothingChanged + "\n"
 	}
-	blocks := []string{"### snug review\n\n**" + markdown.Text(r.headline()) + "**\n\n"}
+	blocks := []string{nothingChanged + "\n\n"}
+	if !r.Empty() {
+		blocks[0] = "### snug review\n\n**" + markdown.Text(r.headline()) + "**\n\n"
+	}
 	for _, notice := range r.Notices {
 		blocks = append(blocks, "> "+markdown.Text(notice)+"\n\n")
 	}
