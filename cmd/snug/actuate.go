@@ -1,22 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
-	"path/filepath"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/snug-k8s/snug/gitops/actuate"
 	"github.com/snug-k8s/snug/recommend"
@@ -35,10 +27,11 @@ const (
 
 type actuateOptions struct {
 	commonOptions
-	once                         bool
-	kubeconfig, context, cluster string
-	logFormat                    string
-	actuator                     actuate.Options
+	clusterOptions
+	once      bool
+	cluster   string
+	logFormat string
+	actuator  actuate.Options
 }
 
 func newActuateCommand(p *process) *cobra.Command {
@@ -62,14 +55,12 @@ and writes nothing to a workload, so Argo CD and Flux see no drift.`,
 	}
 	o.addConfigFlags(cmd)
 	o.addUsageFlags(cmd)
+	o.addClusterFlags(cmd)
 	o.addOutputFlag(cmd, formatTable, formatJSON)
 	f, a := cmd.Flags(), &o.actuator
 	f.BoolVar(&o.once, "once", false, "run one cycle, wait for its resizes and report")
 	f.BoolVar(&a.DryRun, "dry-run", false, "have the API server judge each resize, and write nothing")
-	f.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (default as for kubectl, else the pod's service account)")
-	f.StringVar(&o.context, "context", "", "`NAME` of the kubeconfig's context")
 	f.StringVar(&o.cluster, "cluster", "", "`NAME` of this cluster under clusters in the configuration")
-	f.StringVar(&a.StateNamespace, "state-namespace", actuate.DefaultStateNamespace, "`NAMESPACE` in which snug keeps its state")
 	f.DurationVar(&a.Interval, "interval", actuate.DefaultInterval, "time between cycles")
 	f.DurationVar(&a.StartupGrace, "startup-grace", defaultStartupGrace, "a container that started less long ago is not lowered")
 	f.DurationVar(&a.Soak, "soak", defaultSoak, "time between the first pod and the rest")
@@ -102,8 +93,6 @@ func (o *actuateOptions) parse(args []string) error {
 		return usageErrorf("--leader-elect, --metrics-address and --health-address are for a controller: leave them out with --once")
 	case a.DryRun && a.LeaderElect:
 		return usageErrorf("--dry-run would keep the Lease from the real actuator: leave out --leader-elect")
-	case len(validation.IsDNS1123Label(a.StateNamespace)) > 0:
-		return usageErrorf("--state-namespace %q is not the name of a namespace", a.StateNamespace)
 	}
 	return o.commonOptions.parse(args)
 }
@@ -118,9 +107,6 @@ func (o *actuateOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	// What matters of the libraries' own logs comes back as errors.
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
 	if !o.once {
 		opts.Log.Info("started", "cluster", opts.Cluster.Host, "interval", opts.Interval)
 		return actuate.Run(ctx, opts)
@@ -164,32 +150,6 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	if opts.Log = slog.New(slog.NewTextHandler(p.stderr, nil)); o.logFormat == "json" {
 		opts.Log = slog.New(slog.NewJSONHandler(p.stderr, nil))
 	}
-
-	// The files come from the process that was passed in, not from this one's environment.
-	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig, Precedence: filepath.SplitList(p.getenv("KUBECONFIG"))}
-	if home := cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")); len(rules.Precedence) == 0 && home != "" {
-		rules.Precedence = []string{filepath.Join(home, ".kube", "config")}
-	}
-	if err := checkKubeconfigs(rules); err != nil {
-		return opts, err
-	}
-	opts.Cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context}).ClientConfig()
-	switch {
-	case clientcmd.IsEmptyConfig(err):
-		return opts, usageErrorf("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
-	case err != nil:
-		return opts, usageErrorf("cannot use the kubeconfig: %w; check --kubeconfig and --context", err)
-	}
-	opts.Cluster.QPS = -1 // the API server's priority and fairness does the limiting
-	return opts, nil
-}
-
-// checkKubeconfigs drops the parser's words, which quote the file and so its tokens.
-func checkKubeconfigs(rules *clientcmd.ClientConfigLoadingRules) error {
-	for _, file := range rules.GetLoadingPrecedence() {
-		if _, err := clientcmd.LoadFromFile(file); err != nil && !errors.As(err, new(*fs.PathError)) {
-			return usageErrorf("%s is not a valid kubeconfig: mend it, or give another with --kubeconfig", file)
-		}
-	}
-	return nil
+	err = o.connect(p, &opts)
+	return opts, err
 }

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/snug-k8s/snug/gitops/actuate"
+)
+
+var errNoCluster = errors.New("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
+
+// clusterOptions are the flags of the commands that talk to a cluster.
+type clusterOptions struct {
+	kubeconfig, context, stateNamespace string
+}
+
+func (o *clusterOptions) addClusterFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (default as for kubectl, else the pod's service account)")
+	f.StringVar(&o.context, "context", "", "`NAME` of the kubeconfig's context")
+	f.StringVar(&o.stateNamespace, "state-namespace", actuate.DefaultStateNamespace, "`NAMESPACE` in which snug keeps its state")
+}
+
+// connect puts the cluster and the state's namespace into opts. It sends no request.
+func (o *clusterOptions) connect(p *process, opts *actuate.Options) (err error) {
+	if len(validation.IsDNS1123Label(o.stateNamespace)) > 0 {
+		return usageErrorf("--state-namespace %q is not the name of a namespace", o.stateNamespace)
+	}
+	// What matters of the libraries' own logs comes back as errors.
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+
+	// The files come from the process that was passed in, not from this one's environment.
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig, Precedence: filepath.SplitList(p.getenv("KUBECONFIG"))}
+	if home := cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")); len(rules.Precedence) == 0 && home != "" {
+		rules.Precedence = []string{filepath.Join(home, ".kube", "config")}
+	}
+	if err := checkKubeconfigs(rules); err != nil {
+		return err
+	}
+	opts.Cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context}).ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return usageError{errNoCluster}
+	case err != nil:
+		return usageErrorf("cannot use the kubeconfig: %w; check --kubeconfig and --context", err)
+	}
+	opts.Cluster.QPS = -1 // the API server's priority and fairness does the limiting
+	opts.StateNamespace = o.stateNamespace
+	return nil
+}
+
+// checkKubeconfigs drops the parser's words, which quote the file and so its tokens.
+func checkKubeconfigs(rules *clientcmd.ClientConfigLoadingRules) error {
+	for _, file := range rules.GetLoadingPrecedence() {
+		if _, err := clientcmd.LoadFromFile(file); err != nil && !errors.As(err, new(*fs.PathError)) {
+			return usageErrorf("%s is not a valid kubeconfig: mend it, or give another with --kubeconfig", file)
+		}
+	}
+	return nil
+}
