@@ -75,17 +75,26 @@ func isPartial(dir string) bool {
 	return slices.ContainsFunc(packs, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".promisor" })
 }
 
-func (h *History) readHead(root, common string) error {
+// ownDir returns the directory that holds a checkout's HEAD.
+func ownDir(root string) string {
 	own := filepath.Join(root, ".git")
 	if link, err := os.ReadFile(own); err == nil {
-		own = resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+		return resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
 	}
-	for _, file := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
+	return own
+}
+
+func (h *History) readHead(root, common string) error {
+	for _, file := range []string{filepath.Join(common, "config"), filepath.Join(ownDir(root), "config.worktree")} {
 		if data, err := os.ReadFile(file); err == nil && sparse.Match(data) {
 			return errors.New("the checkout is sparse, so the apps that it leaves out would seem removed: run git sparse-checkout disable")
 		}
 	}
-	data, err := os.ReadFile(filepath.Join(own, "HEAD"))
+	return h.resolveHead(root)
+}
+
+func (h *History) resolveHead(root string) error {
+	data, err := os.ReadFile(filepath.Join(ownDir(root), "HEAD"))
 	if err != nil {
 		return fmt.Errorf("%w: repair the checkout", err)
 	}
