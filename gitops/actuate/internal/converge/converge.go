@@ -21,16 +21,29 @@ type Workload struct {
 	Template   corev1.PodSpec
 	RollingOut bool
 	Autoscaled bool // an HPA, a ScaledObject or an active VPA acts on it
+	Recreate   bool // the mode is in-place-or-recreate
+	Webhook    bool // new pods are born at [State.Verified]
+	// DisruptionsAllowed is the least that a matching disruption budget allows now; negative if none matches.
+	DisruptionsAllowed int
 }
 
 // A Decision is the recommender's word on one opted-in container. Containers
-// without one are never touched.
+// without one are never touched. Container may be [size.PodLevel].
 type Decision struct {
 	Container string
 	Proposed  size.Resources // complete; what [State.Current] gave, if nothing is to change
 	Urgent    bool
 	RaiseOnly bool
 	NoUsage   bool // its usage could not be read, so it is not lowered
+	Restart   bool // a resize may restart it, where its resizePolicy says so
+	// MemoryInUse is the most bytes that one pod has used of late. At 0, unknown, no memory limit is lowered.
+	MemoryInUse int64
+	// Throttled says that the CPU was heavily throttled after [State.LoweredAt].
+	Throttled bool
+	// DueInGit and GitAccepted judge the template's own values, not the target.
+	// Both are false when usage is missing or the decision is held.
+	DueInGit    bool // prGate would change them
+	GitAccepted bool // gate, the live one, would keep them
 }
 
 // Settings are the actuator's waiting times.
@@ -39,6 +52,11 @@ type Settings struct {
 	Soak         time.Duration // between the first pod and the rest
 	Timeout      time.Duration // a resize that is not applied by then is withdrawn
 	Preview      bool          // ask for every pod at once: the steps will only be dry runs
+	// Budget is how many steps may still start in this cycle: 0 for no cap, negative
+	// for none. Withdrawals and reverts are never held back, and are not [Step.Counted].
+	Budget   int
+	PodLevel bool // the cluster can resize pod-level values
+	Paused   bool // resizes under way are followed and withdrawn; nothing else is asked for
 }
 
 // Input is everything that [Next] looks at. Next changes none of it.
@@ -56,6 +74,8 @@ type Step struct {
 	Pod      *corev1.Pod
 	To       Sizes // complete values of the containers that change
 	Withdraw bool  // takes back a resize that the node did not apply
+	Evict    bool  // an eviction, not a resize: To is what the replacement will have
+	Counted  bool  // uses up one of [Settings.Budget]
 }
 
 // A Phase is where a pod stands.
@@ -79,12 +99,13 @@ type Status struct {
 
 // Output is what to save, do and report.
 type Output struct {
-	State State
-	Steps []Step
-	Pods  []Status
-	Notes []Reason      // parts of a decision that cannot be made live
-	Busy  bool          // a resize or a soak is under way
-	After time.Duration // call again after this long, even if nothing changes; 0 for never
+	State  State
+	Steps  []Step
+	Pods   []Status
+	Events []Event       // what this call added to [State.History]
+	Notes  []Reason      // parts of a decision that cannot be made live
+	Busy   bool          // a resize or a soak is under way
+	After  time.Duration // call again after this long, even if nothing changes; 0 for never
 }
 
 // round is one call of Next.

@@ -37,6 +37,20 @@ type State struct {
 	NoLowerUntil time.Time             `json:"noLowerUntil,omitzero"`
 	Resizes      map[types.UID]Resize  `json:"resizes,omitempty"`
 	Refusals     map[types.UID]Refusal `json:"refusals,omitempty"`
+
+	// Soaked is the last target that a pod has applied and soaked.
+	Soaked Sizes `json:"soaked,omitempty"`
+	// Floor holds the values that a decrease was reverted to. Nothing goes under them.
+	Floor Sizes `json:"floor,omitempty"`
+	// Overdue holds the raises that have been due in Git for over seven days.
+	Overdue Sizes `json:"overdue,omitempty"`
+	// Kills are the OOM kills seen on pods, oldest first.
+	Kills []Kill `json:"kills,omitempty"`
+	// Paused and Restoring are set by [State.Restore] and cleared by [State.Resume].
+	Paused    bool `json:"paused,omitempty"`
+	Restoring bool `json:"restoring,omitempty"`
+	// History is oldest first. It outlives the target, the pods and the workload's UID.
+	History []Event `json:"history,omitempty"`
 }
 
 // Proof is how much of the target has soaked on a first pod.
@@ -87,7 +101,8 @@ func Decode(data []byte) (State, error) {
 
 // Empty reports whether there is nothing to remember.
 func (s State) Empty() bool {
-	return len(s.Target)+len(s.Resizes)+len(s.Refusals) == 0 && s.NoLowerUntil.IsZero()
+	return len(s.Target)+len(s.Resizes)+len(s.Refusals) == 0 && s.NoLowerUntil.IsZero() &&
+		len(s.Floor)+len(s.Kills)+len(s.History) == 0 && !s.Paused
 }
 
 // Current returns the template with the live target in it: what the next decision starts from.
@@ -100,6 +115,28 @@ func (s State) Current(w Workload) corev1.PodSpec {
 		}
 	}
 	return *spec
+}
+
+// Verified returns the fields of the target that a pod has applied and soaked.
+func (s State) Verified() Sizes { return s.Soaked }
+
+// AwaitingGit returns the live raises that Git has lacked for over seven days.
+func (s State) AwaitingGit() Sizes { return s.Overdue }
+
+// LoweredAt returns when the decrease that is being watched was first applied, or zero.
+func (s State) LoweredAt() time.Time { return time.Time{} }
+
+// Restore returns a state in which [Next] takes the pods back to the template, and then moves nothing.
+func (s State) Restore(w Workload) State {
+	s = s.forWorkload(w)
+	s.Paused, s.Restoring = true, true
+	return s
+}
+
+// Resume returns a state that is no longer paused.
+func (s State) Resume() State {
+	s.Paused, s.Restoring = false, false
+	return s
 }
 
 // Refuse returns the state after the API server has turned a step down.
@@ -115,7 +152,7 @@ func (s State) Refuse(step Step, why Reason, now time.Time) State {
 // forWorkload returns a copy that holds only what is still true of w.
 func (s State) forWorkload(w Workload) State {
 	if s.UID != w.UID {
-		s = State{}
+		s = State{History: s.History, Paused: s.Paused}
 	}
 	s = s.clone()
 	s.Version, s.Workload, s.UID = stateVersion, w.ID, w.UID
