@@ -153,7 +153,7 @@ func unexplainedKill(m *move) string {
 
 func pageCache(m *move) string {
 	fills := m.from.limit > 0 && m.estimate > scale(m.from.limit, cacheFill)
-	if m.res != size.Memory || !m.raises() || m.kills > 0 || m.rssPeak == 0 || m.rssPeak > m.memory.peak/2 {
+	if m.res != size.Memory || !m.raises() || m.kills > 0 || m.rssPeak == 0 || mostlyResident(m.rssPeak, m.memory.peak) {
 		return ""
 	}
 	if !fills {

@@ -59,6 +59,13 @@ type History struct {
 	Runs int
 }
 
+// MostlyResident reports whether RSS reached enough of the highest working set to rule out page cache.
+func (h *History) MostlyResident() bool {
+	return mostlyResident(span{values: h.RSS}.extent().peak, span{values: h.Memory}.extent().peak)
+}
+
+func mostlyResident(rss, workingSet float64) bool { return rss > workingSet/2 }
+
 // An OOMKill is one kill of a container for want of memory.
 type OOMKill struct {
 	Time time.Time

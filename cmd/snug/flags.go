@@ -38,6 +38,7 @@ type commonOptions struct {
 	offline    bool
 	strict     bool
 	output     format
+	forNow     bool // usage is neither replayed nor saved, so less of it is read
 
 	atText  string
 	formats []format

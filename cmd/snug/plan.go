@@ -38,6 +38,7 @@ func (o *planOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	o.forNow = true
 	plan, err := gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
 	if err != nil {
 		return err

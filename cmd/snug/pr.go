@@ -145,6 +145,7 @@ func (o *prOptions) plan(ctx context.Context, p *process, w *workspace, files fs
 	if info, err := fs.Stat(files, w.dir); err != nil || !info.IsDir() {
 		return nil, usageErrorf("the remote's base branch has no directory %s: push it first, or check DIR and --base", w.dir)
 	}
+	o.forNow = true
 	plan, err := gitops.Build(ctx, files, o.gitopsOptions(p, w))
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func (o *commonOptions) usage(c *config.Config) gitops.UsageFunc {
 		if o.snapshot != nil {
 			return o.snapshot.Usage(cluster, workloads, end)
 		}
-		return readServer(ctx, o.prometheusFor(c, cluster), workloads, end, nil)
+		return o.readServer(ctx, o.prometheusFor(c, cluster), workloads, end, nil)
 	}
 }
 
@@ -65,7 +65,7 @@ func (o *commonOptions) usageWithStatus(p *process, c *config.Config) gitops.Usa
 		if o.snapshot == nil {
 			bar := newProgressBar(p, cluster)
 			defer bar.clear()
-			return readServer(ctx, o.prometheusFor(c, cluster), workloads, end, bar.show)
+			return o.readServer(ctx, o.prometheusFor(c, cluster), workloads, end, bar.show)
 		}
 		found, err := o.snapshot.Usage(cluster, workloads, end)
 		if err != nil {
@@ -82,12 +82,12 @@ func (o *commonOptions) usageWithStatus(p *process, c *config.Config) gitops.Usa
 	}
 }
 
-func readServer(ctx context.Context, server config.Prometheus, workloads []size.WorkloadID, end time.Time, progress func(done, total int)) (usageByWorkload, error) {
+func (o *commonOptions) readServer(ctx context.Context, server config.Prometheus, workloads []size.WorkloadID, end time.Time, progress func(done, total int)) (usageByWorkload, error) {
 	opts, err := server.Options()
 	if err != nil {
 		return nil, usageError{err}
 	}
-	opts.Progress = progress
+	opts.Progress, opts.ForNow = progress, o.forNow
 	reader, err := prom.New(opts)
 	if err != nil {
 		return nil, usageError{err}

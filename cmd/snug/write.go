@@ -78,6 +78,7 @@ func (o *writeOptions) run(ctx context.Context, p *process) error {
 
 func (o *writeOptions) plan(ctx context.Context, p *process, w *workspace) (*gitops.Plan, error) {
 	if o.planFile == "" {
+		o.forNow = true
 		return gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
 	}
 	saved, err := o.readPlan(ctx, p)

@@ -62,6 +62,13 @@ func fetchSeries() []synth.Series {
 			other.Name, other.CPU, other.Memory = "proxy", other.CPU.During(ago(time.Hour), 10*time.Minute, 0.5), other.Memory.During(ago(time.Hour), time.Minute, 700*synth.Mi)
 			w.Replicas, w.Containers = 3, append(w.Containers, other)
 		}),
+		steady("heap/Deployment/api", func(w *workload, _ *container) { w.Age = 2 * synth.Day }),
+		steady("pagecache/Deployment/api", func(w *workload, c *container) {
+			other := *c
+			c.Memory, c.RSS = synth.Flat(4*synth.Gi), synth.Flat(100*synth.Mi).During(ago(30*time.Hour), time.Minute, synth.Gi)
+			other.Name = "proxy"
+			w.Age, w.Rollouts, w.Containers = 2*synth.Day, []time.Time{ago(synth.Day)}, append(w.Containers, other)
+		}),
 		steady("infinite/Deployment/api", func(_ *workload, c *container) {
 			c.Memory = c.Memory.During(ago(time.Hour), time.Minute, math.Inf(1)).During(ago(59*time.Minute), time.Minute, 800*synth.Mi)
 		}),
@@ -116,6 +123,25 @@ func TestPodLevelIsNotASumOfPeaks(t *testing.T) {
 		memory, steps := peak(pod.Memory)
 		if got := fmt.Sprintf("%.0fm %.0fMi steps=%d pods=%d", cpu*1000, memory/synth.Mi, steps, slices.Max(pod.Pods)); got != "1100m 1100Mi steps=24 pods=3" {
 			t.Errorf("%s: %s", path, got)
+		}
+	}
+}
+
+func TestOlderRSSIsReadOnlyWherePageCacheIsInQuestion(t *testing.T) {
+	heap, cache := id("heap/Deployment/api"), id("pagecache/Deployment/api")
+	for _, path := range []string{"read", "query"} {
+		o := only(t, path, nil)
+		want := read(t, o, heap, cache)
+		o.ForNow = true
+		got := read(t, o, heap, cache)
+		whole := want[heap].Containers["app"].RSS
+		if _, steps := peak(whole); steps < 500 {
+			t.Errorf("%s: by default, %d steps of RSS", path, steps)
+		}
+		const sixHours = 72
+		copy(whole, recommend.NewSeries(len(whole)-sixHours))
+		if diff := difference(want, got); diff != "" {
+			t.Errorf("%s:\n%.3000s", path, diff)
 		}
 	}
 }

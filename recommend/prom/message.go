@@ -25,21 +25,24 @@ func (m *message) next() bool {
 		return false
 	}
 	field, kind, n := protowire.ConsumeTag(m.rest)
+	var (
+		rest, bytes []byte
+		number      uint64
+	)
 	if n >= 0 {
-		m.field, m.number, m.bytes, m.rest = field, 0, nil, m.rest[n:]
-		switch kind {
+		switch rest = m.rest[n:]; kind {
 		case protowire.VarintType:
-			m.number, n = protowire.ConsumeVarint(m.rest)
+			number, n = protowire.ConsumeVarint(rest)
 		case protowire.BytesType:
-			m.bytes, n = protowire.ConsumeBytes(m.rest)
+			bytes, n = protowire.ConsumeBytes(rest)
 		default:
-			n = protowire.ConsumeFieldValue(field, kind, m.rest)
+			n = protowire.ConsumeFieldValue(field, kind, rest)
 		}
 	}
 	if n < 0 {
 		m.err = protowire.ParseError(n)
 		return false
 	}
-	m.rest = m.rest[n:]
+	m.field, m.number, m.bytes, m.rest = field, number, bytes, rest[n:]
 	return true
 }

@@ -37,6 +37,10 @@ type Options struct {
 	Transport http.RoundTripper
 	// Concurrency is the most requests under way in one Read. 0 means 4.
 	Concurrency int
+	// ForNow says that the usage will serve only for decisions at its end: not
+	// for a replay, nor to be saved or added to. Read then leaves out what cannot
+	// change them: the older RSS of workloads that are [recommend.History.MostlyResident].
+	ForNow bool
 	// Progress, if set, hears how many parts of a Read are done, one call at a
 	// time. The first call has done 0, and the last of a Read that succeeds has
 	// done equal to total. A Read that falls back to queries starts again at 0.
@@ -48,6 +52,7 @@ type Reader struct {
 	server      *server
 	matchers    []matcher
 	concurrency int
+	forNow      bool
 	report      func(done, total int)
 }
 
@@ -57,7 +62,7 @@ func New(o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{server: server, concurrency: o.Concurrency, report: o.Progress}
+	r := &Reader{server: server, concurrency: o.Concurrency, forNow: o.ForNow, report: o.Progress}
 	if r.concurrency <= 0 {
 		r.concurrency = defaultConcurrency
 	}
@@ -124,6 +129,11 @@ func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.Wor
 	rd.progress.advance(0)
 	if err := inParallel(ctx, r.concurrency, parts, rd.readShard); err != nil {
 		return nil, err
+	}
+	if r.forNow {
+		if err := rd.readResident(ctx, pods); err != nil {
+			return nil, err
+		}
 	}
 	if err := rd.clusters.check(); err != nil {
 		return nil, err

@@ -47,7 +47,11 @@ type trackKey struct {
 
 func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 	tracks := map[trackKey]*track{}
-	if err := rd.readTracks(ctx, pods, containerMetrics, tracks); err != nil {
+	metrics := containerMetrics
+	if !rd.forNow {
+		metrics = slices.Concat(metrics, residentMetrics)
+	}
+	if err := rd.readTracks(ctx, pods, metrics, tracks); err != nil {
 		return err
 	}
 	if killed := killedPods(pods, tracks); len(killed) > 0 {
@@ -72,6 +76,10 @@ func killedPods(pods []pod, tracks map[trackKey]*track) []pod {
 }
 
 func (rd *reading) readTracks(ctx context.Context, pods []pod, metrics []containerMetric, tracks map[trackKey]*track) error {
+	return rd.readTracksFrom(ctx, rd.window.start, pods, metrics, tracks)
+}
+
+func (rd *reading) readTracksFrom(ctx context.Context, from int64, pods []pod, metrics []containerMetric, tracks map[trackKey]*track) error {
 	periods := map[size.WorkloadID][]period{}
 	var namespaces, names []string
 	for _, p := range pods {
@@ -86,7 +94,7 @@ func (rd *reading) readTracks(ctx context.Context, pods []pod, metrics []contain
 	lasting := !slices.ContainsFunc(pods, func(p pod) bool { return p.lifetime < 2*step })
 	for _, m := range metrics {
 		s := rd.selector(m.name, slices.Concat(own, m.only)...)
-		s.exact, s.lasting = exact, lasting
+		s.from, s.exact, s.lasting = from, exact, lasting
 		selectors = append(selectors, s)
 		folds[m.name] = m.fold
 	}

@@ -44,7 +44,7 @@ func (ts *totals) add(tracks map[trackKey]*track) {
 	for _, key := range slices.SortedFunc(maps.Keys(tracks), func(a, b trackKey) int { return cmp.Compare(a.container, b.container) }) {
 		t := tracks[key]
 		ts.addTrack(key, t)
-		if t.cpu.values != nil || t.memory.values != nil {
+		if t.cpu.values != nil || t.memory.values != nil || t.rss.values != nil {
 			key.container = size.PodLevel
 			pods[key] = append(pods[key], t)
 		}

@@ -40,7 +40,6 @@ var limitMetrics = []containerMetric{
 var containerMetrics = []containerMetric{
 	{cpuMetric, nil, (*track).addCPU},
 	{memoryMetric, nil, func(t *track, _ labels, s []sample) { t.memory.raiseToPeaks(t.window, s) }},
-	{"container_memory_rss", nil, func(t *track, _ labels, s []sample) { t.rss.raiseToPeaks(t.window, s) }},
 	{"container_cpu_cfs_periods_total", nil, func(t *track, l labels, s []sample) { t.periods.raiseToRates(t.window, l, s) }},
 	{"container_cpu_cfs_throttled_periods_total", nil, func(t *track, l labels, s []sample) { t.throttled.raiseToRates(t.window, l, s) }},
 	{"container_start_time_seconds", nil, func(t *track, l labels, s []sample) {

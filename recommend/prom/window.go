@@ -2,6 +2,7 @@ package prom
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -106,29 +107,35 @@ func (c *column) has(i int) bool { return c.values.Has(i - c.first) }
 // raiseToPeaks folds a gauge.
 func (c *column) raiseToPeaks(w window, samples []sample) {
 	c.cover(w.index(samples[0].t), w.index(samples[len(samples)-1].t))
-	for n := 0; n < len(samples); {
-		i, peak := w.index(samples[n].t), samples[n].v
-		for next := w.start + int64(i+1)*step; n+1 < len(samples) && samples[n+1].t < next; n++ {
-			if v := samples[n+1].v; v > peak {
-				peak = v
-			}
+	// Amounts are not negative, so their bits are in their order, and compare without a branch.
+	var (
+		peak uint64
+		i    = w.index(samples[0].t)
+		next = w.start + int64(i+1)*step
+	)
+	for _, s := range samples {
+		if s.t >= next {
+			c.values.Raise(i-c.first, math.Float64frombits(peak))
+			i, peak = w.index(s.t), 0
+			next = w.start + int64(i+1)*step
 		}
-		c.values.Raise(i-c.first, peak)
-		n++
+		peak = max(peak, math.Float64bits(math.Abs(s.v)))
 	}
+	c.values.Raise(i-c.first, math.Float64frombits(peak))
 }
 
 func rate(a, b sample) float64 { return (b.v - a.v) * float64(second) / float64(b.t-a.t) }
 
 // mergeInto raises a workload's series, which is nil until it has a value.
 func (c *column) mergeInto(total *recommend.Series, w window) {
+	if *total == nil {
+		if covered(c.values) == 0 {
+			return
+		}
+		*total = recommend.NewSeries(w.steps)
+	}
+	into := *total
 	for i, v := range c.values {
-		if !c.values.Has(i) {
-			continue
-		}
-		if *total == nil {
-			*total = recommend.NewSeries(w.steps)
-		}
-		total.Raise(c.first+i, float64(v))
+		into.Raise(c.first+i, float64(v))
 	}
 }

@@ -34,6 +34,17 @@ func (c cost) String() string {
 	return fmt.Sprintf("%5.2f s; CPU %5.2f s here and %5.2f s in the server; %4.0f requests; %3.0f MiB", c.wall.Seconds(), c.client.Seconds(), c.server.Seconds(), c.requests, c.peakMiB)
 }
 
+type costs []cost
+
+// mean has the highest peak.
+func (all costs) mean() (m cost) {
+	n := time.Duration(len(all))
+	for _, c := range all {
+		m = cost{m.wall + c.wall/n, m.client + c.client/n, m.server + c.server/n, m.requests + c.requests/float64(n), max(m.peakMiB, c.peakMiB)}
+	}
+	return m
+}
+
 type decision struct {
 	Name, Action string
 	Proposed     json.RawMessage
@@ -46,6 +57,7 @@ type bench struct {
 	server *testbed.Prometheus
 }
 
+// BenchmarkPlan has a part for each fleet. Each sets its runs beside a baseline of its own.
 func BenchmarkPlan(tb *testing.B) {
 	b := bench{B: tb, snug: filepath.Join(tb.TempDir(), "snug")}
 	if out, err := exec.Command("go", "build", "-o", b.snug, "../../cmd/snug").CombinedOutput(); err != nil {
@@ -63,36 +75,54 @@ func BenchmarkPlan(tb *testing.B) {
 		}
 		server.ServeHTTP(w, r)
 	})
-	for _, f := range []fleet{small, single, large} {
-		b.plan(f, b.server.URL) // brings the binary and the data into memory
+	for _, f := range []fleet{small, single} {
+		tb.Run(f.name, func(tb *testing.B) { bench{tb, b.snug, b.server}.compare(f, queriesOnly) })
 	}
-	for b.Loop() {
-		base := b.compare(small, queriesOnly)
-		b.compare(single, queriesOnly)
-		_, grown := b.plan(large, b.server.URL)
-		b.Logf("large, remote read: %s", grown)
-		b.ReportMetric(grown.wall.Seconds()/base.wall.Seconds(), "large/small")
-		b.ReportMetric(grown.peakMiB, "large-MiB")
-		b.ReportMetric(0, "ns/op") // leaves it out
-	}
+	tb.Run(large.name, func(tb *testing.B) { bench{tb, b.snug, b.server}.grow() })
 }
 
-// compare reports how many times faster than KRR's queries each way of reading
-// is, and returns the cost of remote read.
-func (b bench) compare(f fleet, queriesOnly string) cost {
+// compare reports how many times faster than KRR's queries each way of reading is.
+func (b bench) compare(f fleet, queriesOnly string) {
+	b.plan(f, b.server.URL) // brings the binary and the data into memory
 	send := f.krr(b.server.URL)
-	krr := b.measure(func(*cost) { must(b.B, send()) })
-	decided, remote := b.plan(f, b.server.URL)
-	decidedByQuery, fallback := b.plan(f, queriesOnly)
-	if !reflect.DeepEqual(decided, decidedByQuery) {
-		b.Error("remote read and queries led to different decisions")
+	var krr, remote, fallback costs
+	for b.Loop() {
+		krr = append(krr, b.measure(func(*cost) { must(b.B, send()) }))
+		decided, took := b.plan(f, b.server.URL)
+		decidedByQuery, tookByQuery := b.plan(f, queriesOnly)
+		if !reflect.DeepEqual(decided, decidedByQuery) {
+			b.Error("remote read and queries led to different decisions")
+		}
+		remote, fallback = append(remote, took), append(fallback, tookByQuery)
 	}
-	b.Logf("%s, KRR's queries: %s", f.name, krr)
-	b.Logf("%s, remote read:   %s", f.name, remote)
-	b.Logf("%s, fallback:      %s", f.name, fallback)
-	b.ReportMetric(krr.wall.Seconds()/remote.wall.Seconds(), f.name+"-krr/plan")
-	b.ReportMetric(krr.wall.Seconds()/fallback.wall.Seconds(), f.name+"-krr/fallback")
-	return remote
+	b.Logf("KRR's queries: %s", krr.mean())
+	b.Logf("remote read:   %s", remote.mean())
+	b.Logf("fallback:      %s", fallback.mean())
+	b.ratio("krr/plan", krr.mean(), remote.mean())
+	b.ratio("krr/fallback", krr.mean(), fallback.mean())
+}
+
+// grow reports how many times longer the large fleet takes than the small one.
+func (b bench) grow() {
+	b.plan(small, b.server.URL)
+	b.plan(large, b.server.URL)
+	var base, grown costs
+	for b.Loop() {
+		_, tookSmall := b.plan(small, b.server.URL)
+		_, tookLarge := b.plan(large, b.server.URL)
+		base, grown = append(base, tookSmall), append(grown, tookLarge)
+	}
+	b.Logf("small: %s", base.mean())
+	b.Logf("large: %s", grown.mean())
+	b.ratio("large/small", grown.mean(), base.mean())
+	b.ReportMetric(grown.mean().peakMiB, "large-MiB")
+}
+
+// ratio reports elapsed time, and CPU time, which other work on the machine disturbs less.
+func (b bench) ratio(name string, of, to cost) {
+	b.ReportMetric(of.wall.Seconds()/to.wall.Seconds(), name+"-wall")
+	b.ReportMetric((of.client+of.server).Seconds()/(to.client+to.server).Seconds(), name+"-cpu")
+	b.ReportMetric(0, "ns/op") // leaves it out
 }
 
 func (b bench) plan(f fleet, server string) ([]decision, cost) {
