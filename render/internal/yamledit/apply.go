@@ -44,22 +44,20 @@ func Apply(data []byte, edits []Edit) ([]byte, error) {
 // result. Every error is an *EditError.
 func (f *File) Apply(edits []Edit) ([]byte, error) {
 	twins := f.twins(edits)
-	wanted := make([]*tree, len(edits)+1) // wanted[n] is the file after n edits
-	wanted[0] = f.src.stream()
-	for i, e := range edits {
-		next, err := f.plan(wanted[i], e, twins)
-		if err != nil {
-			return nil, &EditError{Index: i, Path: e.Path, Err: err}
-		}
-		wanted[i+1] = next
+	wanted, err := f.plan(edits, twins)
+	if err != nil {
+		return nil, err
 	}
-	text, _, err := rewrite(f.src, wanted[len(edits)], defaultLayout)
+	text, _, err := rewrite(f.src, wanted, defaultLayout)
 	if err == nil {
 		return []byte(text), nil
 	}
 	// The batch is written as a whole, so the edit at fault is found by bisection.
 	i := sort.Search(len(edits)-1, func(i int) bool {
-		_, _, err := rewrite(f.src, wanted[i+1], defaultLayout)
+		wanted, err := f.plan(edits[:i+1], twins)
+		if err == nil {
+			_, _, err = rewrite(f.src, wanted, defaultLayout)
+		}
 		return err != nil
 	})
 	return nil, &EditError{Index: i, Path: edits[i].Path, Err: err}
@@ -105,86 +103,6 @@ func (f *File) twins(edits []Edit) map[*tree][]Path {
 		visit(f.docs)
 	}
 	return paths
-}
-
-// plan gives the wanted documents after one more edit.
-func (f *File) plan(docs *tree, e Edit, twins map[*tree][]Path) (*tree, error) {
-	if len(e.Path) == 0 || e.Path[0].Kind != DocStep {
-		return nil, errors.New("a path must start with a document")
-	}
-	paths := []Path{e.Path}
-	if n := f.Get(e.Path); e.AtAnchor && n != nil {
-		paths = twins[n.tree]
-	}
-	for _, p := range paths {
-		var err error
-		if docs, err = setItem(docs, p, e); err != nil {
-			return nil, err
-		}
-	}
-	return docs, nil
-}
-
-// set gives a copy of t with the edit made at rest.
-func set(t *tree, rest Path, e Edit) (*tree, error) {
-	if len(rest) == 0 && !e.Append {
-		return adapt(e.Value.get(), t), nil
-	}
-	if len(rest) > 0 && rest[0].Kind == DocStep {
-		return setEmbedded(t, rest, e)
-	}
-	kind, name := ListKind, "list"
-	if len(rest) > 0 && rest[0].Kind == KeyStep {
-		kind, name = MapKind, "map"
-	}
-	if t.kind != kind {
-		if t.kind == ScalarKind || len(t.entries) > 0 {
-			return nil, fmt.Errorf("%s is not a %s", t.describe(), name)
-		}
-		t = &tree{kind: kind}
-	}
-	if len(rest) == 0 {
-		return t.with(-1, "", e.Value.get()), nil
-	}
-	if kind == ListKind {
-		return setItem(t, rest, e)
-	}
-	return setChild(t, t.find(rest[0].Key), rest, e)
-}
-
-func setItem(t *tree, rest Path, e Edit) (*tree, error) {
-	i := rest[0].Index
-	if i < 0 || i > len(t.entries) {
-		return nil, fmt.Errorf("%s is out of range: there are %d", rest[:1], len(t.entries))
-	}
-	return setChild(t, i, rest, e)
-}
-
-func setChild(t *tree, i int, rest Path, e Edit) (*tree, error) {
-	child := null
-	if i >= 0 && i < len(t.entries) {
-		child = t.entries[i].value
-	}
-	child, err := set(child, rest[1:], e)
-	if err != nil {
-		return nil, err
-	}
-	return t.with(i, rest[0].Key, child), nil
-}
-
-// adapt gives a new scalar the quoting of the one it replaces.
-func adapt(t, old *tree) *tree {
-	if !t.adapts || t.kind != ScalarKind || old.kind != ScalarKind || old.quote == bare {
-		return t
-	}
-	return &tree{kind: ScalarKind, text: t.text, quote: old.quote}
-}
-
-func (t *tree) describe() string {
-	if t.origin == nil {
-		return "a value on the path"
-	}
-	return fmt.Sprintf("the value at line %d", newNode(entry{value: t}, nil, Step{}).Line)
 }
 
 // rewrite makes src mean the wanted documents, and confirms that it does.

@@ -15,12 +15,12 @@ type embedded struct {
 	splices []splice // filled in by settle
 }
 
-func setEmbedded(t *tree, rest Path, e Edit) (*tree, error) {
+func (pl planner) setEmbedded(t *tree, rest Path, e Edit) (*tree, error) {
 	inner, err := t.open()
 	if err != nil {
 		return nil, err
 	}
-	docs, err := setItem(inner.docs, rest, e)
+	docs, err := pl.setItem(inner.docs, rest, e)
 	if err != nil {
 		return nil, err
 	}

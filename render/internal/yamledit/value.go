@@ -101,7 +101,7 @@ func Block(text string) Value {
 func Map(pairs ...Pair) Value {
 	t := &tree{kind: MapKind}
 	for _, p := range pairs {
-		t = t.with(t.find(p.Key), p.Key, p.Value.get())
+		t.put(t.find(p.Key), p.Key, p.Value.get())
 	}
 	return Value{t}
 }
@@ -137,15 +137,14 @@ func (t *tree) byKey() map[string]*tree {
 	return m
 }
 
-// with copies t with child i replaced, or with one more child if there is no child i.
-func (t *tree) with(i int, key string, child *tree) *tree {
-	c := &tree{kind: t.kind, tag: t.tag, entries: slices.Clone(t.entries)}
-	if i < 0 || i >= len(c.entries) {
-		c.entries = append(c.entries, entry{key: key, value: child})
+// put replaces child i of a tree that is still being built, or adds a child if there is no child i.
+func (t *tree) put(i int, key string, child *tree) *tree {
+	if i < 0 || i >= len(t.entries) {
+		t.entries = append(t.entries, entry{key: key, value: child})
 	} else {
-		c.entries[i].value = child
+		t.entries[i].value = child
 	}
-	return c
+	return t
 }
 
 func (t *tree) isCollection() bool { return t.kind == MapKind || t.kind == ListKind }
