@@ -139,6 +139,8 @@ func (rd *reading) claimAt(object size.WorkloadID, t int64) claim {
 		}
 		if rd.wanted[object] {
 			c.workload = object
+		} else if runs, ok := rd.runsWith(object); ok {
+			c.workload = runs
 		}
 		tenures := rd.owners.of[object]
 		if len(tenures) == 0 {
