@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,7 +18,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,8 +39,8 @@ const (
 
 var scenes atomic.Int32
 
-// A scene is a namespace, a repository that describes it, and a service account
-// with the permissions that the manual lists.
+// A scene is a namespace, a repository that describes it, and the chart's
+// service account, with the permissions of the chart's default values.
 type scene struct {
 	*testing.T
 	ns, dir, kubeconfig, prometheus string
@@ -55,18 +53,10 @@ func newScene(t *testing.T) *scene {
 	var err error
 	s.admin, err = client.New(kube.Config, client.Options{})
 	s.must(err)
-	manual, err := os.ReadFile("../../docs/actuator.md")
-	s.must(err)
-	lists := regexp.MustCompile("(?s)```yaml\n(- \\{apiGroups.*?)```").FindAllSubmatch(manual, -1)
-	for i, ns := range []string{s.ns, s.stateNamespace()} {
-		meta := metav1.ObjectMeta{Namespace: ns, Name: "snug"}
-		role := &rbacv1.Role{ObjectMeta: meta}
-		s.must(yaml.UnmarshalStrict(lists[i][1], &role.Rules))
-		s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, role, &corev1.ServiceAccount{ObjectMeta: meta}, &rbacv1.RoleBinding{
-			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "snug"},
-			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: s.stateNamespace(), Name: "snug"}},
-		})
+	for _, ns := range []string{s.ns, s.stateNamespace()} {
+		s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}})
 	}
+	s.grant()
 	s.kubeconfig = kube.KubeconfigFor(t, s.stateNamespace(), "snug")
 	return s
 }
