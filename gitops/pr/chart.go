@@ -22,7 +22,7 @@ config:
       labelFontSize: 11
   themeVariables:
     xyChart:
-      plotColorPalette: "#8c959f, #cf222e, #1a7f37"
+      plotColorPalette: "#8c959f, #1a7f37, #cf222e"
 ---
 `
 
@@ -47,11 +47,18 @@ func (p proposal) chart() string {
 		}
 		old, proposed := float64(c.Current.Get(f))*perAmount, float64(c.Proposed.Get(f))*perAmount
 		const headroom = 1.1 // keeps the top line off the frame
-		diagram := fmt.Sprintf("%sxychart-beta\n  x-axis [%s]\n  y-axis %q 0 --> %.0f\n  bar %s\n  line %s\n  line %s\n",
-			chartStyle, strings.Join(days, ", "), unit, math.Ceil(headroom*max(slices.Max(bars), old, proposed, 1)),
-			numbers(bars), numbers(slices.Repeat([]float64{old}, len(days))), numbers(slices.Repeat([]float64{proposed}, len(days))))
+		line := func(level float64) string {
+			return "  line " + numbers(slices.Repeat([]float64{level}, len(days))) + "\n"
+		}
+		diagram := fmt.Sprintf("%sxychart-beta\n  x-axis [%s]\n  y-axis %q 0 --> %.0f\n  bar %s\n%s",
+			chartStyle, strings.Join(days, ", "), unit, math.Ceil(headroom*max(slices.Max(bars), old, proposed, 1)), numbers(bars), line(proposed))
+		// The legend gives the values too, since not everyone tells red from green.
+		legend := "the new " + string(f) + " of " + value(c.Proposed, f) + " (green)"
+		if c.Current.Has(f) {
+			diagram, legend = diagram+line(old), legend+" and the old one of "+value(c.Current, f)+" (red)"
+		}
 		return strings.TrimRight(markdown.Block("mermaid", diagram), "\n") +
-			fmt.Sprintf("\n<sub>%s: each day's %s (bars), with %s old (red) and new (green).</sub>\n", p.name(c), what, f)
+			fmt.Sprintf("\n<sub>%s: each day's %s (bars), with %s.</sub>\n", p.name(c), what, legend)
 	}
 	return ""
 }
