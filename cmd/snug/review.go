@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func (o *reviewOptions) run(ctx context.Context, p *process) error {
 }
 
 func (o *reviewOptions) review(ctx context.Context, p *process, w *workspace) (_ *review.Result, err error) {
-	history, err := gitrepo.OpenHistory(ctx, w.root, o.base, gitrepo.Credentials{Token: p.token(), SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")})
+	history, err := gitrepo.OpenHistory(ctx, w.root, o.base, gitrepo.Credentials{Token: o.fetchToken(ctx, p, w.root), SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")})
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,25 @@ func (o *reviewOptions) review(ctx context.Context, p *process, w *workspace) (_
 	if changesConfig(result) {
 		result.Notices = append(result.Notices, "The head changes snug's configuration. This review used the base's.")
 	}
+	if p.step != nil && p.step.IsTrialMerge(result.Head) && len(result.Remarks()) > 0 {
+		if err := relocate(ctx, result, history, w.files()); err != nil {
+			p.statusf("snug: warning: lines are those of the trial merge, so nothing is suggested: %s", terminal.Line(err.Error()))
+		}
+	}
 	return result, nil
+}
+
+// relocate gives the review of a trial merge the lines of the pull request's diff.
+func relocate(ctx context.Context, result *review.Result, history *gitrepo.History, merge fs.FS) error {
+	commit, err := history.MergedBranch(ctx)
+	if err != nil {
+		return err
+	}
+	branch, err := history.FS(commit)
+	if err == nil {
+		result.Relocate(merge, branch, commit.String())
+	}
+	return err
 }
 
 func changesConfig(result *review.Result) bool {

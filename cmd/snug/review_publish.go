@@ -50,15 +50,10 @@ func (o *publishOptions) publishReview(ctx context.Context, p *process, result *
 	if !p.canSignIn() {
 		return p.notPosted("There is no token, so the review is not on the pull request. Set SNUG_TOKEN or GITHUB_TOKEN.")
 	}
-	remote, err := gitrepo.RemoteOf(root)
-	if err != nil {
-		return err
+	if p.step != nil && p.hasApp() && p.getenv("SNUG_APP_KEY")+p.getenv("SNUG_APP_KEY_FILE") == "" {
+		return p.notPosted("The App has no key, so the review is not on the pull request. That is usual for a fork; otherwise set SNUG_APP_KEY.")
 	}
-	site, repository := remote.Site()
-	if site == "" && o.forgeURL == "" {
-		return usageErrorf("the remote is a directory, which has no pull requests: give --forge-url")
-	}
-	if target.Forge, _, err = o.connect(ctx, p, site, repository); err != nil {
+	if target.Forge, _, err = o.connectCheckout(ctx, p, root); err != nil {
 		return err
 	}
 	target.Scope = strings.Join(scope, "\x00")
@@ -73,6 +68,30 @@ func (o *publishOptions) publishReview(ctx context.Context, p *process, result *
 		return p.notPosted("The suggestions are in the comment only: " + err.Error())
 	}
 	return err
+}
+
+func (o *publishOptions) connectCheckout(ctx context.Context, p *process, root string) (host forge.Host, token string, err error) {
+	remote, err := gitrepo.RemoteOf(root)
+	if err != nil {
+		return nil, "", err
+	}
+	site, repository := remote.Site()
+	if site == "" && o.forgeURL == "" {
+		return nil, "", usageErrorf("the remote is a directory, which has no pull requests: give --forge-url")
+	}
+	return o.connect(ctx, p, site, repository)
+}
+
+// fetchToken is for fetching the base. An App is asked for one only if there is no other.
+func (o *publishOptions) fetchToken(ctx context.Context, p *process, root string) string {
+	if p.token() != "" || !p.hasApp() {
+		return p.token()
+	}
+	_, token, err := o.connectCheckout(ctx, p, root)
+	if err != nil { // the checkout may have all that is needed
+		p.statusf("snug: warning: %s", terminal.Line(err.Error()))
+	}
+	return token
 }
 
 // target has the number 0 if there is no pull request.

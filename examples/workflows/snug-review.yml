@@ -20,9 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          # The head, so that lines are those of the diff. snug fetches the merge base itself.
-          ref: ${{ github.event.pull_request.head.sha }}
-          persist-credentials: false
+          persist-credentials: false # snug fetches the base itself
       - uses: snug-k8s/snug@main
         with:
           mode: review

@@ -20,14 +20,28 @@ type scaling struct {
 	recommend.UtilizationTarget
 }
 
-// scalings prefers the autoscalers in Git, and falls back on those in the metrics.
-func (t *trial) scalings(s *side, m *member, res size.Resource) []scaling {
-	autoscalers := recommend.ConstraintsFrom(m.workload.ID, s.surroundings(m)).Autoscalers
-	if len(autoscalers) == 0 && t.usage != nil {
-		autoscalers = t.usage.Autoscalers
+// autoscalers prefers those in Git, and falls back on those in the metrics.
+func (p *pair) autoscalers(s *side, m *member) []recommend.Autoscaler {
+	inGit := recommend.ConstraintsFrom(m.workload.ID, s.surroundings(m)).Autoscalers
+	if len(inGit) == 0 && p.usage != nil {
+		return p.usage.Autoscalers
 	}
+	return inGit
+}
+
+// rescales reports whether the head changes a number of replicas that no autoscaler overrules.
+func (c *comparison) rescales(p *pair) bool {
+	if p.old == nil || p.new == nil {
+		return false
+	}
+	before, after := p.old.workload.Replicas, p.new.workload.Replicas
+	return before != nil && after != nil && *before != *after &&
+		!slices.ContainsFunc(p.autoscalers(c.head, p.new), func(a recommend.Autoscaler) bool { return a.Kind != "VerticalPodAutoscaler" })
+}
+
+func (t *trial) scalings(s *side, m *member, res size.Resource) []scaling {
 	var all []scaling
-	for _, a := range autoscalers {
+	for _, a := range t.autoscalers(s, m) {
 		for _, target := range a.Targets {
 			if target.Resource == res && slices.Contains(counted(m, target), m.Name) {
 				all = append(all, scaling{a.Kind, a.Name, target})

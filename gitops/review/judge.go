@@ -54,7 +54,7 @@ func (c *comparison) judge(ctx context.Context, p *pair) Change {
 		v.Suggestion = t.suggest(ctx, v)
 		change.Findings = append(change.Findings, v.Finding)
 	}
-	if p.unjudged != nil && p.old != nil {
+	if p.unjudged != nil && p.old != nil && p.differs() {
 		change.Findings = append(change.Findings, *p.unjudged)
 	}
 	return change
@@ -85,7 +85,11 @@ func (t *trial) describe() Change {
 		change.New = t.new.Resources
 	}
 	change.Replicas = t.replicas()
-	after, before := t.reserved(t.new), t.reserved(t.old)
+	were := change.Replicas
+	if t.rescales(t.pair) {
+		were, change.Replicas, change.OldReplicas = t.old.replicas(), t.new.replicas(), &were
+	}
+	after, before := t.reserved(t.new, change.Replicas), t.reserved(t.old, were)
 	change.Cost = Cost(after.Add(gitops.Saving{Cores: 0 - before.Cores, GiB: 0 - before.GiB, PerMonth: 0 - before.PerMonth}))
 	return change
 }
@@ -94,17 +98,22 @@ func (t *trial) replicas() float64 {
 	if s := t.decision.Summary; s != nil && s.MeanPods > 0 {
 		return math.Round(s.MeanPods*100) / 100
 	}
-	if n := t.latest().workload.Replicas; n != nil {
+	return t.latest().replicas()
+}
+
+// replicas is the number that Git asks for.
+func (m *member) replicas() float64 {
+	if n := m.workload.Replicas; n != nil {
 		return float64(max(*n, 0))
 	}
 	return 1
 }
 
-func (t *trial) reserved(m *member) gitops.Saving {
+func (t *trial) reserved(m *member, replicas float64) gitops.Saving {
 	if m == nil {
 		return gitops.Saving{}
 	}
-	return t.opts.Prices.Reserved(m.workload.Pod, m.Container, t.replicas())
+	return t.opts.Prices.Reserved(m.workload.Pod, m.Container, replicas)
 }
 
 // find records a finding at the line that sets a field or, if none does, at another of the container's.

@@ -51,9 +51,17 @@ func (c *comparison) pairs() []*pair {
 	for _, m := range news {
 		pairs = append(pairs, &pair{new: m})
 	}
-	pairs = slices.DeleteFunc(pairs, func(p *pair) bool { return !p.differs() })
+	// A new number of replicas alone is no sizing, but a cost without it would be wrong.
+	if !slices.ContainsFunc(pairs, (*pair).differs) {
+		return nil
+	}
+	pairs = c.changed(pairs)
 	slices.SortStableFunc(pairs, func(a, b *pair) int { return cmp.Compare(a.latest().id.String(), b.latest().id.String()) })
 	return pairs
+}
+
+func (c *comparison) changed(pairs []*pair) []*pair {
+	return slices.DeleteFunc(pairs, func(p *pair) bool { return !p.differs() && !c.rescales(p) })
 }
 
 func groupBy(members []*member, likeness func(Identity) Identity) map[Identity][]*member {

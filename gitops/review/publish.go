@@ -48,11 +48,11 @@ func Publish(ctx context.Context, r *Result, t Target) (string, error) {
 		return "", err
 	}
 	done := fmt.Sprintf("The comment on pull request %d %s.", t.Number, outcome)
-	// A trial merge may number its lines differently, and a suggestion on the wrong line breaks a file.
-	if r.Head != pull.Commit {
+	// A trial merge that was not relocated may number its lines differently, and a suggestion on the wrong line breaks a file.
+	if cmp.Or(r.LinesOf, r.Head) != pull.Commit {
 		return done, nil
 	}
-	return done, t.suggest(ctx, r)
+	return done, t.suggest(ctx, r, pull.Commit)
 }
 
 // yieldsTo says why this run may not write, or returns "".

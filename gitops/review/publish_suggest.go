@@ -12,7 +12,7 @@ import (
 // maxSuggestions is as many as a person will click through. The comment has the rest.
 const maxSuggestions = 20
 
-func (t Target) suggest(ctx context.Context, r *Result) error {
+func (t Target) suggest(ctx context.Context, r *Result, commit string) error {
 	fresh := suggestions(r)
 	if len(fresh) == 0 {
 		return nil
@@ -27,7 +27,7 @@ func (t Target) suggest(ctx context.Context, r *Result) error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	return t.Forge.Suggest(ctx, t.Number, r.Head, fresh)
+	return t.Forge.Suggest(ctx, t.Number, commit, fresh)
 }
 
 // suggestions returns the gravest finding's fix for each line in the diff.

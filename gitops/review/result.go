@@ -18,8 +18,10 @@ const SchemaVersion = 1
 type Result struct {
 	SchemaVersion int `json:"schemaVersion"`
 	// Base is the merge base, and Head the commit that is checked out.
-	Base    string   `json:"base"`
-	Head    string   `json:"head"`
+	Base string `json:"base"`
+	Head string `json:"head"`
+	// LinesOf is the commit whose lines the findings name, if that is not Head. See [Result.Relocate].
+	LinesOf string   `json:"linesOf,omitempty"`
 	Changes []Change `json:"changes"`
 	// Findings are those about an app or a line, and no one container.
 	Findings []Finding `json:"findings"`
@@ -73,9 +75,11 @@ type Change struct {
 	// Usage is nil if there is none.
 	Usage *recommend.Summary `json:"usage,omitempty"`
 	// Replicas weights the Cost: the mean number of pods that ran, or else what Git asks for.
-	Replicas float64   `json:"replicas"`
-	Cost     Cost      `json:"cost"`
-	Findings []Finding `json:"findings"`
+	Replicas float64 `json:"replicas"`
+	// OldReplicas is set if the head changes their number in Git. Replicas is then the new number.
+	OldReplicas *float64  `json:"oldReplicas,omitempty"`
+	Cost        Cost      `json:"cost"`
+	Findings    []Finding `json:"findings"`
 }
 
 // A Cost is a change in reserved capacity, over all replicas. It is negative for a saving.

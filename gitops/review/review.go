@@ -44,7 +44,7 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 	c.judgeApps()
 	pairs := c.pairs()
 	c.readUsage(ctx, pairs)
-	for _, p := range pairs {
+	for _, p := range c.changed(pairs) { // usage may show an autoscaler that Git does not
 		change := c.judge(ctx, p)
 		c.result.Changes = append(c.result.Changes, change)
 		c.result.Cost = Cost(gitops.Saving(c.result.Cost).Add(gitops.Saving(change.Cost)))

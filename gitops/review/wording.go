@@ -44,6 +44,9 @@ func (c Change) values() []string {
 	for _, f := range c.Old.Diff(c.New) {
 		parts = append(parts, fmt.Sprintf("%s %s → %s", f, cmp.Or(c.Old.Text(f), "none"), cmp.Or(c.New.Text(f), "none")))
 	}
+	if c.OldReplicas != nil {
+		parts = append(parts, fmt.Sprintf("replicas %.0f → %.0f", *c.OldReplicas, c.Replicas))
+	}
 	switch {
 	case c.Was != nil:
 		return slices.Insert(parts, 0, "renamed from "+c.Was.String())

@@ -83,8 +83,10 @@ func (s *Step) PullRequest() (PullRequest, error) {
 }
 
 // IsTrialMerge reports whether commit is the merge that GitHub made to run a pull request's workflow on.
+// A run on refs/pull/N/head, as Gitea's are, has the branch itself.
 func (s *Step) IsTrialMerge(commit string) bool {
-	return s.getenv("GITHUB_SHA") == commit && strings.HasPrefix(s.getenv("GITHUB_REF"), "refs/pull/")
+	ref := s.getenv("GITHUB_REF")
+	return s.getenv("GITHUB_SHA") == commit && strings.HasPrefix(ref, "refs/pull/") && strings.HasSuffix(ref, "/merge")
 }
 
 // appendTo adds to the file that a variable names, if it is set.

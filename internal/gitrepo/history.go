@@ -17,9 +17,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
-// historyDepths are fetched in turn: the tip, a busy week or two, and all of it.
-var historyDepths = []int{1, 200, 0}
-
 var sparse = regexp.MustCompile(`(?im)^\s*sparseCheckout\s*=\s*true`)
 
 // A History relates a checkout's HEAD to a base. What the checkout lacks is
@@ -28,7 +25,10 @@ type History struct {
 	// Head is checked out, Tip is where the base is now, and MergeBase is where the two parted.
 	Head, Tip, MergeBase Hash
 
-	repos []*Repo // the checkout, and then its remote if that was needed
+	root        string
+	credentials Credentials
+	partial     bool    // the checkout has commits without their files
+	repos       []*Repo // the checkout, and then its remote if that was needed
 }
 
 // OpenHistory finds the merge base of the checkout at root and base, which is a
@@ -41,9 +41,10 @@ func OpenHistory(ctx context.Context, root, base string, credentials Credentials
 	if err != nil {
 		return nil, err
 	}
-	h := &History{repos: []*Repo{{store: openStorage(dir), trees: map[Hash]*object.Tree{}}}}
+	h := &History{root: root, credentials: credentials, partial: isPartial(dir)}
+	h.repos = []*Repo{{store: openStorage(dir), trees: map[Hash]*object.Tree{}}}
 	if err = h.readHead(root, dir); err == nil {
-		err = h.find(ctx, root, base, credentials, isPartial(dir))
+		err = h.find(ctx, base)
 	}
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
@@ -59,7 +60,7 @@ func (h *History) Close() (err error) {
 	return err
 }
 
-// FS returns the files of the tip or the merge base.
+// FS returns the files of the tip, the merge base or the merged branch.
 func (h *History) FS(commit Hash) (files fs.FS, err error) {
 	for _, r := range slices.Backward(h.repos) {
 		if files, err = r.FS(commit); err == nil {
@@ -125,68 +126,6 @@ func (h *History) resolve(revision string) Hash {
 		return Hash{}
 	}
 	return *hash
-}
-
-func (h *History) find(ctx context.Context, root, base string, credentials Credentials, partial bool) error {
-	if h.Tip = h.resolve(base); !h.Tip.IsZero() && !partial && h.settle() {
-		return nil
-	}
-	remote, err := RemoteOf(root)
-	switch {
-	case err != nil && h.Tip.IsZero():
-		return fmt.Errorf("the checkout has no branch or commit %q, and no remote to fetch it from: check --base", base)
-	case err != nil:
-		return noMergeBase(base)
-	}
-	repo, err := Open(remote, credentials)
-	if err != nil {
-		return err
-	}
-	h.repos = append(h.repos, repo)
-	for _, depth := range historyDepths {
-		if s, ok := repo.peer.(*server); ok {
-			s.depth = depth
-		}
-		if err := repo.peer.fetch(ctx, func(refs references) ([]Hash, error) { return h.wants(base, refs) }); err != nil {
-			return fmt.Errorf("fetch the base from %s: %w", remote, err)
-		}
-		if h.settle() {
-			return nil
-		}
-	}
-	return noMergeBase(base)
-}
-
-func noMergeBase(base string) error {
-	return fmt.Errorf("found no commit that HEAD and %q share: check --base, or fetch more history (git fetch --unshallow; in a workflow, fetch-depth: 0)", base)
-}
-
-// wants chooses the base, and the head if the remote has it: a shallow checkout lacks its history too.
-func (h *History) wants(base string, refs references) ([]Hash, error) {
-	branch := base
-	for _, prefix := range []string{"refs/heads/", "refs/remotes/", "origin/"} {
-		branch = strings.TrimPrefix(branch, prefix)
-	}
-	switch tip, found := refs.branches[branch]; {
-	case found:
-		h.Tip = tip
-	case plumbing.IsHash(base):
-		h.Tip = plumbing.NewHash(base)
-	case h.Tip.IsZero():
-		return nil, missingBase(branch, refs)
-	}
-	wants := []Hash{h.Tip}
-	if !refs.anyCommit && !refs.offered[h.Tip] {
-		wants = nil
-		for _, tip := range refs.branches {
-			wants = append(wants, tip)
-		}
-	}
-	if refs.offered[h.Head] {
-		wants = append(wants, h.Head)
-	}
-	plumbing.HashesSort(wants)
-	return slices.Compact(wants), nil
 }
 
 // commit returns nil for one that is in neither place.

@@ -90,6 +90,7 @@ func TestAction(t *testing.T) {
 	t.Run("pr", w.pr)
 	t.Run("bad inputs", w.badInputs)
 	t.Run("review", w.review)
+	t.Run("review of a trial merge", w.reviewTrialMerge)
 	t.Run("review outside a workflow", w.reviewElsewhere)
 }
 

@@ -2,6 +2,7 @@ package action_test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,6 +64,10 @@ func (w world) review(t *testing.T) {
 	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "", "prometheus-token", "")).exits(0).summary, "256Mi", "cannot write")
 	contains(t, fork.run(w.inputs(t, "snug-review.yml", "prometheus", "", "fail-on", "")).exits(0).summary, "256Mi", "No Prometheus")
 
+	fork.env = maps.Clone(r.env)
+	fork.env["SNUG_APP_ID"], fork.env["SNUG_APP_KEY"] = "1", "" // a fork gets variables, but no secrets
+	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "")).exits(0).summary, "256Mi", "The App has no key")
+
 	risky := r.run(inputs).exits(3)
 	contains(t, risky.summary, "**risk**")
 	contains(t, comment(), "**risk**", "256Mi")
@@ -81,12 +86,28 @@ func (w world) review(t *testing.T) {
 	untouched(t, r)
 
 	older := *r
-	older.workspace = github.Clone("--branch=cut")
+	push(github, "256Mi") // an empty commit, so that the older checkout's parent is not the base's
+	checkOut(github, &older, "cut")
 	push(github, "2Gi")
 	checkOut(github, r, "refs/pull/1/merge")
 	r.run(inputs).exits(0)
 	contains(t, older.run(inputs).exits(3).log, "Nothing was posted")
 	contains(t, comment(), "no longer changes")
+}
+
+func (w world) reviewTrialMerge(t *testing.T) {
+	github, r := w.start(t)
+	push(github, "1Gi")
+	github.Add(forgetest.Pull{Author: "octocat", Branch: "cut", Base: "main"})
+	github.Commit("main", map[string]string{manifest: "# Two more lines,\n# which the branch lacks.\n" + github.Git("show", "main:"+manifest) + "\n"})
+	push(github, "256Mi")
+	checkOut(github, r, "refs/pull/1/merge")
+
+	risky := r.run(w.inputs(t, "snug-review.yml")).exits(3)
+	contains(t, strings.Join(risky.commands(), "\n"), ",file="+manifest+",line=15::")
+	if got := github.Pulls()[0].ReviewComments; len(got) != 1 || got[0].GetLine() != 15 || got[0].GetCommitID() != github.Head("cut") {
+		t.Errorf("want a suggestion on the branch's own line 15, got %v", got)
+	}
 }
 
 func (w world) reviewElsewhere(t *testing.T) {

@@ -40,4 +40,11 @@ func TestAppSignsItsCommits(t *testing.T) {
 	github.TakeWrites()
 	contains(t, run(0, "SNUG_APP_KEY="+strings.ReplaceAll(key, "\n", `\n`)), "unchanged")
 	equal(t, github.TakeWrites(), nil)
+
+	// The App alone also fetches the base that a shallow checkout lacks.
+	dir := t.TempDir()
+	forgetest.Git(t, dir, "clone", "--quiet", "--depth=1", "--branch="+p.Branch, "file://"+github.Dir, ".")
+	forgetest.Git(t, dir, "remote", "set-url", "origin", github.CloneURL)
+	snug := program{t: t, token: forgetest.AppToken, env: []string{"SNUG_TOKEN=", "GITHUB_TOKEN=", fmt.Sprint("SNUG_APP_ID=", forgetest.AppID), "SNUG_APP_KEY_FILE=" + keyFile}}
+	contains(t, snug.run(0, "review", dir, "--base", "main", "--pull-request", "1"), "requests.cpu", "was added")
 }

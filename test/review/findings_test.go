@@ -86,6 +86,26 @@ func TestASuggestionSettlesItsFinding(t *testing.T) {
 	c.expect("changed api/app", "--prometheus", prometheus.URL)
 }
 
+func TestCostFollowsReplicas(t *testing.T) {
+	c := newCheckout(t)
+	c.replace(api, "replicas: 3", "replicas: 6")
+	c.replace(web, "replicas: 3", "replicas: 9") // its autoscaler overrules this
+	c.expect("", "--prometheus", prometheus.URL)
+
+	c.replace("chart/values.yaml", "512Mi", "640Mi") // for two pods
+	result := c.expect("changed index/app; changed api/app", "--prometheus", prometheus.URL)
+	if want := (review.Cost{Cores: 0.75, GiB: 1.75, PerMonth: 22.5}); result.Cost != want {
+		t.Errorf("cost %v, want %v", result.Cost, want)
+	}
+	c.contains(review.Markdown(result, 0), "replicas 3 → 6")
+
+	c.git("checkout", "chart")
+	c.replace(api, "250m", "125m", "512Mi", "256Mi")
+	if cost := c.expect("changed api/app").Cost; cost != (review.Cost{}) {
+		t.Errorf("twice the pods at half the size cost %v", cost)
+	}
+}
+
 func TestApps(t *testing.T) {
 	c := newCheckout(t)
 	c.git("mv", "chart/values-prod.yaml", "chart/values-live.yaml")

@@ -82,7 +82,14 @@ func TestShallowCheckouts(t *testing.T) {
 
 	branch := shallow("refs/heads/feature")
 	branch.expectBase(fork, "main")
+	origin.git("update-ref", "-d", "refs/pull/1/merge")
+	origin.git("update-ref", "refs/heads/feature", origin.git("commit-tree", "-p", "feature", "-m", "a later push", "feature^{tree}"))
+	branch.expectBase(fork, "main")
+	branch.commit() // one that the remote never had
+	branch.expectBase(fork, "main")
+
 	origin.git("branch", "-qD", "feature")
+	trial.expectBase(merged, "main")
 	_, stderr = branch.snug(1, "--base", "main")
 	branch.contains(stderr, "git fetch --unshallow")
 }
