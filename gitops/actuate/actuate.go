@@ -61,6 +61,8 @@ type Options struct {
 	LeaderElect bool
 
 	Log *slog.Logger // nil is silent
+
+	lasting bool // set by Run
 }
 
 // Once runs one cycle, and waits until its resizes are applied or withdrawn.
@@ -68,6 +70,7 @@ type Options struct {
 func Once(ctx context.Context, opts Options) (*Result, error) {
 	var result *Result
 	err := serve(ctx, opts, func(ctx context.Context, r *reconciler) error {
+		r.budget.refill(r.MaxResizes)
 		c, err := r.beginCycle(ctx, true)
 		if err == nil {
 			result, err = c.wait(ctx)
@@ -79,20 +82,15 @@ func Once(ctx context.Context, opts Options) (*Result, error) {
 
 // Run reads usage at every interval and follows pods in between, until ctx ends.
 func Run(ctx context.Context, opts Options) error {
-	return serve(ctx, opts, func(ctx context.Context, r *reconciler) error {
-		ticker := time.NewTicker(r.Interval)
-		defer ticker.Stop()
-		for {
-			if _, err := r.beginCycle(ctx, false); err != nil && ctx.Err() == nil {
-				r.Log.Error("cycle failed", "error", err)
-			}
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-ticker.C:
-			}
-		}
+	opts.lasting = true
+	err := serve(ctx, opts, func(ctx context.Context, r *reconciler) error {
+		r.lead(ctx)
+		return nil
 	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 func (o *Options) complete() error {
@@ -108,6 +106,9 @@ func (o *Options) complete() error {
 	}
 	if o.Paused == nil {
 		o.Paused = func() bool { return false }
+	}
+	if !o.lasting {
+		o.Reload, o.MetricsAddress, o.HealthAddress, o.LeaderElect = nil, "", "", false
 	}
 	o.StateNamespace = cmp.Or(o.StateNamespace, DefaultStateNamespace)
 	o.Interval = cmp.Or(o.Interval, DefaultInterval)

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
 	"github.com/snug-k8s/snug/recommend"
@@ -20,10 +20,10 @@ import (
 
 // A cycle is one reading of usage, and what has come of it so far.
 type cycle struct {
-	once, dryRun    bool
-	end             time.Time
-	usage           map[size.WorkloadID]*recommend.Usage
-	constraintKinds []schema.GroupVersionKind
+	once, dryRun bool
+	end          time.Time
+	usage        map[size.WorkloadID]*recommend.Usage
+	byNamespace  map[string][]size.WorkloadID
 
 	mu      sync.Mutex
 	open    map[size.WorkloadID]bool // not settled yet
@@ -35,50 +35,56 @@ type cycle struct {
 // beginCycle reads usage for the opted-in workloads, and queues them together
 // with those that have state left.
 func (r *reconciler) beginCycle(ctx context.Context, once bool) (*cycle, error) {
-	c := &cycle{
-		once: once, dryRun: r.DryRun, end: cmp.Or(r.At, time.Now()), settled: make(chan struct{}),
-		open: map[size.WorkloadID]bool{}, reports: map[size.WorkloadID]Workload{}, asked: map[types.UID]converge.Resize{},
-	}
-	var err error
-	if c.constraintKinds, err = r.servedConstraints(ctx); err != nil {
+	end := cmp.Or(r.At, time.Now())
+	if err := r.watchServed(ctx); err != nil {
 		return nil, err
 	}
 	stored, err := r.store.reload(ctx)
 	if err != nil {
 		return nil, err
 	}
+	stored = slices.DeleteFunc(stored, func(id size.WorkloadID) bool { return !r.covers(id.Namespace) })
 	ids, err := r.optedIn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(ids) > 0 {
-		if c.usage, err = r.Usage(ctx, ids, c.end); err != nil {
-			if once {
-				return nil, err
-			}
-			c.usage = nil
-			r.Log.Error("cannot read usage: nothing is lowered in this cycle", "error", err)
+	all := slices.Concat(ids, stored)
+	if once {
+		usage, err := r.readUsage(ctx, ids, end)
+		if err != nil {
+			return nil, err
 		}
+		return r.open(&cycle{once: true, end: end, usage: usage}, all), nil
 	}
+	r.publishStored(ctx, stored)
+	usage := r.awaitUsage(ctx, ids, end, func() { r.open(&cycle{end: end}, all) })
 	r.Log.Debug("cycle", "workloads", len(ids))
-	for _, id := range slices.Concat(ids, stored) {
-		if r.covers(id.Namespace) {
-			c.open[id] = true
-		}
+	return r.open(&cycle{end: end, usage: usage}, all), nil
+}
+
+func (r *reconciler) readUsage(ctx context.Context, ids []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+	if len(ids) == 0 {
+		return nil, nil
 	}
-	queue := slices.SortedFunc(maps.Keys(c.open), size.WorkloadID.Compare)
-	if len(queue) == 0 {
+	return r.Usage(ctx, ids, end)
+}
+
+// open makes c the current cycle. Its workloads queue behind whatever the watch brings, such as an OOM kill.
+func (r *reconciler) open(c *cycle, ids []size.WorkloadID) *cycle {
+	c.dryRun, c.settled, c.byNamespace = r.DryRun, make(chan struct{}), map[string][]size.WorkloadID{}
+	c.open, c.reports, c.asked = map[size.WorkloadID]bool{}, map[size.WorkloadID]Workload{}, map[types.UID]converge.Resize{}
+	slices.SortFunc(ids, size.WorkloadID.Compare)
+	ids = slices.Compact(slices.Clone(ids))
+	for _, id := range ids {
+		c.open[id] = true
+		c.byNamespace[id.Namespace] = append(c.byNamespace[id.Namespace], id)
+	}
+	if len(ids) == 0 {
 		close(c.settled)
 	}
 	r.cycle.Store(c)
-	for _, id := range queue {
-		select {
-		case r.queue <- event.TypedGenericEvent[size.WorkloadID]{Object: id}:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	return c, nil
+	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, ids...)
+	return c
 }
 
 // admits reports whether a workload may be acted on. A single cycle leaves a
@@ -94,7 +100,7 @@ func (c *cycle) recordStep(step converge.Step) {
 	defer c.mu.Unlock()
 	from := c.asked[step.Pod.UID].From
 	if from == nil {
-		from = converge.Desired(&step.Pod.Spec)
+		from = allSizes(&step.Pod.Spec)
 	}
 	c.asked[step.Pod.UID] = converge.Resize{From: from, To: step.To}
 }

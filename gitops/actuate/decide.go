@@ -1,6 +1,7 @@
 package actuate
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,34 +33,58 @@ func (r *reconciler) policies(w workload) (policies, error) {
 // live reports whether both the workload and the container have opted in.
 func (p policies) live(container string) bool {
 	policy := p[container]
-	return container != size.PodLevel && policy.Mode.IsLive() && (policy.Live == recommend.LiveOn || policy.Live == recommend.LiveRaise)
+	return policy.Mode.IsLive() && (policy.Live == recommend.LiveOn || policy.Live == recommend.LiveRaise)
 }
 
 func (p policies) anyLive() bool {
 	for name := range p {
-		if p.live(name) {
+		if name != size.PodLevel && p.live(name) {
 			return true
 		}
 	}
 	return false
 }
 
-// decide asks the recommender about the opted-in containers of current.
-func (c *cycle) decide(w workload, current corev1.PodSpec, p policies, limits recommend.Constraints) ([]converge.Decision, []Container) {
-	usage, resizable := c.usage[w.ID], converge.Desired(&current)
+// recreate needs every opted-in container to agree, since an eviction ends them all.
+func (p policies) recreate() bool {
+	for name, policy := range p {
+		if name != size.PodLevel && p.live(name) && policy.Mode != recommend.ModeInPlaceOrRecreate {
+			return false
+		}
+	}
+	return p.anyLive()
+}
+
+// decide asks the recommender about the opted-in containers: of the live target, and of the template.
+func (c *cycle) decide(w workload, state converge.State, p policies, limits recommend.Constraints) ([]converge.Decision, []Container) {
+	usage, current := c.usage[w.ID], state.Current(w.Workload)
+	ask := func(pod corev1.PodSpec, live bool) []recommend.Decision {
+		return recommend.Decide(recommend.Input{
+			ID: w.ID, Pod: pod, Template: &w.Template, Usage: withKills(usage, state.Kills, c.end), Constraints: limits, Live: live, Now: c.end,
+			Policy: func(container string) recommend.Policy { return p[container] },
+		})
+	}
+	running := ask(current, true)
+	inGit, atTemplate := ask(w.Template, false), running
+	if !maps.Equal(allSizes(&current), allSizes(&w.Template)) {
+		atTemplate = ask(w.Template, true)
+	}
+	resizable := converge.Desired(&current)
 	var decisions []converge.Decision
 	var report []Container
-	for _, d := range recommend.Decide(recommend.Input{
-		ID: w.ID, Pod: current, Template: &w.Template, Usage: usage, Constraints: limits, Live: true, Now: c.end,
-		Policy: func(container string) recommend.Policy { return p[container] },
-	}) {
-		if _, ok := resizable[d.Container]; !ok || !p.live(d.Container) {
+	for _, d := range running {
+		if _, ok := resizable[d.Container]; !ok && d.Container != size.PodLevel || !p.live(d.Container) {
 			continue
+		}
+		history := historyOf(usage, d.Container)
+		came := func(all []recommend.Decision, action recommend.Action) bool {
+			return history != nil && slices.ContainsFunc(all, func(o recommend.Decision) bool { return o.Container == d.Container && o.Action == action })
 		}
 		decisions = append(decisions, converge.Decision{
 			Container: d.Container, Proposed: d.Proposed, Urgent: d.Urgent,
-			RaiseOnly: p[d.Container].Live == recommend.LiveRaise,
-			NoUsage:   usage == nil || usage.Containers[d.Container] == nil,
+			RaiseOnly: p[d.Container].Live == recommend.LiveRaise, Restart: p[d.Container].Restart,
+			NoUsage: history == nil, MemoryInUse: memoryInUse(usage, history, c.end), Throttled: throttledSince(usage, history, state.LoweredAt()),
+			DueInGit: came(inGit, recommend.Change), GitAccepted: came(atTemplate, recommend.Keep),
 		})
 		report = append(report, Container{d.Container, d.Current, d.Proposed, d.Action, d.Reasons})
 	}

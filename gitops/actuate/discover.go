@@ -47,8 +47,7 @@ func requireResize(ctx context.Context, cluster *rest.Config) error {
 }
 
 func (r *reconciler) requireList(ctx context.Context, kind schema.GroupVersionKind) error {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	list := metadataListOf(kind)
 	for _, namespace := range r.watched() {
 		if err := r.api.List(ctx, list, client.InNamespace(namespace), client.Limit(1)); err != nil {
 			return withRemedy(err)
@@ -64,27 +63,18 @@ func withRemedy(err error) error {
 	return err
 }
 
-// servedConstraints is asked each cycle, since KEDA or the VPA may be installed later.
-func (r *reconciler) servedConstraints(ctx context.Context) ([]schema.GroupVersionKind, error) {
-	var served []schema.GroupVersionKind
-	for _, kind := range constraintKinds {
-		switch err := r.requireList(ctx, kind); {
-		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
-		case err != nil:
-			return nil, err
-		default:
-			served = append(served, kind)
-		}
-	}
-	return served, nil
-}
+// unserved reports an error that says that the cluster has no such kind.
+func unserved(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
-func (r *reconciler) constraintObjects(ctx context.Context, c *cycle, namespace string) ([]*unstructured.Unstructured, error) {
+// constraintObjects returns objects that share memory with the cache, and must not be changed.
+func (r *reconciler) constraintObjects(ctx context.Context, namespace string) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
-	for _, kind := range c.constraintKinds {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := r.cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
+	for _, kind := range constraintKinds {
+		if r.lacks(kind) {
+			continue
+		}
+		list := listOf(kind)
+		if err := r.cache.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && !unserved(err) {
 			return nil, fmt.Errorf("listing each %s: %w", kind.Kind, err)
 		}
 		for i := range list.Items {

@@ -3,38 +3,62 @@ package actuate
 import (
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
 	"github.com/go-logr/logr"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/snug-k8s/snug/size"
 )
 
 const (
-	byController = "controller" // the cache's index from a controller's UID to what it owns
-	workers      = 4            // so that one slow admission webhook does not hold up every workload
+	workers = 4 // so that one slow admission webhook does not hold up every workload
+	// A request that hangs must not keep its worker. What a pass did not send, the next one does.
+	passTimeout = 2 * time.Minute
+	// A pass that failed is tried again soon, for it may carry an OOM raise, and then ever more seldom.
+	firstBackOff, lastBackOff = 250 * time.Millisecond, 5 * time.Minute
 )
+
+func newReconciler(opts Options) *reconciler {
+	r := &reconciler{
+		Options: opts, reloaded: make(chan struct{}, 1),
+		watching: map[schema.GroupVersionKind]bool{}, indexed: map[schema.GroupVersionKind]bool{},
+		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[size.WorkloadID](firstBackOff, lastBackOff),
+	}
+	r.metrics = newMetrics(&r.Options)
+	return r
+}
 
 // serve runs the cache and the controller for as long as drive does.
 func serve(ctx context.Context, opts Options, drive func(context.Context, *reconciler) error) error {
 	if err := opts.complete(); err != nil {
 		return err
 	}
+	r := newReconciler(opts)
+	closeEndpoints, err := r.serveEndpoints()
+	if err != nil {
+		return err
+	}
+	defer closeEndpoints()
 	if err := requireResize(ctx, opts.Cluster); err != nil {
 		return err
 	}
-	mgr, r, err := newManager(ctx, opts)
+	r.queue = priorityqueue.New[size.WorkloadID]("")
+	// The controller shuts the queue down, but only if it gets as far as starting.
+	defer func() {
+		if !r.queue.ShuttingDown() {
+			r.queue.ShutDown()
+		}
+	}()
+	mgr, err := r.newManager(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,76 +82,51 @@ func serve(ctx context.Context, opts Options, drive func(context.Context, *recon
 	}
 }
 
-func newManager(ctx context.Context, opts Options) (manager.Manager, *reconciler, error) {
-	r := &reconciler{Options: opts, queue: make(chan event.TypedGenericEvent[size.WorkloadID])}
-	cacheOpts := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
-	cacheOpts.DefaultNamespaces = map[string]cache.Config{}
-	for _, namespace := range opts.watched() {
+func (r *reconciler) newManager(ctx context.Context) (manager.Manager, error) {
+	states, err := labels.Parse(stateLabel)
+	if err != nil {
+		return nil, err
+	}
+	cacheOpts := cache.Options{DefaultTransform: trim, DefaultNamespaces: map[string]cache.Config{}, ByObject: map[client.Object]cache.ByObject{
+		metadataOf(stateKind): {Namespaces: map[string]cache.Config{r.StateNamespace: {}}, Label: states},
+	}}
+	for _, namespace := range r.watched() {
 		cacheOpts.DefaultNamespaces[namespace] = cache.Config{}
 	}
-	mgr, err := manager.New(opts.Cluster, manager.Options{
+	mgr, err := manager.New(r.Cluster, manager.Options{
 		Cache:   cacheOpts,
 		Metrics: metricsserver.Options{BindAddress: "0"},
-		Logger:  logr.FromSlogHandler(errorsOnly{opts.Log.Handler()}),
+		Logger:  logr.FromSlogHandler(errorsOnly{r.Log.Handler()}),
+		// The process ends with the manager, so a successor need not wait for the Lease to lapse.
+		LeaderElection: r.LeaderElect, LeaderElectionNamespace: r.StateNamespace, LeaderElectionID: leaseName, LeaderElectionReleaseOnCancel: true,
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	r.cache, r.api, r.client = mgr.GetCache(), mgr.GetAPIReader(), mgr.GetClient()
-	r.store = &store{namespace: opts.StateNamespace, api: r.api, client: r.client}
-
-	// A cache that may not list would wait for ever, so ask first.
-	for _, resource := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"} {
-		if err := r.requireList(ctx, appsv1.SchemeGroupVersion.WithKind(resource)); err != nil {
-			return nil, nil, err
-		}
-	}
-	if err := r.requireList(ctx, corev1.SchemeGroupVersion.WithKind("Pod")); err != nil {
-		return nil, nil, err
-	}
-	if err := r.watch(ctx, mgr); err != nil {
-		return nil, nil, fmt.Errorf("watching the cluster: %w", err)
-	}
-	return mgr, r, nil
-}
-
-func (r *reconciler) watch(ctx context.Context, mgr manager.Manager) error {
-	for _, obj := range []client.Object{&corev1.Pod{}, replicaSetMetadata()} {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, obj, byController, controllerUID); err != nil {
-			return err
-		}
-	}
-	ctl, err := controller.NewTyped("actuate", mgr, controller.TypedOptions[size.WorkloadID]{
-		Reconciler: r, MaxConcurrentReconciles: workers, SkipNameValidation: new(true),
+	r.informers, r.cache, r.api, r.client = mgr.GetCache(), mgr.GetCache(), mgr.GetAPIReader(), mgr.GetClient()
+	r.store = &store{namespace: r.StateNamespace, api: r.api, client: r.client}
+	r.controller, err = controller.NewTyped("actuate", mgr, controller.TypedOptions[size.WorkloadID]{
+		Reconciler: r, MaxConcurrentReconciles: workers, SkipNameValidation: new(true), ReconciliationTimeout: passTimeout,
+		NewQueue: func(string, workqueue.TypedRateLimiter[size.WorkloadID]) workqueue.TypedRateLimitingInterface[size.WorkloadID] {
+			return r.queue
+		},
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sources := []source.TypedSource[size.WorkloadID]{
-		source.TypedChannel(r.queue, handler.TypedEnqueueRequestsFromMapFunc(
-			func(_ context.Context, id size.WorkloadID) []size.WorkloadID { return []size.WorkloadID{id} })),
-		source.TypedKind(mgr.GetCache(), &corev1.Pod{}, handler.TypedEnqueueRequestsFromMapFunc(r.workloadOf)),
+	if err := r.watchServed(ctx); err != nil {
+		return nil, err
 	}
-	for _, k := range kinds {
-		sources = append(sources, source.TypedKind(mgr.GetCache(), k.object(), handler.TypedEnqueueRequestsFromMapFunc(
-			func(_ context.Context, obj client.Object) []size.WorkloadID {
-				if w, ok := readWorkload(obj); ok {
-					return []size.WorkloadID{w.ID}
-				}
-				return nil
-			})))
-	}
-	for _, s := range sources {
-		if err := ctl.Watch(s); err != nil {
-			return err
+	if r.LeaderElect {
+		if err := r.requireLease(ctx); err != nil {
+			return nil, err
 		}
 	}
-	return nil
-}
-
-func controllerUID(obj client.Object) []string {
-	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
-		return []string{string(owner.UID)}
+	if _, err := r.store.reload(ctx); err != nil {
+		return nil, err
 	}
-	return nil
+	if !r.lasting {
+		return mgr, nil
+	}
+	return mgr, errors.Join(r.watchStates(), mgr.Add(standBy{r}))
 }

@@ -3,7 +3,6 @@ package actuate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,8 +10,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
@@ -20,8 +23,12 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-// soon is long enough for a write to come back through the watch.
-const soon = 200 * time.Millisecond
+const (
+	// soon is long enough for a write to come back through the watch.
+	soon = 200 * time.Millisecond
+	// A month covers a workload that is deleted and made again, and the questions about one that is not.
+	historyOutlives = 30 * 24 * time.Hour
+)
 
 // errStale says that something has changed since it was read, and the pass is to be made again.
 var errStale = errors.New("changed since it was read")
@@ -31,10 +38,28 @@ type reconciler struct {
 	cache, api client.Reader
 	client     client.Client
 	store      *store
-	queue      chan event.TypedGenericEvent[size.WorkloadID]
-	cycle      atomic.Pointer[cycle]
-	// written holds, by workload, the pods as snug's last pass left them, until the cache has caught up.
-	written sync.Map
+	metrics    *metrics
+
+	informers  cache.Cache
+	controller controller.TypedController[size.WorkloadID]
+	queue      priorityqueue.PriorityQueue[size.WorkloadID]
+	backOff    workqueue.TypedRateLimiter[size.WorkloadID]
+	synced     atomic.Bool // the caches are filled
+	reloaded   chan struct{}
+
+	watchMu           sync.Mutex
+	watching, indexed map[schema.GroupVersionKind]bool
+	absent            sync.Map // the kinds that the cluster lacks
+
+	cycle  atomic.Pointer[cycle]
+	budget budget
+
+	// These are by workload.
+	written  sync.Map // the pods as snug's last pass left them, until the cache has caught up
+	podLevel sync.Map // a podLevelAnswer
+	told     sync.Map // the reasons that were reported in the last pass
+
+	eventsRefused atomic.Bool
 }
 
 // Reconcile makes one pass over a workload, and tells the cycle when it has settled.
@@ -43,50 +68,60 @@ func (r *reconciler) Reconcile(ctx context.Context, id size.WorkloadID) (reconci
 	if c == nil || !r.covers(id.Namespace) || !c.admits(id) {
 		return reconcile.Result{}, nil
 	}
-	out, err := r.pass(ctx, c, id)
+	w, found, err := r.getWorkload(ctx, id)
+	var out converge.Output
+	if found {
+		out, err = r.pass(ctx, c, w)
+	} else if w.ID = id; err == nil {
+		err = r.bury(ctx, id)
+	}
 	switch {
 	case errors.Is(err, errStale), apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return reconcile.Result{RequeueAfter: soon}, nil
 	case err != nil:
 		c.settle(id, withRemedy(err))
-		if c.once || ctx.Err() != nil {
+		if c.once || errors.Is(ctx.Err(), context.Canceled) {
 			return reconcile.Result{}, nil
 		}
-		return reconcile.Result{}, fmt.Errorf("%s: %w", id, withRemedy(err))
+		r.reportFailure(ctx, w, withRemedy(err))
+		return reconcile.Result{RequeueAfter: r.backOff.When(id)}, nil
 	case !out.Busy || r.DryRun:
 		c.settle(id, nil)
 	}
+	r.backOff.Forget(id)
 	return reconcile.Result{RequeueAfter: out.After}, nil
 }
 
 // pass reads, decides, saves, and only then acts.
-func (r *reconciler) pass(ctx context.Context, c *cycle, id size.WorkloadID) (converge.Output, error) {
-	w, found, err := r.getWorkload(ctx, id)
+func (r *reconciler) pass(ctx context.Context, c *cycle, w workload) (converge.Output, error) {
+	in, containers, err := r.read(ctx, c, w)
 	if err != nil {
 		return converge.Output{}, err
 	}
-	if !found {
-		r.written.Delete(id)
-		return converge.Output{}, r.save(ctx, id, converge.State{})
+	if len(in.Decisions) == 0 && in.State.Empty() {
+		r.forget(w.ID)
+		return converge.Output{}, r.save(ctx, w.ID, in.State)
 	}
-	in, containers, err := r.read(ctx, c, w)
-	if err != nil || len(in.Decisions) == 0 && in.State.Empty() {
-		return converge.Output{}, err
-	}
-	out := converge.Next(in)
-	if err = r.save(ctx, id, out.State); err != nil {
+	out := r.budget.next(in)
+	if err = r.save(ctx, w.ID, out.State); err != nil {
+		r.budget.giveBack(out.Steps...)
 		return out, err
 	}
-	err = r.perform(ctx, c, id, &out)
-	if len(containers) > 0 {
-		c.record(id, containers, out)
+	err = r.perform(ctx, c, w, &out)
+	r.reportOutcomes(ctx, w, out.Events)
+	if c.once && len(containers) > 0 {
+		c.record(w.ID, containers, out)
 	}
+	if r.lasting && err == nil {
+		r.reportSkips(ctx, w, out)
+	}
+	r.metrics.publish(w.ID, out)
 	return out, err
 }
 
 func (r *reconciler) read(ctx context.Context, c *cycle, w workload) (in converge.Input, containers []Container, err error) {
 	in = converge.Input{Workload: w.Workload, Now: time.Now(), Settings: converge.Settings{
-		StartupGrace: r.StartupGrace, Soak: r.Soak, Timeout: r.ResizeTimeout, Preview: r.DryRun,
+		StartupGrace: r.StartupGrace, Soak: r.Soak, Timeout: r.ResizeTimeout, Preview: r.DryRun, Paused: r.Paused(),
 	}}
 	p, err := r.policies(w)
 	if err != nil {
@@ -95,29 +130,41 @@ func (r *reconciler) read(ctx context.Context, c *cycle, w workload) (in converg
 	if in.State, err = r.store.load(w.ID); err != nil || !p.anyLive() && in.State.Empty() {
 		return in, nil, err
 	}
+	if w.unreadable != nil {
+		return in, nil, w.unreadable
+	}
 	if in.Pods, err = r.podsOf(ctx, w); err != nil {
 		return in, nil, err
 	}
 	if r.behind(w.ID, in.Pods) {
 		return in, nil, errStale
 	}
-	objects, err := r.constraintObjects(ctx, c, w.ID.Namespace)
+	objects, err := r.constraintObjects(ctx, w.ID.Namespace)
 	if err != nil {
 		return in, nil, err
 	}
 	limits := recommend.ConstraintsFrom(w.ID, objects)
-	in.Workload.Autoscaled = len(limits.Autoscalers) > 0
-	in.Decisions, containers = c.decide(w, in.State.Current(w.Workload), p, limits)
+	in.Workload.Autoscaled, in.Workload.Recreate = len(limits.Autoscalers) > 0, p.recreate()
+	if in.Workload.DisruptionsAllowed, err = r.disruptionsAllowed(ctx, w.ID.Namespace, in.Pods); err != nil {
+		return in, nil, err
+	}
+	if in.Settings.PodLevel, err = r.podLevelPossible(ctx, w.ID, in.Pods); err != nil {
+		return in, nil, err
+	}
+	in.State = in.State.Observe(in.Workload, in.Pods, in.Now)
+	in.Decisions, containers = c.decide(w, in.State, p, limits)
 	return in, containers, nil
 }
 
 // behind reports whether the cache has yet to show snug's own last writes. A
-// pass on such pods would take a resize for one that was never sent.
+// pass on such pods would take a resize or an eviction for one that was never sent.
 func (r *reconciler) behind(id size.WorkloadID, cached []*corev1.Pod) bool {
 	entry, _ := r.written.Load(id)
 	written, _ := entry.([]*corev1.Pod)
 	for _, w := range written {
-		if slices.ContainsFunc(cached, func(p *corev1.Pod) bool { return p.UID == w.UID && p.Generation < w.Generation }) {
+		if slices.ContainsFunc(cached, func(p *corev1.Pod) bool {
+			return p.UID == w.UID && (p.Generation < w.Generation || w.DeletionTimestamp != nil && p.DeletionTimestamp == nil)
+		}) {
 			return true
 		}
 	}
@@ -132,36 +179,20 @@ func (r *reconciler) save(ctx context.Context, id size.WorkloadID, state converg
 	return r.store.save(ctx, id, state)
 }
 
-func (r *reconciler) perform(ctx context.Context, c *cycle, id size.WorkloadID, out *converge.Output) error {
-	var written []*corev1.Pod
-	for _, step := range out.Steps {
-		log := r.Log.With("workload", id.String(), "pod", step.Pod.Name)
-		status := &out.Pods[slices.IndexFunc(out.Pods, func(s converge.Status) bool { return s.Pod == step.Pod })]
-		pod, err := r.resize(ctx, step)
-		if no, ok := errors.AsType[refusal](err); ok {
-			log.Warn("resize refused", "code", no.Code, "reason", no.Text)
-			status.Phase, status.Reason = converge.Refused, converge.Reason(no)
-			// No pod has changed, so no event will start the next pass.
-			out.State, out.After = out.State.Refuse(step, status.Reason, time.Now()), soon
-			if err = r.save(ctx, id, out.State); err == nil {
-				continue
-			}
-		}
-		if err != nil {
-			return err
-		}
-		if !r.DryRun {
-			written = append(written, pod)
-			r.written.Store(id, written)
-		}
-		if step.Withdraw {
-			log.Warn("resize withdrawn", "code", status.Reason.Code, "reason", status.Reason.Text, "dryRun", r.DryRun)
-			continue
-		}
-		c.recordStep(step)
-		for _, name := range step.To.Names() {
-			log.Info("resize requested", "container", name, "to", step.To[name].String(), "dryRun", r.DryRun)
-		}
+// bury deletes the state of a workload that is gone, once its history is old.
+// Until then the state's UID keeps the target from a workload of the same name.
+func (r *reconciler) bury(ctx context.Context, id size.WorkloadID) error {
+	r.forget(id)
+	state, err := r.store.load(id)
+	if n := len(state.History); err != nil || n > 0 && time.Since(state.History[n-1].Time) < historyOutlives {
+		return err
 	}
-	return nil
+	return r.save(ctx, id, converge.State{})
+}
+
+func (r *reconciler) forget(id size.WorkloadID) {
+	r.written.Delete(id)
+	r.podLevel.Delete(id)
+	r.told.Delete(id)
+	r.metrics.workloads.Delete(id)
 }

@@ -51,12 +51,19 @@ func (r *reconciler) patch(ctx context.Context, step converge.Step, opts ...clie
 		return pod, nil
 	case apierrors.IsNotFound(err), apierrors.IsInvalid(err) && strings.Contains(err.Error(), "metadata.uid"):
 		return nil, errStale
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot patch resource"):
-		// Authorization and admission share a status code; only the text tells them apart.
-	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+	case byAdmission(err):
 		return nil, refusal{converge.CodeAdmission, "the API server refused: " + err.Error()}
 	}
 	return nil, fmt.Errorf("resizing pod %s: %w", step.Pod.Name, err)
+}
+
+// byAdmission tells a refusal of the request's content from a lack of permission.
+func byAdmission(err error) bool {
+	if apierrors.IsForbidden(err) {
+		// Authorization and admission share a status code; only the text tells them apart.
+		return !strings.Contains(err.Error(), "cannot patch resource") && !strings.Contains(err.Error(), "cannot create resource")
+	}
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
 
 type containerPatch struct {
@@ -67,16 +74,18 @@ type containerPatch struct {
 // patchBody holds only the fields that change. The UID and the resource version
 // are preconditions: it must be the pod that was judged, as it was then.
 func patchBody(step converge.Step) ([]byte, error) {
+	changes := func(name string, from corev1.ResourceRequirements) (changed size.Resources) {
+		if to, ok := step.To[name]; ok {
+			for _, f := range size.FromRequirements(from).Diff(to) {
+				changed = changed.With(f, to.Get(f))
+			}
+		}
+		return changed
+	}
 	// A strategic patch orders the list as it is given, so every container is named.
 	list := func(containers []corev1.Container) (patches []containerPatch) {
 		for _, c := range containers {
-			p := containerPatch{Name: c.Name}
-			if to, ok := step.To[c.Name]; ok {
-				for _, f := range size.FromRequirements(c.Resources).Diff(to) {
-					p.Resources = p.Resources.With(f, to.Get(f))
-				}
-			}
-			patches = append(patches, p)
+			patches = append(patches, containerPatch{c.Name, changes(c.Name, c.Resources)})
 		}
 		return patches
 	}
@@ -85,10 +94,14 @@ func patchBody(step converge.Step) ([]byte, error) {
 		Spec     struct {
 			InitContainers []containerPatch `json:"initContainers,omitempty"`
 			Containers     []containerPatch `json:"containers"`
+			Resources      size.Resources   `json:"resources,omitzero"`
 		} `json:"spec"`
 	}
 	body.Metadata = metav1.Preconditions{UID: &step.Pod.UID, ResourceVersion: &step.Pod.ResourceVersion}
 	body.Spec.InitContainers, body.Spec.Containers = list(step.Pod.Spec.InitContainers), list(step.Pod.Spec.Containers)
+	if own := step.Pod.Spec.Resources; own != nil {
+		body.Spec.Resources = changes(size.PodLevel, *own)
+	}
 	return json.Marshal(body)
 }
 

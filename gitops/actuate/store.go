@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
@@ -65,6 +66,34 @@ func (s *store) list(ctx context.Context) (ids []size.WorkloadID, err error) {
 		}
 	}
 	return ids, nil
+}
+
+// refresh reads one state again, unless that version of it is known. It returns the workload concerned.
+func (s *store) refresh(ctx context.Context, name, version string) ([]size.WorkloadID, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known, ok := s.maps[name]
+	if ok {
+		if order, err := resourceversion.CompareResourceVersion(version, known.ResourceVersion); err == nil && order <= 0 {
+			return nil, nil
+		}
+	}
+	var list corev1.ConfigMapList
+	err := s.api.List(ctx, &list, client.InNamespace(s.namespace), client.HasLabels{stateLabel}, client.MatchingFields{"metadata.name": name})
+	if err != nil || s.maps == nil {
+		return nil, err
+	}
+	delete(s.maps, name)
+	if len(list.Items) > 0 {
+		known, s.maps[name] = &list.Items[0], &list.Items[0]
+	}
+	if known != nil {
+		// What cannot be read is reported by load, with its workload.
+		if state, err := converge.Decode([]byte(known.Data[stateKey])); err == nil {
+			return []size.WorkloadID{state.Workload}, nil
+		}
+	}
+	return nil, nil
 }
 
 func (s *store) load(id size.WorkloadID) (converge.State, error) {
@@ -133,13 +162,14 @@ func (s *store) write(ctx context.Context, name string, state converge.State) er
 	return err
 }
 
-func (s *store) create(ctx context.Context, cm *corev1.ConfigMap) error {
-	if err := s.client.Create(ctx, cm); !apierrors.IsNotFound(err) {
+// create makes the state namespace first, if it is missing.
+func (s *store) create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	if err := s.client.Create(ctx, obj, opts...); !apierrors.IsNotFound(err) {
 		return err
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
 	if err := client.IgnoreAlreadyExists(s.client.Create(ctx, namespace)); err != nil {
 		return fmt.Errorf("it does not exist, so create it or name another with --state-namespace: %w", err)
 	}
-	return s.client.Create(ctx, cm)
+	return s.client.Create(ctx, obj, opts...)
 }

@@ -3,6 +3,7 @@ package actuate
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,70 +19,58 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-type kind struct {
-	name   string
-	object func() client.Object
-	list   func() client.ObjectList
-}
-
-// kinds are the workloads that the actuator knows. Bare pods are here only to be told why they are skipped.
-var kinds = []kind{
-	{"Deployment", func() client.Object { return &appsv1.Deployment{} }, func() client.ObjectList { return &appsv1.DeploymentList{} }},
-	{"StatefulSet", func() client.Object { return &appsv1.StatefulSet{} }, func() client.ObjectList { return &appsv1.StatefulSetList{} }},
-	{"DaemonSet", func() client.Object { return &appsv1.DaemonSet{} }, func() client.ObjectList { return &appsv1.DaemonSetList{} }},
-	{converge.BarePod, func() client.Object { return &corev1.Pod{} }, func() client.ObjectList { return &corev1.PodList{} }},
-}
-
-type workload struct {
-	converge.Workload
-	annotations map[string]string
-}
-
-// readWorkload reports false for a pod that has a controller.
-func readWorkload(obj client.Object) (workload, bool) {
-	w := workload{annotations: obj.GetAnnotations()}
-	w.UID, w.ID = obj.GetUID(), size.WorkloadID{Namespace: obj.GetNamespace(), Name: obj.GetName()}
-	switch o := obj.(type) {
-	case *appsv1.Deployment:
-		w.ID.Kind, w.Template = "Deployment", o.Spec.Template.Spec
-		w.RollingOut = o.Status.ObservedGeneration < o.Generation || o.Status.UpdatedReplicas < o.Status.Replicas
-	case *appsv1.StatefulSet:
-		w.ID.Kind, w.Template = "StatefulSet", o.Spec.Template.Spec
-		w.RollingOut = o.Status.ObservedGeneration < o.Generation || o.Status.UpdatedReplicas < o.Status.Replicas
-	case *appsv1.DaemonSet:
-		w.ID.Kind, w.Template = "DaemonSet", o.Spec.Template.Spec
-		w.RollingOut = o.Status.ObservedGeneration < o.Generation || o.Status.UpdatedNumberScheduled < o.Status.CurrentNumberScheduled
-	case *corev1.Pod:
-		w.ID.Kind, w.Template = converge.BarePod, o.Spec
-		return w, metav1.GetControllerOfNoCopy(o) == nil
-	}
-	return w, true
-}
-
 // getWorkload reports false if there is no such workload.
 func (r *reconciler) getWorkload(ctx context.Context, id size.WorkloadID) (workload, bool, error) {
-	i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == id.Kind })
-	if i < 0 {
+	k, ok := kindNamed(id.Kind)
+	if !ok || r.lacks(k.gvk) {
 		return workload{}, false, nil
 	}
-	obj := kinds[i].object()
+	obj := k.object()
 	if err := r.cache.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, obj); err != nil {
-		return workload{}, false, client.IgnoreNotFound(err)
+		if unserved(err) {
+			err = nil
+		}
+		return workload{}, false, err
 	}
 	w, ok := readWorkload(obj)
+	r.borrow(ctx, &w)
 	return w, ok, nil
+}
+
+// borrow gives a Rollout the template of its workloadRef. Its own annotations win over the Deployment's.
+func (r *reconciler) borrow(ctx context.Context, w *workload) {
+	if w.lender == "" {
+		return
+	}
+	var lender appsv1.Deployment
+	if err := r.cache.Get(ctx, client.ObjectKey{Namespace: w.ID.Namespace, Name: w.lender}, &lender); err != nil {
+		w.unreadable = fmt.Errorf("reading its workloadRef: %w", err)
+		return
+	}
+	annotations := map[string]string{}
+	maps.Copy(annotations, lender.Annotations)
+	maps.Copy(annotations, w.annotations)
+	w.Template, w.annotations = lender.Spec.Template.Spec, annotations
 }
 
 // optedIn also returns workloads whose annotations are wrong, so that they are reported.
 func (r *reconciler) optedIn(ctx context.Context) ([]size.WorkloadID, error) {
 	var ids []size.WorkloadID
+	lent := map[size.WorkloadID]bool{}
 	for _, k := range kinds {
+		if r.lacks(k.gvk) {
+			continue
+		}
 		list := k.list()
-		if err := r.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+		if err := r.cache.List(ctx, list, client.UnsafeDisableDeepCopy); unserved(err) {
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("listing each %s: %w", k.name, err)
 		}
 		err := meta.EachListItem(list, func(obj runtime.Object) error {
 			if w, ok := readWorkload(obj.(client.Object)); ok && r.covers(w.ID.Namespace) {
+				r.borrow(ctx, &w)
+				lent[size.WorkloadID{Namespace: w.ID.Namespace, Kind: "Deployment", Name: w.lender}] = true
 				if p, err := r.policies(w); err != nil || p.anyLive() {
 					ids = append(ids, w.ID)
 				}
@@ -92,26 +82,28 @@ func (r *reconciler) optedIn(ctx context.Context) ([]size.WorkloadID, error) {
 		}
 	}
 	slices.SortFunc(ids, size.WorkloadID.Compare)
-	return ids, nil
+	return slices.DeleteFunc(ids, func(id size.WorkloadID) bool { return lent[id] }), nil
 }
 
 // podsOf goes by ownership, not by labels, which another workload's pods may share.
+// The pods share memory with the cache, and must not be changed.
 func (r *reconciler) podsOf(ctx context.Context, w workload) ([]*corev1.Pod, error) {
 	if w.ID.Kind == converge.BarePod {
 		pod := &corev1.Pod{}
 		return []*corev1.Pod{pod}, r.cache.Get(ctx, client.ObjectKey{Namespace: w.ID.Namespace, Name: w.ID.Name}, pod)
 	}
 	ownedBy := func(uid types.UID, list client.ObjectList) error {
-		return r.cache.List(ctx, list, client.InNamespace(w.ID.Namespace), client.MatchingFields{byController: string(uid)})
+		return r.cache.List(ctx, list, client.InNamespace(w.ID.Namespace), client.MatchingFields{byController: string(uid)}, client.UnsafeDisableDeepCopy)
 	}
 	owners := []types.UID{w.UID}
-	sets := &metav1.PartialObjectMetadataList{}
-	sets.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("ReplicaSetList"))
-	if err := ownedBy(w.UID, sets); err != nil {
-		return nil, err
-	}
-	for _, set := range sets.Items {
-		owners = append(owners, set.UID)
+	if k, _ := kindNamed(w.ID.Kind); !k.via.Empty() {
+		sets := metadataListOf(k.via)
+		if err := ownedBy(w.UID, sets); err != nil {
+			return nil, err
+		}
+		for _, set := range sets.Items {
+			owners = append(owners, set.UID)
+		}
 	}
 	var pods []*corev1.Pod
 	for _, uid := range owners {
@@ -126,23 +118,21 @@ func (r *reconciler) podsOf(ctx context.Context, w workload) ([]*corev1.Pod, err
 	return pods, nil
 }
 
+// workloadOf returns the workload that a pod belongs to, if any.
 func (r *reconciler) workloadOf(ctx context.Context, pod *corev1.Pod) []size.WorkloadID {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner != nil && owner.Kind == "ReplicaSet" {
-		set := replicaSetMetadata()
-		if r.cache.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: owner.Name}, set) != nil {
-			return nil // the Deployment's own status will change too
-		}
-		owner = metav1.GetControllerOfNoCopy(set)
-	}
 	if owner == nil {
-		return nil
+		return []size.WorkloadID{{Namespace: pod.Namespace, Kind: converge.BarePod, Name: pod.Name}}
+	}
+	via := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+	if via == replicaSetKind || via == replicationControllerKind && !r.lacks(deploymentConfigKind) {
+		set := metadataOf(via)
+		if r.cache.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: owner.Name}, set) != nil {
+			return nil // the workload's own status will change too
+		}
+		if owner = metav1.GetControllerOfNoCopy(set); owner == nil {
+			return nil
+		}
 	}
 	return []size.WorkloadID{{Namespace: pod.Namespace, Kind: owner.Kind, Name: owner.Name}}
-}
-
-func replicaSetMetadata() *metav1.PartialObjectMetadata {
-	set := &metav1.PartialObjectMetadata{}
-	set.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))
-	return set
 }

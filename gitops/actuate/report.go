@@ -1,0 +1,121 @@
+package actuate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
+)
+
+// The API server takes no longer message in an Event.
+const longestMessage = 1024
+
+// passing are the reasons that end by themselves within minutes, and are not worth a report.
+var passing = []string{
+	converge.CodeNotRunning, converge.CodeOtherResize, converge.CodeRollout, converge.CodeStartupGrace, converge.CodeNotReady, converge.CodeNoUsage,
+}
+
+func (r *reconciler) reportRequest(w workload, step converge.Step, why converge.Reason) {
+	log := r.Log.With("workload", w.ID.String(), "pod", step.Pod.Name, "dryRun", r.DryRun)
+	action := "resize"
+	switch {
+	case step.Evict:
+		action = "evict"
+		log.Info("eviction requested")
+	case step.Withdraw:
+		action = "withdraw"
+		log.Warn("resize withdrawn", "code", why.Code, "reason", why.Text)
+	default:
+		for _, name := range step.To.Names() {
+			log.Info("resize requested", "container", name, "to", step.To[name].String())
+		}
+	}
+	if !r.DryRun {
+		r.metrics.requests.WithLabelValues(action).Inc()
+	}
+}
+
+func (r *reconciler) reportRefusal(ctx context.Context, w workload, step converge.Step, why converge.Reason) {
+	r.Log.Warn("resize refused", "workload", w.ID.String(), "pod", step.Pod.Name, "code", why.Code, "reason", why.Text)
+	r.metrics.outcomes.WithLabelValues(why.Code).Inc()
+	r.emit(ctx, w, corev1.EventTypeWarning, "ResizeRefused", fmt.Sprintf("Pod %s: %s: %s", step.Pod.Name, why.Code, why.Text))
+}
+
+// reportOutcomes tells what has just gone into the history.
+func (r *reconciler) reportOutcomes(ctx context.Context, w workload, events []converge.Event) {
+	if r.DryRun {
+		return
+	}
+	for _, e := range events {
+		kind, reason := corev1.EventTypeWarning, "ResizeWithdrawn"
+		switch e.Outcome {
+		case converge.OutcomeApplied:
+			kind, reason = corev1.EventTypeNormal, "Resized"
+		case converge.OutcomeEvicted:
+			kind, reason = corev1.EventTypeNormal, "Evicted"
+		case converge.OutcomeReverted:
+			reason = "ResizeReverted"
+		}
+		r.Log.Info("resize ended", "workload", w.ID.String(), "pod", e.Pod, "container", e.Container, "from", e.Old.String(), "to", e.New.String(), "outcome", e.Outcome)
+		r.metrics.outcomes.WithLabelValues(e.Outcome).Inc()
+		r.emit(ctx, w, kind, reason, fmt.Sprintf("Pod %s, container %s, from %s to %s: %s", e.Pod, e.Container, e.Old, e.New, e.Outcome))
+	}
+}
+
+// reportSkips tells each lasting reason once, when it begins to apply.
+func (r *reconciler) reportSkips(ctx context.Context, w workload, out converge.Output) {
+	reasons := slices.Clone(out.Notes)
+	for _, s := range out.Pods {
+		if s.Phase == converge.Skipped {
+			reasons = append(reasons, s.Reason)
+		}
+	}
+	entry, _ := r.told.Load(w.ID)
+	before, _ := entry.([]string)
+	var codes []string
+	for _, why := range reasons {
+		if slices.Contains(passing, why.Code) || slices.Contains(codes, why.Code) {
+			continue
+		}
+		if codes = append(codes, why.Code); !slices.Contains(before, why.Code) {
+			r.Log.Info("resize skipped", "workload", w.ID.String(), "code", why.Code, "reason", why.Text)
+			r.emit(ctx, w, corev1.EventTypeNormal, "ResizeSkipped", why.Code+": "+why.Text)
+		}
+	}
+	r.told.Store(w.ID, codes)
+}
+
+// reportFailure counts every failure, and tells of one that repeats only once.
+func (r *reconciler) reportFailure(ctx context.Context, w workload, err error) {
+	r.metrics.failures.WithLabelValues(stageWorkload).Inc()
+	entry, _ := r.told.Swap(w.ID, []string{err.Error()})
+	if before, _ := entry.([]string); slices.Contains(before, err.Error()) {
+		return
+	}
+	r.Log.Error("cannot act on a workload", "workload", w.ID.String(), "error", err)
+	r.emit(ctx, w, corev1.EventTypeWarning, "ResizeFailed", err.Error())
+}
+
+// emit puts an Event on a workload, where it outlives the pod. It does not
+// queue, since --once would exit first. The history is the record; an Event may be lost.
+func (r *reconciler) emit(ctx context.Context, w workload, eventType, reason, message string) {
+	k, ok := kindNamed(w.ID.Kind)
+	if r.DryRun || !ok || w.UID == "" {
+		return
+	}
+	now := metav1.Now()
+	err := r.client.Create(ctx, &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: w.ID.Namespace, GenerateName: "snug-"},
+		InvolvedObject: corev1.ObjectReference{APIVersion: k.gvk.GroupVersion().String(), Kind: k.name, Namespace: w.ID.Namespace, Name: w.ID.Name, UID: w.UID},
+		Type:           eventType, Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], ""),
+		Source: corev1.EventSource{Component: "snug"}, ReportingController: "snug", FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	})
+	if ctx.Err() == nil && !r.eventsRefused.Swap(err != nil) && err != nil {
+		r.Log.Warn("cannot write Events", "error", withRemedy(err))
+	}
+}
