@@ -114,7 +114,7 @@ func TestALimitRangeCannotSlipInALimit(t *testing.T) {
 }
 
 func TestAnOOMKillRaisesTheLimitOnceEvenOnAYoungPod(t *testing.T) {
-	const tight = "{requests: {cpu: 250m, memory: 256Mi}, limits: {memory: 256Mi}}"
+	const tight = "{requests: {cpu: 900m, memory: 256Mi}, limits: {memory: 256Mi}}"
 	s := newScene(t)
 	s.deploy("Deployment", "api", 1, optedIn, tight)
 	w := s.quiet("Deployment", "api")
@@ -127,7 +127,7 @@ func TestAnOOMKillRaisesTheLimitOnceEvenOnAYoungPod(t *testing.T) {
 	}
 	// The plan also trims CPU, which a young pod does not get yet.
 	s.once([]string{"--startup-grace=1h"}, "api resized startup-grace")
-	s.wantRunningAt("api", want.With(size.RequestCPU, 250))
+	s.wantRunningAt("api", want.With(size.RequestCPU, 900))
 	s.once(nil, "api resized")
 	s.wantRunningAt("api", want)
 	s.unchangedBy(func() { s.once(nil, "api in-sync") })
