@@ -5,6 +5,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +24,11 @@ var (
 	kubelet *testbed.Kubelet
 )
 
+// A flag and not a variable, so that nothing left in a shell sends tests to a cluster.
+var realCluster = flag.String("real-cluster", "", "run the tests tagged kubelet on the disposable cluster of this `kubeconfig`")
+
 func TestMain(m *testing.M) {
+	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())
 	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -40,6 +45,17 @@ func runTests(m *testing.M) error {
 	binary = filepath.Join(dir, "snug")
 	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/snug").CombinedOutput(); err != nil {
 		return fmt.Errorf("building snug: %w\n%s", err, out)
+	}
+	if *realCluster != "" {
+		if kube, err = testbed.OpenKube(*realCluster); err != nil {
+			return fmt.Errorf("opening the cluster of -real-cluster: %w", err)
+		}
+		// The other tests steer a simulated kubelet.
+		if err := flag.Set("test.run", "^TestRealKubelet"); err != nil {
+			return err
+		}
+		m.Run()
+		return nil
 	}
 	if kube, err = testbed.RunKube(); err != nil {
 		return err

@@ -49,6 +49,10 @@ type scene struct {
 
 func newScene(t *testing.T) *scene {
 	t.Parallel()
+	return newSerialScene(t)
+}
+
+func newSerialScene(t *testing.T) *scene {
 	s := &scene{T: t, ns: fmt.Sprint("shop", scenes.Add(1)), dir: t.TempDir()}
 	var err error
 	s.admin, err = client.New(kube.Config, client.Options{})
