@@ -114,6 +114,7 @@ func (inv *inventory) decide(w *workload, usage *recommend.Usage) []Container {
 		if i := slices.IndexFunc(entry.Reasons, func(r recommend.Reason) bool { return r.Code == recommend.CodeNoUsage }); i >= 0 && usage == nil {
 			entry.Reasons[i].Text += w.namespaceHint(" ")
 		}
+		entry.Reasons = append(entry.Reasons, inv.liveCaveats(m, usage)...)
 		switch obstacles := inv.obstacles(m); {
 		case len(obstacles) > 0 && (entry.Changes() || w.Hold == nil || w.unmapped()):
 			entry.hold(obstacles...)
@@ -139,6 +140,7 @@ func (w *workload) namespaceHint(separator string) string {
 
 func (c *Container) adopt(d recommend.Decision) {
 	c.Action, c.Urgent, c.Reasons, c.Recommended, c.Usage = d.Action, d.Urgent, d.Reasons, d.Recommended, d.Summary
+	c.Running, c.Floor = d.Running, d.Floor
 	if d.Action == recommend.Change {
 		c.Proposed, c.Retargets = d.Proposed, d.Retargets
 	}
@@ -150,5 +152,6 @@ func (c *Container) adopt(d recommend.Decision) {
 // remember keeps the container's evidence for a subset that changes it through a shared key.
 func (m *member) remember(c Container) {
 	m.entry.Recommended, m.entry.Usage, m.entry.Replicas, m.entry.History = c.Recommended, c.Usage, c.Replicas, c.History
+	m.entry.Running, m.entry.Floor = c.Running, c.Floor
 	m.guarded = m.guarded || c.has(guardingCodes...)
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Policy func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error)
 	// ResizePolicy gives what [Build] adds to a container that has none. It may be nil.
 	ResizePolicy func(id size.WorkloadID, annotations map[string]string, container string) []corev1.ContainerResizePolicy
+	// PolicyHash identifies the rules behind Policy. If set, [Build] warns when the actuator's differ.
+	PolicyHash string
 	// At is the end of the usage window. If zero, it is now.
 	At time.Time
 	// App and Namespace are globs, and Dir is a directory from the repository's
@@ -85,8 +87,11 @@ type Container struct {
 	// Retargets are the autoscalers' targets that change with the requests.
 	Retargets []recommend.Retarget `json:"retargets,omitempty"`
 	// Recommended is what usage calls for, before the gate and any hold.
-	Recommended size.Resources               `json:"recommended,omitzero"`
-	Sources     map[size.Field]render.Source `json:"sources"`
+	Recommended size.Resources `json:"recommended,omitzero"`
+	// Running is what pods were resized to in place, and Floor what a reverted decrease forbids going under.
+	Running size.Resources               `json:"running,omitzero"`
+	Floor   size.Resources               `json:"floor,omitzero"`
+	Sources map[size.Field]render.Source `json:"sources"`
 
 	Action  recommend.Action   `json:"action,omitempty"` // empty in a scan
 	Urgent  bool               `json:"urgent,omitempty"`

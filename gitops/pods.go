@@ -30,7 +30,7 @@ func usageOf(owners []size.WorkloadID, found map[size.WorkloadID]*recommend.Usag
 			return u
 		default:
 			if all == nil {
-				all = &recommend.Usage{Start: u.Start, Step: u.Step, LargestNode: u.LargestNode, Quotas: u.Quotas, Containers: map[string]*recommend.History{}}
+				all = &recommend.Usage{Start: u.Start, Step: u.Step, LargestNode: u.LargestNode, Quotas: u.Quotas, Actuator: u.Actuator, Containers: map[string]*recommend.History{}}
 			}
 			all.Autoscalers = append(all.Autoscalers, u.Autoscalers...)
 			all.ByName, all.Partial = all.ByName || u.ByName, cmp.Or(all.Partial, u.Partial)

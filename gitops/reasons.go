@@ -10,16 +10,18 @@ import (
 
 // The codes of the reasons that this package adds to those of recommend and render.
 const (
-	CodeAmbiguous    = "ambiguous"
-	CodeBadPolicy    = "bad-annotation"
-	CodeImplausible  = "implausible-request"
-	CodeSavedPlan    = "saved-plan"
-	CodeAlreadyDone  = "already-done"
-	CodeStale        = "stale"
-	CodeUnknownEntry = "unknown-entry"
-	CodeInvalidEntry = "invalid-entry"
-	CodeNotRemoved   = "not-removed"
-	CodeSwitchedOff  = "switched-off"
+	CodeAmbiguous     = "ambiguous"
+	CodeBadPolicy     = "bad-annotation"
+	CodeImplausible   = "implausible-request"
+	CodeUnscraped     = "actuator-unscraped"
+	CodePolicyDiffers = "policy-differs"
+	CodeSavedPlan     = "saved-plan"
+	CodeAlreadyDone   = "already-done"
+	CodeStale         = "stale"
+	CodeUnknownEntry  = "unknown-entry"
+	CodeInvalidEntry  = "invalid-entry"
+	CodeNotRemoved    = "not-removed"
+	CodeSwitchedOff   = "switched-off"
 )
 
 // Reasons returns the code of every reason that this package adds, with its meaning.
@@ -28,6 +30,8 @@ func Reasons() []recommend.Reason {
 		reasonf(CodeAmbiguous, "Several apps render this workload in one cluster, so its usage cannot be told apart."),
 		reasonf(CodeBadPolicy, "The workload's snug settings are not valid."),
 		reasonf(CodeImplausible, "The current request is more than any node has. It is taken for a typo and counts as no saving."),
+		reasonf(CodeUnscraped, "The container has opted in to live resizing, but Prometheus has none of the actuator's metrics."),
+		reasonf(CodePolicyDiffers, "The actuator runs under other rules than these."),
 		reasonf(CodeSavedPlan, "The values come from a saved plan, not from usage."),
 		reasonf(CodeAlreadyDone, "The repository already has the saved plan's values."),
 		reasonf(CodeStale, "The repository changed after the plan was saved."),

@@ -45,8 +45,9 @@ type move struct {
 	recommended  values
 	due, urgent  bool
 	taken        bool
-	derived      bool // the pod has no request of its own: it follows the containers'
-	refused      bool // held for the sake of the whole pod
+	live         *values // what running pods were resized to, if the gate accepts it
+	derived      bool    // the pod has no request of its own: it follows the containers'
+	refused      bool    // held for the sake of the whole pod
 	held         *Reason
 	heldAlways   bool // the hold is shown even if the gate would have kept the value
 	cause, notes []Reason
@@ -63,6 +64,9 @@ func Decide(in Input) []Decision {
 	moves := slices.DeleteFunc(p.moves(), (*move).isBudget)
 	for _, m := range moves {
 		m.consider()
+	}
+	for _, c := range p.containers {
+		c.followLive()
 	}
 	p.fitTargets(moves)
 	// A hold on one move can take away the change that another rode along with.
@@ -94,6 +98,7 @@ func (m *move) consider() {
 		m.coverContainers()
 	}
 	m.due = m.due || m.urgent || m.passes()
+	m.judgeLive()
 	m.guard(guards)
 }
 
@@ -261,6 +266,7 @@ func (c *container) decision() Decision {
 	default:
 		causes = append(causes, c.withinBand())
 	}
+	d.Running, d.Floor = c.running(), c.report().Floor
 	d.Reasons = slices.Concat(causes, slices.Compact(holds), notes, c.caveats())
 	return d
 }

@@ -52,7 +52,10 @@ type Decision struct {
 	Current, Proposed size.Resources
 	// Recommended is the number before the gate and the holds. It equals Current where there is no usage.
 	Recommended size.Resources
-	Action      Action
+	// Running is what pods were resized to in place, and Floor what a reverted
+	// decrease forbids going under. Both are zero if there is none, and for a live decision.
+	Running, Floor size.Resources
+	Action         Action
 	// Urgent marks a raise that passes any gate.
 	Urgent  bool
 	Reasons []Reason

@@ -190,11 +190,11 @@ func throttling(m *move) string {
 }
 
 func recentRaise(m *move) string {
-	changes := m.history.Requests
+	changes, base := m.history.Requests, m.raiseBase()
 	for i := len(changes) - 1; i > 0 && m.lowers(); i-- {
 		before, after := changes[i-1].Requests.Request(m.res), changes[i].Requests.Request(m.res)
 		// A raise of running pods above this value says nothing about it.
-		if age := m.pod.Now.Sub(changes[i].Time); age >= 0 && age < raiseRespect && after > before && before < m.from.request {
+		if age := m.pod.Now.Sub(changes[i].Time); age >= 0 && age < raiseRespect && after > before && before < base {
 			return fmt.Sprintf("%s, but it was raised to %s only %s ago. A raise stands for three days.", m.would(), m.res.Format(after), spell(age))
 		}
 	}
@@ -205,6 +205,12 @@ func recentRaise(m *move) string {
 func notDeployed(m *move) string {
 	if m.pod.Live || m.to.request >= m.from.request || len(m.history.Requests) == 0 {
 		return ""
+	}
+	switch deployed := m.report().Template.Request(m.res); {
+	case deployed >= m.from.request:
+		return ""
+	case deployed > 0:
+		return fmt.Sprintf("%s, but the cluster's template has %s: the raise in Git is not deployed yet. Deploy it or revert it.", m.would(), m.res.Format(deployed))
 	}
 	var most int64
 	for _, change := range m.history.Requests {

@@ -31,6 +31,7 @@ func (m *move) shape() {
 		m.keepLimit()
 		m.fitUnderLimit()
 	}
+	m.keepLimitAboveFloor()
 	if !m.isBudget() {
 		m.fitLimitRange()
 	}

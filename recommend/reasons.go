@@ -43,6 +43,8 @@ const (
 	CodeAtLimit       = "at-limit"
 	CodeLimitRange    = "limit-range"
 	CodeStartupPeak   = "startup-peak"
+	CodeLiveTarget    = "live-target"
+	CodeLiveFloor     = "live-floor"
 	CodeByName        = "by-name"
 	CodeLimitUnseen   = "limit-unseen"
 	CodeOOMUnknown    = "oom-unknown"
@@ -92,6 +94,8 @@ func Reasons() []Reason {
 		{CodeAtLimit, "Usage asks for more than a limit that cannot move."},
 		{CodeLimitRange, "A LimitRange moved the request."},
 		{CodeStartupPeak, "Start-up uses more CPU than the new request. Under a liveness probe with no startup probe, a quarter of that peak stays."},
+		{CodeLiveTarget, "The value is the one that running pods were resized to."},
+		{CodeLiveFloor, "A value stays at or above the one that the actuator went back to, after it had lowered it."},
 		{CodeByName, "Pods were matched by name, for want of owner series."},
 		{CodeLimitUnseen, "A limit is not lowered: the metrics cannot show OOM kills or throttling."},
 		{CodeOOMUnknown, "The metrics cannot show OOM kills."},

@@ -42,6 +42,7 @@ func (m *move) aim() {
 			m.notes = append(m.notes, Reason{floor.code, text})
 		}
 	}
+	m.aimAboveFloor()
 }
 
 func (m *move) buffered(amount int64) int64 {

@@ -30,6 +30,8 @@ type Usage struct {
 	LargestNode size.Resources
 	// Quotas say what the namespace's ResourceQuotas had left at the end of the window.
 	Quotas []QuotaRoom
+	// Actuator is nil if the metrics have no report of one.
+	Actuator *ActuatorReport
 }
 
 // A History is the usage of one container. Its columns have the same length,
@@ -55,6 +57,8 @@ type History struct {
 	// Requests are the requests that the newest pod had, oldest first: an entry
 	// for the first value seen and one for each change. Nil: unknown.
 	Requests []RequestChange
+	// Agreed holds the requests that every pod has had for the last hour.
+	Agreed size.Resources
 	// Runs counts the Jobs that left samples. It is 0 for other kinds of workload.
 	Runs int
 }

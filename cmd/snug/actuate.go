@@ -135,13 +135,8 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	if err != nil {
 		return opts, err
 	}
-	opts.Usage = func(ctx context.Context, ids []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
-		// Each cycle reads the snapshot again, since something else keeps it fresh.
-		if err := o.loadSnapshot(); err != nil {
-			return nil, err
-		}
-		return o.usage(current.Load())(ctx, o.cluster, ids, end)
-	}
+	opts.Usage = o.followUsage(current)
+	opts.PolicyHash = func() string { return current.Load().PolicyHash() }
 	opts.Policy = func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error) {
 		return current.Load().Policy(id, annotations, container)
 	}

@@ -123,7 +123,7 @@ func (o *commonOptions) gitopsOptions(p *process, w *workspace) gitops.Options {
 	return gitops.Options{
 		Render: o.renderOptions(w),
 		Usage:  o.usageWithStatus(p, w.config),
-		Policy: w.config.Policy, ResizePolicy: w.config.ResizePolicy,
+		Policy: w.config.Policy, ResizePolicy: w.config.ResizePolicy, PolicyHash: w.config.PolicyHash(),
 		At:  o.end(p),
 		App: o.app, Namespace: o.namespace, Dir: w.dir,
 		Prices: gitops.Prices{Currency: prices.Currency, CoreMonth: prices.CPUCoreMonth, GiBMonth: prices.MemoryGiBMonth},
@@ -164,9 +164,12 @@ func (w *workspace) warnOfIdleRules(p *process, plan *gitops.Plan) {
 	}
 }
 
-// checkApps reports the apps that did not render. The others go on, unless
+// checkApps reports warnings, and the apps that did not render. The others go on, unless
 // there are none or --strict is given.
 func (o *commonOptions) checkApps(p *process, plan *gitops.Plan) error {
+	for _, warning := range plan.Warnings() {
+		p.statusf("snug: warning: %s", terminal.Line(warning))
+	}
 	failed := plan.Failed()
 	for _, app := range failed {
 		p.statusf("snug: app %s does not render: %s", terminal.Line(app.Name), terminal.Text(app.Error))

@@ -80,7 +80,7 @@ func (p proposal) text(most int) string {
 		return list("### "+heading+"\n\n", items)
 	}
 	parts := []string{
-		list("> **Urgent: at risk of running out of memory until this is merged.**\n", risks), p.shortfall(), p.lead(),
+		list("> **Urgent: at risk of running out of memory until this is merged.**\n", risks), p.shortfall(), p.lead(), p.live(most),
 		list("> **A large raise rests on one incident.** If that will not recur, close this pull request.\n", p.incidents()),
 		list(markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), rows), p.chart(),
 		section("Why", why), section("Held", held), p.proof(most), p.window(),

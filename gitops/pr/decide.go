@@ -130,6 +130,9 @@ func doubt(s situation) string {
 			return fmt.Sprintf("app %s is not among those that this run found", e.App)
 		case app >= 0 && s.plan.Apps[app].Error != "":
 			return fmt.Sprintf("app %s does not render", e.App)
+		case found && e.underFloor(c): // what happened to pods needs no more data
+		case found && e.Old == c.Current && betweenSizes(c):
+			return fmt.Sprintf("the pods of %s have not settled on one size", e.Workload)
 		case found && !e.isDone(c) && (lacksData(c) || losesKills(e, c)) && !e.stands(c):
 			return fmt.Sprintf("there is too little data to judge %s, container %s", e.Workload, e.Container)
 		}
@@ -176,6 +179,8 @@ func whyNotNeeded(s situation) string {
 			reason = "the container is no longer in the app"
 		case e.isDone(c):
 			reason = "the base branch already has these values"
+		case e.underFloor(c):
+			reason = "the actuator tried these values on running pods, and went back"
 		case isUrgent(c) && !s.open.record.Urgent:
 			reason = "an urgent raise takes its place"
 		case c.Changes() && (s.overtaken || len(s.containers) == 0 || s.open.record.Urgent):

@@ -21,6 +21,9 @@ func moved(c gitops.Container, earlier, today size.Resources) bool {
 // stands reports whether an open pull request's entry is still right for c.
 // Each push dismisses approvals, so it is until the gate says otherwise.
 func (e entry) stands(c gitops.Container) bool {
+	if e.underFloor(c) || e.missesLiveTarget(c) {
+		return false
+	}
 	fields, today := e.Old.Diff(e.New), c.Proposed
 	if c.Action == recommend.Keep && !c.Changes() && !lacksData(c) && !e.Urgent {
 		// The number may have drifted just back over the edge of the gate.
@@ -91,7 +94,7 @@ func (r *record) covers(c gitops.Container) bool {
 func (r *record) describes(changes []gitops.Container) bool {
 	return r != nil && len(r.Entries) == len(changes) && !slices.ContainsFunc(changes, func(c gitops.Container) bool {
 		e, found := r.find(c)
-		return !found || e.Old != c.Current || e.New != c.Proposed || c.Urgent && !e.Urgent ||
+		return !found || e.Old != c.Current || e.New != c.Proposed || c.Urgent && !e.Urgent || e.Live != liveStateOf(c) ||
 			!slices.Equal(e.ResizePolicy, c.ResizePolicy) || !slices.Equal(e.Retargets, c.Retargets)
 	})
 }

@@ -48,6 +48,7 @@ type entry struct {
 	New       size.Resources  `json:"new"`
 	Urgent    bool            `json:"urgent,omitempty"`
 	OOMKills  int             `json:"oomKills,omitempty"`
+	Live      liveState       `json:"live,omitzero"`
 
 	ResizePolicy []corev1.ContainerResizePolicy `json:"resizePolicy,omitempty"`
 	Retargets    []recommend.Retarget           `json:"retargets,omitempty"`
@@ -55,7 +56,7 @@ type entry struct {
 
 func newEntry(c gitops.Container) entry {
 	e := entry{App: c.App, Workload: c.ID(), Container: c.Container, Old: c.Current, New: c.Proposed, Urgent: c.Urgent}
-	e.ResizePolicy, e.Retargets = c.ResizePolicy, c.Retargets
+	e.ResizePolicy, e.Retargets, e.Live = c.ResizePolicy, c.Retargets, liveStateOf(c)
 	if c.Usage != nil {
 		e.OOMKills = c.Usage.OOMKills
 	}

@@ -5,12 +5,14 @@ package livemetrics
 import "github.com/snug-k8s/snug/size"
 
 // The metrics. A reader takes a target or floor only from the latest scrape that
-// has Policy, so all three must come from one endpoint.
+// has Policy, so all must come from one endpoint.
 const (
 	// Target has every field that is set in a container's verified live target.
 	Target = "snug_live_target"
 	// Floor has the fields that a reverted decrease forbids going under.
 	Floor = "snug_live_floor"
+	// Template has the pod template's values for a container that has a target or a floor.
+	Template = "snug_live_template"
 	// Policy is 1, and carries the hash of the actuator's rules.
 	Policy = "snug_policy_info"
 )
@@ -25,7 +27,7 @@ const (
 	LabelHash      = "hash"
 )
 
-// Labels returns the label names of Target and Floor.
+// Labels returns the label names of Target, Floor and Template.
 func Labels() []string {
 	return []string{LabelNamespace, LabelKind, LabelWorkload, LabelContainer, LabelField}
 }

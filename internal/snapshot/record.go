@@ -37,6 +37,7 @@ type workload struct {
 	Partial     string             `json:"partial,omitempty"`
 	LargestNode size.Resources     `json:"largestNode,omitzero"`
 	Quotas      []quota            `json:"quotas,omitempty"`
+	Actuator    *actuator          `json:"actuator,omitempty"`
 }
 
 type quota struct {
@@ -55,6 +56,7 @@ type history struct {
 	OOMKnown   bool            `json:"oomKnown,omitempty"`
 	StartupCPU float64         `json:"startupCPU,omitempty"`
 	Requests   []requestChange `json:"requests,omitempty"`
+	Agreed     size.Resources  `json:"agreed,omitzero"`
 	Runs       int             `json:"runs,omitempty"`
 }
 
@@ -92,7 +94,7 @@ func fromUsage(cluster string, id size.WorkloadID, u *recommend.Usage) workload 
 	w := workload{
 		Cluster: cluster, WorkloadID: id, Start: u.Start.UTC(), StepSeconds: int32(u.Step / time.Second), Containers: map[string]history{},
 		Autoscalers: convert(u.Autoscalers, fromAutoscaler), ByName: u.ByName, Partial: u.Partial, LargestNode: u.LargestNode,
-		Quotas: convert(u.Quotas, func(q recommend.QuotaRoom) quota { return quota(q) }),
+		Quotas: convert(u.Quotas, func(q recommend.QuotaRoom) quota { return quota(q) }), Actuator: fromActuator(u.Actuator),
 	}
 	for name, h := range u.Containers {
 		w.Containers[name] = fromHistory(h)
@@ -104,7 +106,7 @@ func (w workload) usage() *recommend.Usage {
 	u := &recommend.Usage{
 		Start: w.Start, Step: time.Duration(w.StepSeconds) * time.Second, Containers: map[string]*recommend.History{},
 		Autoscalers: convert(w.Autoscalers, autoscaler.autoscaler), ByName: w.ByName, Partial: w.Partial, LargestNode: w.LargestNode,
-		Quotas: convert(w.Quotas, func(q quota) recommend.QuotaRoom { return recommend.QuotaRoom(q) }),
+		Quotas: convert(w.Quotas, func(q quota) recommend.QuotaRoom { return recommend.QuotaRoom(q) }), Actuator: w.Actuator.report(),
 	}
 	for name, h := range w.Containers {
 		u.Containers[name] = h.history()
@@ -120,7 +122,7 @@ func fromHistory(h *recommend.History) history {
 		Requests: convert(h.Requests, func(c recommend.RequestChange) requestChange {
 			return requestChange{Time: c.Time, Requests: c.Requests}
 		}),
-		OOMKnown: h.OOMKnown, StartupCPU: h.StartupCPU, Runs: h.Runs,
+		OOMKnown: h.OOMKnown, StartupCPU: h.StartupCPU, Agreed: h.Agreed, Runs: h.Runs,
 	}
 }
 
@@ -131,7 +133,7 @@ func (h history) history() *recommend.History {
 		Requests: convert(h.Requests, func(c requestChange) recommend.RequestChange {
 			return recommend.RequestChange{Time: c.Time, Requests: c.Requests}
 		}),
-		OOMKnown: h.OOMKnown, StartupCPU: h.StartupCPU, Runs: h.Runs,
+		OOMKnown: h.OOMKnown, StartupCPU: h.StartupCPU, Agreed: h.Agreed, Runs: h.Runs,
 	}
 }
 

@@ -54,6 +54,7 @@ type Reader struct {
 	concurrency int
 	forNow      bool
 	report      func(done, total int)
+	following   *following // set only in a Follower's copy
 }
 
 // New checks the options and returns a Reader. It sends no request.
@@ -108,7 +109,7 @@ type reading struct {
 }
 
 func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
-	rd := &reading{Reader: r, source: from, window: windowBefore(end), wanted: map[size.WorkloadID]bool{}}
+	rd := &reading{Reader: r, source: from, window: r.following.window(end), wanted: map[size.WorkloadID]bool{}}
 	var namespaces []string
 	for _, id := range workloads {
 		rd.wanted[id] = true
@@ -140,6 +141,10 @@ func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.Wor
 	}
 	usage := rd.totals.usage(rd.window)
 	if err := rd.checkMetrics(ctx, len(pods) > 0, usage); err != nil {
+		return nil, err
+	}
+	r.following.keep(rd, usage)
+	if err := rd.addActuator(ctx, namespaces, usage); err != nil {
 		return nil, err
 	}
 	if err := rd.addSurroundings(ctx, namespaces, usage); err != nil {

@@ -102,6 +102,7 @@ func (ts *totals) usage(w window) map[size.WorkloadID]*recommend.Usage {
 		}
 		h.OOMKnown = h.OOMKnown && !to.unexplained
 		h.Requests, h.Runs = requestChanges(to.requests), len(to.jobs)
+		h.Agreed = agreed(to.requests, w.end)
 		slices.SortFunc(h.OOMKills, func(a, b recommend.OOMKill) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Limit, b.Limit)) })
 		u := usage[key.workload]
 		if u == nil {
