@@ -25,7 +25,7 @@ import (
 // prometheusConfig lets Add write samples of any age.
 const prometheusConfig = "storage: {tsdb: {out_of_order_time_window: 50y}}\n"
 
-// A Prometheus is a real server that scrapes nothing.
+// A Prometheus is a real server. It scrapes only what [Prometheus.Scrape] names.
 type Prometheus struct {
 	URL string
 	// RemoteRead is false where VictoriaMetrics stands in.
