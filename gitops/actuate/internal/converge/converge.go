@@ -112,33 +112,63 @@ type Output struct {
 type round struct {
 	Input
 	out Output
+	// asked is what the decisions started from: the template with the target of the last round.
+	asked Sizes
+	// departing says that a pod is being deleted, so its replacement may not be there yet.
+	departing bool
+	counted   int
 }
 
-// Next follows the resizes under way, takes the decisions into the target, and
-// moves pods towards it: one first, and the rest when that one has soaked.
+// Next follows the resizes under way, takes back what has hurt, takes the decisions into
+// the target, and moves pods towards it: one first, and the rest when that one has soaked.
 func Next(in Input) Output {
-	r := &round{Input: in}
-	r.State = in.State.forWorkload(in.Workload)
-	r.Pods = slices.DeleteFunc(slices.Clone(in.Pods), leaving)
-	slices.SortFunc(r.Pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
-	r.State.forget(r.Pods, r.Now)
-
-	idle := slices.DeleteFunc(slices.Clone(r.Pods), r.follow)
+	r := newRound(in)
+	r.noteEviction()
+	for _, pod := range r.Pods {
+		r.noteApplied(pod)
+	}
+	r.judgeWatch()
 	r.judgeTrial()
+	r.followGit()
 
 	// A new target is kept only if a pod takes it now or already has it. Otherwise it
 	// is decided afresh next time, so that a stale number is never applied later.
-	before, steps := r.State.clone(), len(r.out.Steps)
+	before := r.State
 	changed := r.retarget()
+	idle := slices.DeleteFunc(slices.Clone(r.Pods), r.follow)
 	reached := r.move(idle)
-	if changed && !reached && len(r.out.Steps) == steps {
-		r.State = before
+	if changed && !reached && len(r.out.Steps) == 0 {
+		r.State.Target, r.State.Urgent, r.State.Trial = before.Target, before.Urgent, before.Trial
 	}
+	r.adopt()
+	r.tidy()
+	r.timeGit()
 
 	slices.SortFunc(r.out.Pods, func(a, b Status) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
-	r.out.State = r.State
+	r.out.State = r.State.Record(r.out.Events...)
 	r.out.Busy = r.out.Busy || len(r.out.Steps) > 0
 	return r.out
+}
+
+func newRound(in Input) *round {
+	r := &round{Input: in}
+	r.State = in.State.Observe(in.Workload, in.Pods, in.Now)
+	r.departing = slices.ContainsFunc(in.Pods, func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil })
+	r.Pods = slices.DeleteFunc(slices.Clone(in.Pods), leaving)
+	slices.SortFunc(r.Pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	r.State.forget(r.Pods, r.Now)
+	r.asked = r.State.Template.with(r.State.Target)
+	r.implyPodLevel()
+	return r
+}
+
+func (r *round) paused() bool { return r.Settings.Paused || r.State.Paused && !r.State.Restoring }
+
+func (r *round) pod(uid types.UID) *corev1.Pod {
+	if i := slices.IndexFunc(r.Pods, func(p *corev1.Pod) bool { return p.UID == uid }); i >= 0 {
+		return r.Pods[i]
+	}
+	return nil
 }
 
 // leaving reports a pod on its way out, which the API server would still resize.

@@ -4,44 +4,79 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/snug-k8s/snug/size"
 )
 
-// follow looks after the resize recorded for a pod, and reports whether the pod is still taken up with it.
+// noteApplied ends the resize recorded for a pod, if it is applied or is not in the pod's spec.
+func (r *round) noteApplied(pod *corev1.Pod) {
+	resize, ok := r.State.Resizes[pod.UID]
+	if !ok {
+		return
+	}
+	if !resize.To.Within(Desired(&pod.Spec)) {
+		// It was never sent, or is withdrawn, or someone else has set other values since.
+		r.State.drop(pod.UID)
+		return
+	}
+	if _, done := progress(pod, resize.To); !done {
+		return
+	}
+	delete(r.State.Resizes, pod.UID)
+	if maps.Equal(r.State.Refusals[pod.UID].To, resize.To) {
+		delete(r.State.Refusals, pod.UID)
+	}
+	if t := r.State.Trial; t != nil && t.Pod == pod.UID && t.Applied.IsZero() {
+		t.Applied = r.Now
+	}
+	if w := r.State.Watch; w != nil && w.Applied.IsZero() && w.covers(pod) {
+		w.Applied = r.Now
+	}
+	outcome := OutcomeApplied
+	if resize.Revert {
+		outcome = OutcomeReverted
+	}
+	r.out.Events = append(r.out.Events, resize.events(pod.Name, outcome, r.Now)...)
+}
+
+// follow waits for a pod's resize or withdraws it, and reports whether there is one.
 func (r *round) follow(pod *corev1.Pod) bool {
 	resize, ok := r.State.Resizes[pod.UID]
 	if !ok {
 		return false
 	}
-	if !resize.To.Within(Desired(&pod.Spec)) {
-		// It was never sent, or is withdrawn, or someone else has set other values since.
-		r.State.drop(pod.UID)
-		return false
-	}
-	why, done := progress(pod, resize.To)
-	if done {
-		delete(r.State.Resizes, pod.UID)
-		delete(r.State.Refusals, pod.UID)
-		if t := r.State.Trial; t != nil && t.Pod == pod.UID && t.Applied.IsZero() {
-			t.Applied = r.Now
-		}
-		return false
-	}
 	r.out.Busy = true
+	why, _ := progress(pod, resize.To)
 	deadline := resize.At.Add(r.Settings.Timeout)
-	if why.Code != CodeInfeasible && r.Now.Before(deadline) {
+	refusal := Refusal{To: resize.To}
+	switch {
+	case why.Code == CodeInfeasible:
+	case !r.Now.Before(deadline):
+		why = because(why.Code, "not applied within %s: %s", r.Settings.Timeout, why.Text)
+	case why.Code != CodeInProgress && r.outdated(resize):
+		why, refusal.Until = because(CodeSuperseded, "the decrease is no longer wanted, and %s", why.Text), deadline
+	default:
 		r.wakeAt(deadline)
 		r.report(pod, Resizing, why)
 		return true
 	}
-	if why.Code != CodeInfeasible {
-		why = because(why.Code, "not applied within %s: %s", r.Settings.Timeout, why.Text)
-	}
 	why.Text = "withdrawn: " + why.Text
+	refusal.Reason = why
+	if !maps.Equal(r.State.Refusals[pod.UID].To, resize.To) {
+		r.out.Events = append(r.out.Events, resize.events(pod.Name, why.Code, r.Now)...)
+	}
 	// The record stays until the pod shows the old values, so a lost withdrawal is sent again.
-	r.State.Refusals[pod.UID] = Refusal{To: resize.To, Reason: why}
+	r.State.Refusals[pod.UID] = refusal
 	r.out.Steps = append(r.out.Steps, Step{Pod: pod, To: undo(resize), Withdraw: true})
 	r.report(pod, Refused, why)
 	return true
+}
+
+// outdated reports whether a resize lowers a value that has been raised in the target since.
+func (r *round) outdated(resize Resize) bool {
+	return resize.Mode == "" && resize.To.some(func(k slot, amount int64) bool {
+		return amount < resize.From.at(k) && amount < r.State.Target.at(k)
+	})
 }
 
 // progress tells how far the kubelet has come with the pod's current generation.
@@ -66,15 +101,15 @@ func progress(pod *corev1.Pod, to Sizes) (why Reason, done bool) {
 
 func runsAt(pod *corev1.Pod, to Sizes) bool {
 	applied := Applied(pod)
-	for name, want := range to {
-		for _, f := range fields(want) {
-			// A request of zero is reported as none, or as the least that the kernel takes.
-			if want.Get(f) != 0 && applied[name].Get(f) != want.Get(f) {
-				return false
-			}
+	return !to.some(func(k slot, amount int64) bool {
+		// A container between two crashes may report nothing, and starts at what was allocated. A pod's own
+		// values are read back from its cgroup, overhead included, so its conditions alone tell.
+		if _, reported := applied[k.name]; k.name == size.PodLevel || !reported && waiting(pod, k.name) {
+			return false
 		}
-	}
-	return true
+		// A request of zero is reported as none, or as the least that the kernel takes.
+		return amount != 0 && applied.at(k) != amount
+	})
 }
 
 // undo returns the values from before a resize. A request that it added cannot be removed, so it becomes zero.

@@ -11,50 +11,54 @@ import (
 // BarePod is the kind of a workload that is one pod with no controller.
 const BarePod = "Pod"
 
+// At about 600 bytes each, more refusals than this could outgrow the state's ConfigMap.
+const mostRefusals = 500
+
 // guards lists what keeps snug from asking for a resize. The first that applies is reported.
 var guards = []struct {
 	code, text string
-	applies    func(Workload, move) bool
+	applies    func(*round, move) bool
 }{
 	{CodeBarePod, "the pod has no controller, so it is itself the object in Git; change it there",
-		func(w Workload, _ move) bool { return w.ID.Kind == BarePod }},
+		func(r *round, _ move) bool { return r.Workload.ID.Kind == BarePod }},
 	{CodeAutoscaler, "an autoscaler acts on this workload, and two writers would fight; the pull request makes what changes it can",
-		func(w Workload, _ move) bool { return w.Autoscaled }},
-	{CodeWindows, "Kubernetes does not resize Windows pods; the pull request makes this change", isWindows},
+		func(r *round, _ move) bool { return r.autoscaled() }},
+	{CodePaused, "snug is paused, by actuator.paused or by snug restore", func(r *round, _ move) bool { return r.paused() }},
+	{CodeWindows, "Kubernetes does not resize Windows pods; the pull request makes this change",
+		func(r *round, m move) bool { return isWindows(r.Workload, m) }},
+	// A pod whose sidecar is killed at each start stays Pending.
 	{CodeNotRunning, "the pod is not running yet",
-		func(_ Workload, m move) bool { return m.pod.Status.Phase != corev1.PodRunning }},
+		func(_ *round, m move) bool { return m.pod.Status.Phase != corev1.PodRunning && !m.relief }},
 	{CodeBestEffort, "a running BestEffort pod cannot be given requests; the pull request makes this change",
-		func(_ Workload, m move) bool { return qos(&m.pod.Spec, nil) == corev1.PodQOSBestEffort }},
+		func(_ *round, m move) bool { return qos(&m.pod.Spec, nil) == corev1.PodQOSBestEffort }},
 	{CodeQoSChange, "the new values would change the pod's QoS class, which a resize may not",
-		func(_ Workload, m move) bool { return qos(&m.pod.Spec, nil) != qos(&m.pod.Spec, m.to) }},
-	{CodeRestartContainer, "the container's resizePolicy would restart it; the pull request makes this change", wouldRestart},
+		func(_ *round, m move) bool { return qos(&m.pod.Spec, nil) != qos(&m.pod.Spec, m.to) }},
+	{CodePodLevel, podLevelText,
+		func(r *round, m move) bool { _, ok := m.to[size.PodLevel]; return ok && !r.Settings.PodLevel }},
 	{CodeOtherResize, "the kubelet has not finished an earlier resize of this pod",
-		func(_ Workload, m move) bool { return resizeUnderWay(m.pod) }},
+		func(_ *round, m move) bool { return resizeUnderWay(m.pod) }},
+	{CodeCap, "too many of this workload's pods have refused; the pull request makes this change",
+		func(r *round, m move) bool {
+			_, asked := r.State.Refusals[m.pod.UID]
+			return len(r.State.Refusals) >= mostRefusals && !asked && !m.revert && !m.relief
+		}},
 }
 
 func (r *round) guard(m move) (Reason, bool) {
 	for _, g := range guards {
-		if g.applies(r.Workload, m) {
+		if g.applies(r, m) {
 			return Reason{Code: g.code, Text: g.text}, true
 		}
 	}
 	return Reason{}, false
 }
 
+// autoscaled is false in a restore, which is a person's word.
+func (r *round) autoscaled() bool { return r.Workload.Autoscaled && !r.State.Restoring }
+
 func isWindows(_ Workload, m move) bool {
 	spec := &m.pod.Spec
 	return spec.OS != nil && spec.OS.Name == corev1.Windows || spec.NodeSelector[corev1.LabelOSStable] == string(corev1.Windows)
-}
-
-func wouldRestart(_ Workload, m move) bool {
-	for c := range longRunning(&m.pod.Spec) {
-		for _, f := range m.from[c.Name].Diff(m.to[c.Name]) {
-			if restartsOn(c, f.Resource()) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func resizeUnderWay(pod *corev1.Pod) bool {
@@ -70,12 +74,12 @@ func qos(spec *corev1.PodSpec, change Sizes) corev1.PodQOSClass {
 	}
 	if spec.Resources != nil {
 		if pod := size.FromRequirements(*spec.Resources); pod != (size.Resources{}) {
-			all = []size.Resources{pod}
+			all = []size.Resources{overlay(pod, change[size.PodLevel])}
 		}
 	}
 	some, equal := false, true
 	for _, r := range all {
-		for _, res := range []size.Resource{size.CPU, size.Memory} {
+		for _, res := range resources() {
 			request, limit := r.Request(res), r.Get(res.Limit())
 			some = some || request > 0 || limit > 0
 			equal = equal && limit > 0 && request == limit

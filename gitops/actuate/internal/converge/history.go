@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -42,4 +43,23 @@ func (s State) Record(events ...Event) State {
 	all := slices.Concat(s.History, events)
 	s.History = all[max(0, len(all)-historyLength):]
 	return s
+}
+
+// events tells how a resize ended, for each of its containers.
+func (z Resize) events(pod, outcome string, now time.Time) (events []Event) {
+	for _, name := range z.To.Names() {
+		events = append(events, Event{now.UTC(), cmp.Or(z.Mode, ModeInPlace), name, pod, z.From[name], z.To[name], outcome})
+	}
+	return events
+}
+
+// repeats reports whether an event says again what the history last said of its container. An hourly refusal would crowd out all else.
+func (s State) repeats(e Event) bool {
+	for _, last := range slices.Backward(s.History) {
+		if last.Pod == e.Pod && last.Container == e.Container {
+			last.Time = e.Time
+			return last == e
+		}
+	}
+	return false
 }

@@ -35,7 +35,7 @@ func (s State) Observe(w Workload, pods []*corev1.Pod, now time.Time) State {
 			for _, end := range []*corev1.ContainerStateTerminated{cs.LastTerminationState.Terminated, cs.State.Terminated} {
 				// The restart for a resize also exits with 137, but with the reason Error.
 				if end != nil && end.Reason == "OOMKilled" && now.Sub(end.FinishedAt.Time) <= killMemory {
-					s.remember(Kill{cs.Name, pod.Name, end.FinishedAt.UTC(), limitInForce(pod, cs.Name)})
+					s.remember(Kill{cs.Name, pod.Name, end.FinishedAt.UTC(), s.limitInForce(pod, cs.Name)})
 				}
 			}
 		}
@@ -54,9 +54,24 @@ func (s *State) remember(k Kill) {
 	}
 }
 
-func limitInForce(pod *corev1.Pod, container string) int64 {
-	if applied, ok := Applied(pod)[container]; ok {
-		return applied.Get(size.Memory.Limit())
+// limitInForce lays a kill that shows together with a raise to the old limit, so that it does not ask for the next raise.
+func (s State) limitInForce(pod *corev1.Pod, container string) int64 {
+	k := slot{container, size.LimitMemory}
+	limit := Desired(&pod.Spec).at(k)
+	if applied := Applied(pod); applied.has(k) {
+		limit = applied.at(k)
 	}
-	return Desired(&pod.Spec)[container].Get(size.Memory.Limit())
+	if from := s.Resizes[pod.UID].From; from.has(k) {
+		return min(limit, from.at(k))
+	}
+	return limit
+}
+
+// relieves reports whether a move gives more memory to a container that was OOM-killed at the size it has.
+func (r *round) relieves(m move) bool {
+	return slices.ContainsFunc(r.State.Kills, func(k Kill) bool {
+		from, to := m.from[k.Container], m.to[k.Container]
+		more := to.Get(size.LimitMemory) > from.Get(size.LimitMemory) || k.Limit == 0 && to.Request(size.Memory) > from.Request(size.Memory)
+		return k.Pod == m.pod.Name && k.Limit >= from.Get(size.LimitMemory) && more
+	})
 }

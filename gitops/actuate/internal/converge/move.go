@@ -1,129 +1,190 @@
 package converge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/snug-k8s/snug/size"
 )
 
-// A move is a resize that no guard objects to.
+// Each resize under way is in the state, whose ConfigMap has to hold them.
+const mostUnderWay = 100
+
+// A move is the change that one pod is to have.
 type move struct {
 	pod      *corev1.Pod
-	from, to Sizes
+	from, to Sizes // complete values of the containers that change
+	revert   bool  // it takes back a decrease that hurt
+	relief   bool  // it ends OOM kills of this very pod
+}
+
+func (m move) changes(k slot, amount int64) bool { return amount != m.from.at(k) }
+func (m move) lowers(k slot, amount int64) bool  { return lowers(m.from[k.name], k.field, amount) }
+func (m move) raises(k slot, amount int64) bool  { return amount > m.from.at(k) }
+
+// restarted returns the fields whose change restarts their container.
+func (m move) restarted() Sizes {
+	return m.to.where(func(k slot, amount int64) bool { return m.changes(k, amount) && restartsOn(&m.pod.Spec, k) })
+}
+
+// rank puts pods in trouble first, and then those that take the whole target, which make the better first pod.
+func (m move) rank() int {
+	switch {
+	case m.relief, m.revert && !ready(m.pod):
+		return 0
+	case m.to.some(m.lowers):
+		return 1
+	}
+	return 2
 }
 
 // move asks for the target on the pods that may have it now. It reports
 // whether there are pods, and all of them have it already.
 func (r *round) move(pods []*corev1.Pod) (reached bool) {
 	reached = len(pods) > 0
-	var lowering, raising []move
+	goal := r.State.goal()
+	var ranks [3][]move
+	var refused []move
 	for _, pod := range pods {
-		to, held := r.want(pod)
-		barred := r.Workload.Autoscaled || r.Workload.ID.Kind == BarePod
-		if len(to) == 0 && held.Code == "" && !barred && !resizeUnderWay(pod) {
+		m, held := r.want(pod, goal)
+		barred := r.autoscaled() || r.Workload.ID.Kind == BarePod
+		if len(m.to) == 0 && held.Code == "" && !barred && !resizeUnderWay(pod) {
 			r.report(pod, InSync, Reason{})
 			continue
 		}
 		reached = false
-		m := move{pod: pod, from: Desired(&pod.Spec), to: to}
-		maps.DeleteFunc(m.from, func(name string, _ size.Resources) bool { _, ok := to[name]; return !ok })
-		refusal, refused := r.State.Refusals[pod.UID]
 		switch why, skip := r.guard(m); {
-		case refused && maps.Equal(refusal.To, to):
-			r.report(pod, Refused, refusal.Reason)
-		case skip:
-			r.report(pod, Skipped, why)
-		case len(to) == 0:
-			r.report(pod, Skipped, held)
-		case anyLower(m.from, to):
-			lowering = append(lowering, m)
+		case r.refusedBefore(m) && skip:
+			r.report(pod, Refused, r.State.Refusals[pod.UID].Reason)
+		case r.refusedBefore(m):
+			refused = append(refused, m)
+		case skip || len(m.to) == 0:
+			r.report(pod, Skipped, cmp.Or(why, held))
 		default:
-			raising = append(raising, m)
+			ranks[m.rank()] = append(ranks[m.rank()], m)
 		}
 	}
-	// A pod that takes the whole target makes the better first pod.
-	for _, m := range slices.Concat(lowering, raising) {
+	for _, m := range slices.Concat(ranks[:]...) {
 		r.start(m)
 	}
+	r.replace(refused)
 	return reached
 }
 
-// want returns the containers that are to change in a pod, and why a part of the target is left out.
-func (r *round) want(pod *corev1.Pod) (to Sizes, held Reason) {
-	to = Sizes{}
-	for c := range longRunning(&pod.Spec) {
-		name, from := c.Name, size.FromRequirements(c.Resources)
-		d, ok := r.decision(name)
-		if !ok {
+// want returns what is to change in a pod, and why a part of the goal is left out.
+func (r *round) want(pod *corev1.Pod, goal Sizes) (m move, held Reason) {
+	m = move{pod: pod, from: Desired(&pod.Spec), to: Sizes{}}
+	for _, name := range goal.Names() {
+		from, exists := m.from[name]
+		d, live := r.decision(name)
+		if !exists || !live && !r.State.Restoring {
 			continue
 		}
-		whole := overlay(from, r.State.Target[name])
-		up := overlay(from, raises(from, r.State.Target[name]))
-		next := whole
-		if why, hold := r.holdLowering(pod, d); hold && up != whole {
-			next, held = up, why
-		}
-		if r.Workload.RollingOut && whole != from {
-			next, held = from, because(CodeRollout, "a rollout is under way; the pod is resized when it has ended")
-			if r.State.Urgent {
-				next = up
+		next := from
+		for _, res := range resources() {
+			part := next
+			for _, f := range fieldsOf(res) {
+				k := slot{name, f}
+				if !goal.has(k) || goal.at(k) == from.Get(f) {
+					continue
+				}
+				if why, hold := r.holdOnPod(pod, d, from, k, goal.at(k)); hold {
+					held = why
+				} else {
+					part = part.With(f, goal.at(k))
+				}
+			}
+			if goTogether(from, part, overlay(from, goal[name]), res) {
+				next = part
+			} else if held.Code == "" {
+				held = because(CodeNotResizable, "the %s request of %s would pass this pod's limit, which is not the template's", res, name)
 			}
 		}
 		if next != from {
-			to[name] = next
+			m.to[name] = next
 		}
 	}
-	return to, held
+	r.coverPod(m)
+	maps.DeleteFunc(m.from, func(name string, _ size.Resources) bool { _, ok := m.to[name]; return !ok })
+	m.relief = r.relieves(m)
+	m.revert = !r.State.NoLowerUntil.IsZero() && m.to.some(func(k slot, amount int64) bool {
+		return m.from.at(k) < r.State.Floor.at(k) && r.State.Floor.at(k) <= amount
+	})
+	return m, held
 }
 
-func (r *round) holdLowering(pod *corev1.Pod, d Decision) (Reason, bool) {
-	grown := startedAt(pod, d.Container).Add(r.Settings.StartupGrace)
-	switch {
-	case d.RaiseOnly:
-		return because(CodeRaiseOnly, "not lowered under live: raise; set live: true to allow it"), true
-	case d.NoUsage:
-		return because(CodeNoUsage, "nothing is lowered while usage cannot be read"), true
-	case !r.State.NoLowerUntil.IsZero():
-		return r.trialFailed(), true
-	case !ready(pod):
-		return because(CodeNotReady, "a pod that is not ready is not lowered"), true
-	case r.Settings.StartupGrace > 0 && r.Now.Before(grown):
-		r.wakeAt(grown)
-		return because(CodeStartupGrace, "%s started less than %s ago and is not lowered yet (--startup-grace)", d.Container, r.Settings.StartupGrace), true
+// refusedBefore reports whether the pod has had this request, or one that needed the same room on its node.
+func (r *round) refusedBefore(m move) bool {
+	refusal, ok := r.State.Refusals[m.pod.UID]
+	if !ok || maps.Equal(refusal.To, m.to) {
+		return ok
 	}
-	return Reason{}, false
+	whole := move{from: Desired(&m.pod.Spec)}
+	more := m.to.where(whole.raises)
+	return refusal.byNode() && len(more) > 0 && maps.Equal(more, refusal.To.where(whole.raises))
 }
 
-// start records and asks for a move, unless it has to wait for the first pod.
+func (f Refusal) byNode() bool {
+	return f.Reason.Code == CodeInfeasible || f.Reason.Code == CodeDeferred
+}
+
+// start records and asks for a move, unless it has to wait its turn.
 func (r *round) start(m move) {
-	proven := r.State.Proven == provenAll || r.State.Proven == provenRaises && !anyLower(m.from, m.to)
-	if !proven && !r.Settings.Preview {
-		if r.State.Trial != nil {
-			r.out.Busy = true
-			r.report(m.pod, Waiting, because(CodeSoak, "follows when the first pod has run at the new size for %s (--soak)", r.Settings.Soak))
+	s := &r.State
+	first := !r.proven(m) && !r.Settings.Preview
+	resize := Resize{From: m.from, To: m.to, At: r.Now, Revert: m.revert, Restart: len(m.restarted()) > 0}
+	counted := !m.revert && !s.Restoring
+	switch {
+	case first && s.Trial != nil && !m.relief && !m.revert:
+		r.wait(m.pod, because(CodeSoak, "follows when the first pod has run at the new size for %s (--soak)", r.Settings.Soak))
+		return
+	case counted && r.capped():
+		r.report(m.pod, Skipped, capReached)
+		return
+	case r.Settings.Preview:
+	case len(s.Resizes) >= mostUnderWay:
+		r.wait(m.pod, because(CodeCap, "follows when fewer than %d of this workload's pods are being resized", mostUnderWay))
+		return
+	case resize.Restart:
+		if why, held := r.holdDisruption(m.pod); held {
+			r.report(m.pod, Skipped, why)
 			return
 		}
-		r.State.Trial = &Trial{Pod: m.pod.UID, From: m.from, To: m.to, Restarts: restarts(m.pod)}
 	}
-	delete(r.State.Refusals, m.pod.UID)
-	r.State.Resizes[m.pod.UID] = Resize{From: m.from, To: m.to, At: r.Now}
-	r.out.Steps = append(r.out.Steps, Step{Pod: m.pod, To: m.to})
+	if first && s.Trial == nil {
+		s.Trial = &Trial{Pod: m.pod.UID, Restart: resize.Restart}
+	}
+	if s.Restoring {
+		resize.Mode = ModeRestore
+	}
+	if counted {
+		r.counted++
+	}
+	r.noteAdmitted(m)
+	r.watch(m)
+	s.Resizes[m.pod.UID] = resize
+	r.out.Steps = append(r.out.Steps, Step{Pod: m.pod, To: m.to, Counted: counted})
 	r.report(m.pod, Resizing, Reason{})
 }
 
-func ready(pod *corev1.Pod) bool {
-	return condition(pod, corev1.PodReady) != nil
+var capReached = Reason{CodeCap, "this cycle has had as many resizes as it may; the next goes on"}
+
+func (r *round) capped() bool { return r.Settings.Budget != 0 && r.counted >= r.Settings.Budget }
+
+func (r *round) wait(pod *corev1.Pod, why Reason) {
+	r.out.Busy = true
+	r.report(pod, Waiting, why)
 }
 
-func startedAt(pod *corev1.Pod, container string) time.Time {
-	for _, cs := range statuses(pod) {
-		if cs.Name == container && cs.State.Running != nil {
-			return cs.State.Running.StartedAt.Time
+// noteAdmitted keeps the values that pods go back to where the template has none.
+func (r *round) noteAdmitted(m move) {
+	s := &r.State
+	for k := range m.to.where(m.changes).all() {
+		if s.Target.has(k) && !s.Template.has(k) && !s.Admitted.has(k) && !s.Soaked.has(k) {
+			s.Admitted.set(k.name, k.field, m.from.at(k))
 		}
 	}
-	return pod.CreationTimestamp.Time
 }

@@ -26,22 +26,85 @@ func (s Sizes) Within(all Sizes) bool {
 	return true
 }
 
-// Desired returns the values in a spec's long-running containers.
+// with returns a copy with the fields that top sets.
+func (s Sizes) with(top Sizes) Sizes {
+	s = writable(s)
+	for name, r := range top {
+		s[name] = overlay(s[name], r)
+	}
+	return s
+}
+
+func (s Sizes) set(name string, f size.Field, amount int64) { s[name] = s[name].With(f, amount) }
+
+func (s Sizes) unset(name string, f size.Field) {
+	if s[name] = s[name].Without(f); s[name] == (size.Resources{}) {
+		delete(s, name)
+	}
+}
+
+// A slot is one field of one container.
+type slot struct {
+	name  string
+	field size.Field
+}
+
+func (s Sizes) at(k slot) int64 { return s[k.name].Get(k.field) }
+func (s Sizes) has(k slot) bool { return s[k.name].Has(k.field) }
+
+// is reports whether a field is set, and to this amount.
+func (s Sizes) is(k slot, amount int64) bool { return s.has(k) && s.at(k) == amount }
+
+// all yields every field that is set, in a fixed order. The field yielded may be changed or unset.
+func (s Sizes) all() iter.Seq2[slot, int64] {
+	return func(yield func(slot, int64) bool) {
+		for _, name := range s.Names() {
+			for _, f := range fields(s[name]) {
+				if !yield(slot{name, f}, s[name].Get(f)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// where returns the fields that pass a test.
+func (s Sizes) where(test func(slot, int64) bool) Sizes {
+	passed := Sizes{}
+	for k, amount := range s.all() {
+		if test(k, amount) {
+			passed.set(k.name, k.field, amount)
+		}
+	}
+	return passed
+}
+
+func (s Sizes) some(test func(slot, int64) bool) bool { return len(s.where(test)) > 0 }
+
+// Desired returns the values in a spec's long-running containers, and its own as [size.PodLevel].
 func Desired(spec *corev1.PodSpec) Sizes {
 	sizes := Sizes{}
 	for c := range longRunning(spec) {
 		sizes[c.Name] = size.FromRequirements(c.Resources)
 	}
+	if spec.Resources != nil {
+		if own := size.FromRequirements(*spec.Resources); own != (size.Resources{}) {
+			sizes[size.PodLevel] = own
+		}
+	}
 	return sizes
 }
 
-// Applied returns the values that the kubelet says a pod's containers run with.
+// Applied returns the values that the kubelet says a pod runs with.
 func Applied(pod *corev1.Pod) Sizes {
 	sizes := Sizes{}
 	for _, cs := range statuses(pod) {
 		if cs.Resources != nil {
 			sizes[cs.Name] = size.FromRequirements(*cs.Resources)
 		}
+	}
+	if pod.Spec.Resources != nil && pod.Status.Resources != nil {
+		sizes[size.PodLevel] = size.FromRequirements(*pod.Status.Resources)
 	}
 	return sizes
 }
@@ -51,6 +114,9 @@ func Allocated(pod *corev1.Pod) Sizes {
 	sizes := Sizes{}
 	for _, cs := range statuses(pod) {
 		sizes[cs.Name] = size.FromRequirements(corev1.ResourceRequirements{Requests: cs.AllocatedResources})
+	}
+	if pod.Spec.Resources != nil && pod.Status.AllocatedResources != nil {
+		sizes[size.PodLevel] = size.FromRequirements(corev1.ResourceRequirements{Requests: pod.Status.AllocatedResources})
 	}
 	return sizes
 }
@@ -105,11 +171,15 @@ func raises(from, to size.Resources) size.Resources {
 	return to
 }
 
-func anyLower(from, to Sizes) bool {
-	for name, r := range to {
-		if raises(from[name], r) != r {
-			return true
-		}
+// goTogether reports whether the request and limit in part are sound, when only some of the change from from to whole is made.
+func goTogether(from, part, whole size.Resources, res size.Resource) bool {
+	tied := func(r size.Resources) bool { return r.Has(res.Limit()) && r.Request(res) == r.Get(res.Limit()) }
+	if tied(from) && tied(whole) {
+		return tied(part)
 	}
-	return false
+	return !part.Has(res.Limit()) || part.Request(res) <= part.Get(res.Limit())
 }
+
+func resources() [2]size.Resource { return [...]size.Resource{size.CPU, size.Memory} }
+
+func fieldsOf(res size.Resource) [2]size.Field { return [...]size.Field{res.Request(), res.Limit()} }

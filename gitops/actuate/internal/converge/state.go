@@ -29,46 +29,43 @@ type State struct {
 	Template Sizes `json:"template,omitempty"`
 	// Target holds only the fields that snug has set, so that a pod keeps whatever else admission gave it.
 	Target Sizes `json:"target,omitempty"`
+	// Admitted holds what pods had in the target's fields that the template leaves to admission.
+	Admitted Sizes `json:"admitted,omitempty"`
 	// Urgent says that the target's raises go on during a rollout.
-	Urgent bool   `json:"urgent,omitempty"`
-	Proven Proof  `json:"proven,omitempty"`
-	Trial  *Trial `json:"trial,omitempty"`
-	// NoLowerUntil is set when a decrease has hurt its first pod.
-	NoLowerUntil time.Time             `json:"noLowerUntil,omitzero"`
-	Resizes      map[types.UID]Resize  `json:"resizes,omitempty"`
-	Refusals     map[types.UID]Refusal `json:"refusals,omitempty"`
+	Urgent bool `json:"urgent,omitempty"`
+	// Soaked holds, for each field, the last target that a pod has applied and soaked.
+	Soaked   Sizes                 `json:"soaked,omitempty"`
+	Trial    *Trial                `json:"trial,omitempty"`
+	Watch    *Watch                `json:"watch,omitempty"`
+	Resizes  map[types.UID]Resize  `json:"resizes,omitempty"`
+	Refusals map[types.UID]Refusal `json:"refusals,omitempty"`
+	Eviction *Eviction             `json:"eviction,omitempty"`
 
-	// Soaked is the last target that a pod has applied and soaked.
-	Soaked Sizes `json:"soaked,omitempty"`
-	// Floor holds the values that a decrease was reverted to. Nothing goes under them.
-	Floor Sizes `json:"floor,omitempty"`
+	// Reverts counts the decreases that have hurt, and Harm says how the last one did.
+	Reverts      int       `json:"reverts,omitempty"`
+	Harm         string    `json:"harm,omitempty"`
+	NoLowerUntil time.Time `json:"noLowerUntil,omitzero"`
+	// Floor holds the values that a decrease was reverted to. Nothing goes under them until FloorUntil.
+	Floor      Sizes     `json:"floor,omitempty"`
+	FloorUntil time.Time `json:"floorUntil,omitzero"`
+
+	// Git times, for each container that differs from the template, what the gates make of the template.
+	Git map[string]GitClock `json:"git,omitempty"`
 	// Overdue holds the raises that have been due in Git for over seven days.
 	Overdue Sizes `json:"overdue,omitempty"`
+	// Rejected holds the template's values whose decrease Git did not take, or took back. Pods do not go under them.
+	Rejected Sizes `json:"rejected,omitempty"`
+	// Replaced holds the values that the template had before it was last lowered.
+	Replaced Sizes `json:"replaced,omitempty"`
+
 	// Kills are the OOM kills seen on pods, oldest first.
 	Kills []Kill `json:"kills,omitempty"`
 	// Paused and Restoring are set by [State.Restore] and cleared by [State.Resume].
+	// Restoring also ends when every pod is back at the template.
 	Paused    bool `json:"paused,omitempty"`
 	Restoring bool `json:"restoring,omitempty"`
 	// History is oldest first. It outlives the target, the pods and the workload's UID.
 	History []Event `json:"history,omitempty"`
-}
-
-// Proof is how much of the target has soaked on a first pod.
-type Proof string
-
-// A young pod takes only the raises, and so proves only those.
-const (
-	provenRaises Proof = "raises"
-	provenAll    Proof = "all"
-)
-
-// A Trial is the first pod to get a target.
-type Trial struct {
-	Pod      types.UID `json:"pod"`
-	From     Sizes     `json:"from"`
-	To       Sizes     `json:"to"`
-	Restarts int32     `json:"restarts"`
-	Applied  time.Time `json:"applied,omitzero"`
 }
 
 // A Resize is saved before it is sent, and kept until it is applied or withdrawn.
@@ -76,6 +73,10 @@ type Resize struct {
 	From Sizes     `json:"from"`
 	To   Sizes     `json:"to"`
 	At   time.Time `json:"at"`
+	// Mode is that of its events; empty for [ModeInPlace].
+	Mode    string `json:"mode,omitempty"`
+	Revert  bool   `json:"revert,omitempty"`  // it takes back a decrease that hurt
+	Restart bool   `json:"restart,omitempty"` // it restarts a container
 }
 
 // A Refusal keeps snug from asking one pod for the same values again.
@@ -102,7 +103,7 @@ func Decode(data []byte) (State, error) {
 // Empty reports whether there is nothing to remember.
 func (s State) Empty() bool {
 	return len(s.Target)+len(s.Resizes)+len(s.Refusals) == 0 && s.NoLowerUntil.IsZero() &&
-		len(s.Floor)+len(s.Kills)+len(s.History) == 0 && !s.Paused
+		len(s.Floor)+len(s.Rejected)+len(s.Kills)+len(s.History) == 0 && !s.Paused
 }
 
 // Current returns the template with the live target in it: what the next decision starts from.
@@ -114,6 +115,9 @@ func (s State) Current(w Workload) corev1.PodSpec {
 			c.Resources = overlay(size.FromRequirements(c.Resources), t).Requirements()
 		}
 	}
+	if t, ok := target[size.PodLevel]; ok {
+		spec.Resources = new(overlay(size.FromRequirements(*spec.Resources), t).Requirements())
+	}
 	return *spec
 }
 
@@ -124,12 +128,18 @@ func (s State) Verified() Sizes { return s.Soaked }
 func (s State) AwaitingGit() Sizes { return s.Overdue }
 
 // LoweredAt returns when the decrease that is being watched was first applied, or zero.
-func (s State) LoweredAt() time.Time { return time.Time{} }
+func (s State) LoweredAt() time.Time {
+	if s.Watch == nil {
+		return time.Time{}
+	}
+	return s.Watch.Applied
+}
 
 // Restore returns a state in which [Next] takes the pods back to the template, and then moves nothing.
 func (s State) Restore(w Workload) State {
 	s = s.forWorkload(w)
-	s.Paused, s.Restoring = true, true
+	s.dropTarget()
+	s.Paused, s.Restoring, s.Refusals = true, true, map[types.UID]Refusal{}
 	return s
 }
 
@@ -140,51 +150,45 @@ func (s State) Resume() State {
 }
 
 // Refuse returns the state after the API server has turned a step down.
+// With [CodeInfeasible], for a size that the node cannot hold, that pod is not asked again.
 func (s State) Refuse(step Step, why Reason, now time.Time) State {
 	s = s.clone()
+	if step.Evict {
+		s.Eviction.refused(now)
+		return s
+	}
+	resize := s.Resizes[step.Pod.UID]
 	s.drop(step.Pod.UID)
-	if !step.Withdraw {
-		s.Refusals[step.Pod.UID] = Refusal{To: step.To, Reason: why, Until: now.Add(admissionRetry)}
+	if step.Withdraw {
+		return s
 	}
-	return s
-}
-
-// forWorkload returns a copy that holds only what is still true of w.
-func (s State) forWorkload(w Workload) State {
-	if s.UID != w.UID {
-		s = State{History: s.History, Paused: s.Paused}
+	refusal := Refusal{To: step.To, Reason: why}
+	if why.Code != CodeInfeasible {
+		refusal.Until = now.Add(admissionRetry)
 	}
-	s = s.clone()
-	s.Version, s.Workload, s.UID = stateVersion, w.ID, w.UID
-	template := Desired(&w.Template)
-	if w.Template.Resources != nil {
-		template[size.PodLevel] = size.FromRequirements(*w.Template.Resources)
-	}
-	if !maps.Equal(s.Template, template) {
-		s.Template = template
-		s.setTarget(Sizes{}, false)
-	}
-	return s
-}
-
-func (s *State) setTarget(target Sizes, urgent bool) {
-	s.Target, s.Urgent, s.Proven, s.Trial = target, urgent, "", nil
+	s.Refusals[step.Pod.UID] = refusal
+	resize.From, resize.To = Desired(&step.Pod.Spec), step.To
+	return s.Record(slices.DeleteFunc(resize.events(step.Pod.Name, why.Code, now), s.repeats)...)
 }
 
 // forget drops what has lapsed, and what concerns pods that are gone.
 func (s *State) forget(pods []*corev1.Pod, now time.Time) {
-	gone := func(uid types.UID) bool {
-		return !slices.ContainsFunc(pods, func(p *corev1.Pod) bool { return p.UID == uid })
+	here := make(map[types.UID]bool, len(pods))
+	for _, pod := range pods {
+		here[pod.UID] = true
 	}
-	maps.DeleteFunc(s.Resizes, func(uid types.UID, _ Resize) bool { return gone(uid) })
+	maps.DeleteFunc(s.Resizes, func(uid types.UID, _ Resize) bool { return !here[uid] })
 	maps.DeleteFunc(s.Refusals, func(uid types.UID, r Refusal) bool {
-		return gone(uid) || !r.Until.IsZero() && !now.Before(r.Until)
+		return !here[uid] || !r.Until.IsZero() && !now.Before(r.Until)
 	})
-	if s.Trial != nil && gone(s.Trial.Pod) {
+	if s.Trial != nil && !here[s.Trial.Pod] {
 		s.Trial = nil
 	}
 	if !now.Before(s.NoLowerUntil) {
 		s.NoLowerUntil = time.Time{}
+	}
+	if !s.FloorUntil.IsZero() && !now.Before(s.FloorUntil) {
+		s.Floor, s.FloorUntil = Sizes{}, time.Time{}
 	}
 }
 
@@ -197,9 +201,18 @@ func (s *State) drop(pod types.UID) {
 }
 
 func (s State) clone() State {
-	s.Target, s.Resizes, s.Refusals = writable(s.Target), writable(s.Resizes), writable(s.Refusals)
+	for _, sizes := range []*Sizes{&s.Target, &s.Admitted, &s.Soaked, &s.Floor, &s.Overdue, &s.Rejected, &s.Replaced} {
+		*sizes = writable(*sizes)
+	}
+	s.Resizes, s.Refusals, s.Git = writable(s.Resizes), writable(s.Refusals), writable(s.Git)
 	if s.Trial != nil {
 		s.Trial = new(*s.Trial)
+	}
+	if s.Eviction != nil {
+		s.Eviction = new(*s.Eviction)
+	}
+	if w := s.Watch; w != nil {
+		s.Watch = &Watch{writable(w.From), writable(w.To), w.Asked, w.Applied, writable(w.Restarts)}
 	}
 	return s
 }

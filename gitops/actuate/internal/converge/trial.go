@@ -1,59 +1,63 @@
 package converge
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-// A decrease that hurt is not tried again before the load has been through its daily round.
-const trialBackoff = 24 * time.Hour
+// A Trial is the first pod to get a target.
+type Trial struct {
+	Pod     types.UID `json:"pod"`
+	Restart bool      `json:"restart,omitempty"` // the resize restarts it, so it is unready for a while
+	Applied time.Time `json:"applied,omitzero"`
+}
 
-// judgeTrial ends the first pod's soak, well or badly, when it is time.
+// proven reports whether a move sets only values that a pod has soaked.
+func (r *round) proven(m move) bool {
+	return !m.to.some(func(k slot, amount int64) bool {
+		return m.changes(k, amount) && r.State.Target.is(k, amount) && !r.State.Soaked.is(k, amount)
+	})
+}
+
+// judgeTrial ends the first pod's soak when it is time. A young pod takes only the raises, and so proves only those.
 func (r *round) judgeTrial() {
-	t := r.State.Trial
-	if t == nil || t.Applied.IsZero() {
+	s := &r.State
+	if s.Trial == nil || s.Trial.Applied.IsZero() {
 		return
 	}
-	pod := r.Pods[slices.IndexFunc(r.Pods, func(p *corev1.Pod) bool { return p.UID == t.Pod })]
-	lowered := anyLower(t.From, t.To)
-	end := t.Applied.Add(r.Settings.Soak)
-	switch {
-	case lowered && (restarts(pod) > t.Restarts || !ready(pod)):
-		r.takeBack(t)
+	pod := r.pod(s.Trial.Pod)
+	switch end := s.Trial.Applied.Add(r.Settings.Soak); {
 	case r.Now.Before(end):
 		r.wakeAt(end)
-	case lowered:
-		r.State.Trial, r.State.Proven = nil, provenAll
+	case !ready(pod) && s.Watch != nil && s.Watch.covers(pod):
+		// It is starting again. The watch decides when that has taken too long.
 	default:
-		r.State.Trial, r.State.Proven = nil, provenRaises
+		s.Soaked, s.Trial = s.Soaked.with(r.unsoakedOn(pod)), nil
 	}
 }
 
-// takeBack puts what the trial lowered back into the target, as an urgent raise that needs no trial.
-func (r *round) takeBack(t *Trial) {
-	target := maps.Clone(r.State.Target)
-	for name, to := range t.To {
-		for _, f := range fields(to) {
-			if t.From[name].Has(f) && lowers(t.From[name], f, to.Get(f)) {
-				target[name] = target[name].With(f, t.From[name].Get(f))
-			}
+func (r *round) unsoakedOn(pod *corev1.Pod) Sizes {
+	has := Desired(&pod.Spec)
+	return r.State.Target.where(func(k slot, amount int64) bool { return has.is(k, amount) && !r.State.Soaked.is(k, amount) })
+}
+
+// adopt lets a pod soak a target that it has without a trial: it was born with it, or the first pod has gone.
+func (r *round) adopt() {
+	s := &r.State
+	if s.Trial != nil || r.Settings.Preview {
+		return
+	}
+	for _, status := range r.out.Pods {
+		if status.Phase != InSync || !ready(status.Pod) {
+			continue
+		}
+		news := r.unsoakedOn(status.Pod).where(func(k slot, amount int64) bool { return amount != s.base(k) })
+		if len(news) > 0 && runsAt(status.Pod, news) {
+			s.Trial = &Trial{Pod: status.Pod.UID, Applied: r.Now}
+			r.judgeTrial()
+			return
 		}
 	}
-	r.State.setTarget(target, true)
-	r.State.Proven, r.State.NoLowerUntil = provenRaises, r.Now.Add(trialBackoff)
-}
-
-func (r *round) trialFailed() Reason {
-	return because(CodeTrialFailed, "the first pod restarted or lost readiness after a decrease; nothing is lowered until %s",
-		r.State.NoLowerUntil.UTC().Format(time.RFC3339))
-}
-
-func restarts(pod *corev1.Pod) (n int32) {
-	for _, cs := range statuses(pod) {
-		n += cs.RestartCount
-	}
-	return n
 }
