@@ -56,8 +56,8 @@ type move struct {
 
 type values struct{ request, limit int64 }
 
-// Decide returns a decision for each container, init containers first. Unless
-// in.Live, a last one named [size.PodLevel] is for the pod's own resources, if it has any.
+// Decide returns a decision for each container, init containers first. A
+// last one named [size.PodLevel] is for the pod's own resources, if it has any.
 // Deciding again on the proposed values changes nothing.
 func Decide(in Input) []Decision {
 	p := newPod(in)
@@ -95,6 +95,9 @@ func (m *move) consider() {
 	m.aim()
 	m.shape()
 	if m.isBudget() {
+		if m.onlyCovers() {
+			m.to, m.urgent, m.cause = m.from, false, nil
+		}
 		m.coverContainers()
 	}
 	m.due = m.due || m.urgent || m.passes()
@@ -120,7 +123,7 @@ func newPod(in Input) *pod {
 	for i := range in.Pod.Containers {
 		p.containers = append(p.containers, p.newContainer(&in.Pod.Containers[i], false))
 	}
-	if p.hasOwnResources() && !p.Live {
+	if p.hasOwnResources() {
 		p.addBudget()
 	}
 	p.class = p.qos()

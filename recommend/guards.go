@@ -86,7 +86,7 @@ func switchedOff(m *move) string {
 
 func notLive(m *move) string {
 	switch {
-	case !m.pod.Live:
+	case !m.pod.Live, m.onlyCovers():
 		return ""
 	case !m.policy.Mode.IsLive():
 		return "The workload has not opted in to live resizing. Set mode: in-place and live: true."

@@ -124,6 +124,9 @@ func (m *move) ceiling() int64 {
 
 func (m *move) templateLimit() int64 {
 	if t := m.pod.Template; t != nil {
+		if m.isBudget() && t.Resources != nil {
+			return size.FromRequirements(*t.Resources).Get(m.res.Limit())
+		}
 		for _, c := range slices.Concat(t.InitContainers, t.Containers) {
 			if c.Name == m.spec.Name {
 				return m.pod.Constraints.admit(size.FromRequirements(c.Resources)).Get(m.res.Limit())

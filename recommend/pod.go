@@ -53,9 +53,6 @@ func (m *move) result() values {
 
 // qos returns the pod's class with the moves taken so far.
 func (p *pod) qos() corev1.PodQOSClass {
-	if p.hasOwnResources() && p.budget == nil {
-		return "" // no container's values can change it
-	}
 	some, all := false, true
 	for _, m := range p.moves() {
 		if !m.decidesQoS() {

@@ -51,6 +51,11 @@ func (c *container) inherit() {
 
 func (c *container) isBudget() bool { return c.spec.Name == size.PodLevel }
 
+// onlyCovers reports a running pod's own values that have not opted in. They still rise as far as its containers need.
+func (c *container) onlyCovers() bool {
+	return c.isBudget() && c.pod.Live && c.policy.Live != LiveOn && c.policy.Live != LiveRaise
+}
+
 // parts returns the containers whose settings bear on these values.
 func (c *container) parts() []*container {
 	if !c.isBudget() {

@@ -148,12 +148,12 @@ func (r *round) holdEviction(m move) string {
 // helps reports whether a new pod would have what the node has refused this one, and lose no other raise.
 func (r *round) helps(m move) bool {
 	s := r.State
-	born := s.goal().where(func(slot, int64) bool { return true })
+	born := writable(s.goal())
 	for k := range born.all() {
 		born.set(k.name, k.field, s.base(k))
 	}
 	if r.Workload.Webhook {
-		born = born.with(s.AtBirth(r.Workload, &corev1.Pod{Spec: r.Workload.Template}, r.Decisions))
+		born = born.with(s.Verified()).with(s.Target.where(func(k slot, amount int64) bool { return s.Urgent && s.above(k, amount) }))
 	}
 	needed := m.to.where(m.raises)
 	if len(needed) == 0 {
