@@ -58,7 +58,7 @@ outputs:
     description: In `pr`, a JSON list of the numbers of the pull requests that this run opened or updated
     value: ${{ steps.snug.outputs.pull-requests }}
   risks:
-    description: In `review`, the number of findings that are risks
+    description: In `review`, the number of risks that it shows
     value: ${{ steps.snug.outputs.risks }}
   result-file:
     description: The path of a file with what the command prints under `-o json`

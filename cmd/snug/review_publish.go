@@ -126,7 +126,7 @@ func (p *process) announceReview(result *review.Result) error {
 	levels := map[review.Severity]actions.Level{review.Risk: actions.Error, review.Warning: actions.Warning, review.Note: actions.Notice}
 	var annotations []actions.Annotation
 	for _, m := range result.Remarks() {
-		text := strings.TrimSpace(m.Subject + "\n" + m.Text)
+		text := strings.TrimSpace(m.About() + "\n" + m.Text)
 		annotations = append(annotations, actions.Annotation{Level: levels[m.Severity], File: m.File, Line: m.Line, Title: "snug " + m.Code, Text: text})
 	}
 	left, err := p.step.Annotate(annotations...)

@@ -120,6 +120,9 @@ func (g *GitHub) identify(ctx context.Context) error {
 	if status(err) == http.StatusForbidden {
 		login, err = g.viewer(ctx)
 	}
+	if status(err) == http.StatusNotFound {
+		return failure{text: fmt.Sprintf("found no GitHub API at %s: for Gitea or Forgejo give --forge gitea, or else name the API with --forge-url", g.host)}
+	}
 	if err == nil && login == "" {
 		err = errors.New("the answer names no account")
 	}

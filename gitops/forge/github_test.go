@@ -101,3 +101,11 @@ func TestAPersonRefusedAtUserIsNoBot(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
+
+func TestAnotherForgeIsNotTakenForGitHub(t *testing.T) {
+	s := forgetest.Start(t, map[string]string{"a": "1"})
+	s.Intercept(func(string) *forgetest.Fault { return &forgetest.Fault{Status: 404} })
+	if _, err := connect(t, s, forgetest.Token).ListOpen(t.Context(), "main"); err == nil || !strings.Contains(err.Error(), "--forge gitea") {
+		t.Errorf("got %v", err)
+	}
+}

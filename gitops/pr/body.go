@@ -81,7 +81,7 @@ func (p proposal) text(most int) string {
 	}
 	parts := []string{
 		list("> **Urgent: at risk of running out of memory until this is merged.**\n", risks), p.shortfall(), p.lead(), p.live(most),
-		list("> **A large raise rests on one incident.** If that will not recur, close this pull request.\n", p.incidents()),
+		list("> **A large raise rests on one incident.** It is needed only if that may happen again.\n", p.incidents()),
 		list(markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), rows), p.chart(),
 		section("Why", why), section("Held", held), p.proof(most), p.window(),
 	}

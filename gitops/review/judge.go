@@ -18,14 +18,7 @@ type trial struct {
 	*pair
 	*comparison
 	decision recommend.Decision
-	verdicts []verdict
-}
-
-// A verdict is a finding about one field, with a better amount if one is known.
-type verdict struct {
-	Finding
-	field  size.Field
-	better int64
+	findings []Finding
 }
 
 // checks judge one resource that the head changes.
@@ -50,9 +43,9 @@ func (c *comparison) judge(ctx context.Context, p *pair) Change {
 	}
 	t.checkHeap()
 	t.checkQoS()
-	for _, v := range t.verdicts {
+	for _, v := range t.findings {
 		v.Suggestion = t.suggest(ctx, v)
-		change.Findings = append(change.Findings, v.Finding)
+		change.Findings = append(change.Findings, v)
 	}
 	if p.unjudged != nil && p.old != nil && p.differs() {
 		change.Findings = append(change.Findings, *p.unjudged)
@@ -129,16 +122,16 @@ func (t *trial) find(code string, severity Severity, f size.Field, better int64,
 	if better > 0 {
 		text += fmt.Sprintf(" Set %s to %s.", f, f.Resource().Format(better))
 	}
-	t.verdicts = append(t.verdicts, verdict{Finding{Code: code, Severity: severity, Text: text, File: at.File, Line: at.Line}, f, better})
+	t.findings = append(t.findings, Finding{Code: code, Severity: severity, Text: text, File: at.File, Line: at.Line, field: f, better: better})
 }
 
 // suggest returns the edit that gives the better amount, if that replaces the finding's
 // line alone, changes no other container, and keeps the request within the limit.
-func (t *trial) suggest(ctx context.Context, v verdict) *Suggestion {
+func (t *trial) suggest(ctx context.Context, v Finding) *Suggestion {
 	if v.better <= 0 || t.new.Sources[v.field].File == "" {
 		return nil
 	}
-	want := render.Want{Ref: render.Ref{App: t.new.id.App, Workload: t.new.workload.ID, Container: t.new.Name}, Resources: t.new.Resources.With(v.field, v.better)}
+	want := render.Want{Ref: t.new.ref(), Resources: t.new.Resources.With(v.field, v.better)}
 	change, err := t.head.repo.Edit(ctx, []render.Want{want})
 	if err != nil || len(change.Files) != 1 || change.Files[0].Path != v.File || len(change.Outcomes) != 1 || change.Outcomes[0].Resources != want.Resources {
 		return nil

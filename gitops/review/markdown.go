@@ -51,7 +51,7 @@ func fit(blocks []string, maxBytes int) string {
 func (m Remark) markdown() string {
 	text := "**" + markdown.Text(string(m.Severity)) + "** " + markdown.Code(m.Code)
 	if m.Subject != "" {
-		text += " in " + markdown.Code(m.Subject)
+		text += " in " + markdown.Code(m.Subject) + m.others()
 	}
 	if m.File != "" {
 		text += " at " + markdown.Code(m.place())
@@ -60,7 +60,27 @@ func (m Remark) markdown() string {
 	if m.Suggestion != nil {
 		text += markdown.Block("yaml", m.Suggestion.Text) + "\n"
 	}
-	return text
+	return text + m.foldOthers()
+}
+
+// foldOthers hides what holds for the other containers until it is asked for.
+func (m Remark) foldOthers() string {
+	const most = 10 // the table names them all
+	if len(m.Also) == 0 {
+		return ""
+	}
+	text := "<details><summary>The others</summary>\n\n"
+	for _, other := range m.Also[:min(len(m.Also), most)] {
+		text += "- " + markdown.Code(other.Subject)
+		if other.Text != m.Text {
+			text += ": " + markdown.Text(other.Text)
+		}
+		text += "\n"
+	}
+	if len(m.Also) > most {
+		text += fmt.Sprintf("- And %d more.\n", len(m.Also)-most)
+	}
+	return text + "\n</details>\n\n"
 }
 
 func (c Change) markdown() string {

@@ -38,8 +38,12 @@ func suggestions(r *Result) []forge.Suggestion {
 			continue
 		}
 		s := forge.Suggestion{Path: m.File, Line: m.Suggestion.Line, Text: m.Suggestion.Text}
-		s.Body = "<!-- snug-suggestion 1 " + digest(m.Subject, m.Code) + " -->\n" +
-			strings.TrimSpace("**"+string(m.Severity)+"** "+markdown.Code(m.Subject)) + "<br>" + markdown.Text(m.Text)
+		subject := m.Subject
+		if len(m.Also) > 0 {
+			subject = "" // which of them speaks for all may change with usage
+		}
+		s.Body = "<!-- snug-suggestion 1 " + digest(subject, m.Code) + " -->\n" +
+			strings.TrimSpace("**"+string(m.Severity)+"** "+markdown.Code(m.Subject)) + m.others() + "<br>" + markdown.Text(m.Text)
 		if !slices.ContainsFunc(all, func(other forge.Suggestion) bool { return other.Path == s.Path && other.Line == s.Line }) {
 			all = append(all, s)
 		}

@@ -3,7 +3,6 @@
 package review
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/snug-k8s/snug/gitops"
@@ -110,6 +109,9 @@ type Finding struct {
 	File       string      `json:"file,omitempty"`
 	Line       int         `json:"line,omitempty"`
 	Suggestion *Suggestion `json:"suggestion,omitempty"`
+
+	field  size.Field // of a container's finding
+	better int64      // an amount for the field, or 0 if none is known
 }
 
 // A Suggestion replaces one line of its finding's file. Text has no line end.
@@ -118,33 +120,6 @@ type Suggestion struct {
 	Text string `json:"text"`
 	// Old is the line that it replaces.
 	Old string `json:"old"`
-}
-
-// A Remark is a finding with what it is about.
-type Remark struct {
-	Finding
-	// Subject names the container, or is empty.
-	Subject string
-}
-
-// Remarks returns every finding, the gravest first.
-func (r *Result) Remarks() []Remark {
-	var all []Remark
-	for _, f := range r.Findings {
-		all = append(all, Remark{Finding: f})
-	}
-	for _, c := range r.Changes {
-		for _, f := range c.Findings {
-			all = append(all, Remark{f, c.String()})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b Remark) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
-	return all
-}
-
-// Count returns how many findings have this severity.
-func (r *Result) Count(severity Severity) int {
-	return len(slices.DeleteFunc(r.Remarks(), func(m Remark) bool { return m.Severity != severity }))
 }
 
 // Empty reports whether there is nothing to say.

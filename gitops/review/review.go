@@ -49,6 +49,7 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 		c.result.Changes = append(c.result.Changes, change)
 		c.result.Cost = Cost(gitops.Saving(c.result.Cost).Add(gitops.Saving(change.Cost)))
 	}
+	c.suggestShared(ctx)
 	c.findIdleEdits(ctx)
 	return c.result, ctx.Err()
 }

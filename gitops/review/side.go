@@ -129,6 +129,10 @@ func (s *side) surroundings(m *member) []*unstructured.Unstructured {
 	})
 }
 
+func (m *member) ref() render.Ref {
+	return render.Ref{App: m.id.App, Workload: m.workload.ID, Container: m.Name}
+}
+
 // spec returns the container in its pod, or an empty one for the pod's own resources.
 func (m *member) spec() *corev1.Container {
 	for _, c := range slices.Concat(m.workload.Pod.InitContainers, m.workload.Pod.Containers) {

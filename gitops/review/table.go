@@ -28,7 +28,7 @@ func Table(r *Result, color bool) string {
 		title := terminal.Line(strings.Join([]string{string(m.Severity), m.Code, m.place()}, " "))
 		b.WriteString(painter.Paint(styles[m.Severity], title) + "\n")
 		if m.Subject != "" {
-			b.WriteString(terminal.Wrap("  in ", terminal.Line(m.Subject)))
+			b.WriteString(terminal.Wrap("  in ", terminal.Line(m.About())))
 		}
 		b.WriteString(terminal.Wrap("  ", terminal.Line(m.Text)))
 		if s := m.Suggestion; s != nil {

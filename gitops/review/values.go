@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,17 +52,28 @@ var quantityWord = regexp.MustCompile(`[\w.]+`)
 
 // written returns a value as its line spells it: 512m of memory renders as one byte.
 func (t *trial) written(f size.Field) string {
-	at := t.new.Sources[f]
-	if lines := splitLines(readText(t.opts.Head, at.File)); at.Line > 0 && at.Line <= len(lines) {
-		// On a line with several values, the resource's own follows its name.
-		_, rest, _ := strings.Cut(lines[at.Line-1], string(f.Resource()))
-		for _, word := range quantityWord.FindAllString(rest+" "+lines[at.Line-1], -1) {
-			if amount, err := f.Resource().Parse(word); err == nil && amount == t.new.Resources.Get(f) {
-				return word
+	_, word, _ := t.cutLine(t.new, f)
+	return cmp.Or(word, t.new.Resources.Text(f))
+}
+
+// cutLine splits the head's line that sets a field around its value. All are "" if the line does not spell it.
+func (c *comparison) cutLine(m *member, f size.Field) (before, word, after string) {
+	at := m.Sources[f]
+	lines := splitLines(readText(c.opts.Head, at.File))
+	if at.Line <= 0 || at.Line > len(lines) {
+		return "", "", ""
+	}
+	line := lines[at.Line-1]
+	// On a line with several values, the resource's own follows its name.
+	for _, from := range []int{max(strings.Index(line, string(f.Resource())), 0), 0} {
+		for _, span := range quantityWord.FindAllStringIndex(line[from:], -1) {
+			start, end := from+span[0], from+span[1]
+			if amount, err := f.Resource().Parse(line[start:end]); err == nil && amount == m.Resources.Get(f) {
+				return line[:start], line[start:end], line[end:]
 			}
 		}
 	}
-	return t.new.Resources.Text(f)
+	return "", "", ""
 }
 
 // meantCPU reads 500, 500M and 500Mi as 500m.
@@ -185,7 +197,7 @@ func (m *member) heapIgnoresResize() bool {
 
 func (t *trial) checkHeap() {
 	heap := recommend.HeapOf(t.new.spec())
-	mistyped := slices.ContainsFunc(t.verdicts, func(v verdict) bool { return v.Code == CodeUnitTypo && v.field == size.LimitMemory })
+	mistyped := slices.ContainsFunc(t.findings, func(v Finding) bool { return v.Code == CodeUnitTypo && v.field == size.LimitMemory })
 	if t.new.heapExceedsLimit() && !mistyped && (t.touches(size.LimitMemory) || !t.old.heapExceedsLimit()) {
 		t.find(CodeHeapAboveLimit, Risk, size.LimitMemory, roundUp(size.Memory, limitRoom*float64(heap.Bytes)),
 			"%s lets the heap grow past the memory limit of %s, so expect OOM kills.", heap.Setting, t.new.Resources.Text(size.LimitMemory))

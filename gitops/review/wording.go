@@ -42,7 +42,7 @@ func plural(n int, noun string) string {
 func (c Change) values() []string {
 	var parts []string
 	for _, f := range c.Old.Diff(c.New) {
-		parts = append(parts, fmt.Sprintf("%s %s → %s", f, cmp.Or(c.Old.Text(f), "none"), cmp.Or(c.New.Text(f), "none")))
+		parts = append(parts, fmt.Sprintf("%s %s → %s", f, valueText(c.Old, f), valueText(c.New, f)))
 	}
 	if c.OldReplicas != nil {
 		parts = append(parts, fmt.Sprintf("replicas %.0f → %.0f", *c.OldReplicas, c.Replicas))
@@ -56,6 +56,14 @@ func (c Change) values() []string {
 		return []string{"same values"}
 	}
 	return parts
+}
+
+// valueText names the unit of a few bytes, which is what a typo such as 512m comes to.
+func valueText(r size.Resources, f size.Field) string {
+	if amount := r.Get(f); f.Resource() == size.Memory && amount > 0 && amount < size.Ki {
+		return plural(int(amount), "byte")
+	}
+	return cmp.Or(r.Text(f), "none")
 }
 
 func (c Change) observed() string {

@@ -49,6 +49,10 @@ func setUpAndRun(m *testing.M) error {
 			Containers: []synth.Container{{Name: "app", CPU: synth.Flat(0.2), Memory: synth.Flat(400 * synth.Mi)}},
 		})
 	}
+	workloads = append(workloads, synth.Workload{
+		ID: size.WorkloadID{Namespace: "dev", Kind: "Deployment", Name: "api"}, Age: 8 * synth.Day, Scrape: 2 * time.Minute,
+		Containers: []synth.Container{{Name: "app", CPU: synth.Flat(0.05), Memory: synth.Flat(100 * synth.Mi)}},
+	})
 	if prometheus, err = testbed.RunPrometheus(synth.History(end, workloads...)...); err != nil {
 		return err
 	}

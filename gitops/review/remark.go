@@ -1,0 +1,67 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Remark is a finding with what it is about.
+type Remark struct {
+	Finding
+	// Subject names the container, or is empty.
+	Subject string
+	// Also has the same finding on the same line for other containers, as when overlays share a base.
+	Also []Remark
+}
+
+// Remarks returns what a person should read, the gravest first. Of the containers
+// that share a remark, the one in most need speaks for all.
+func (r *Result) Remarks() []Remark {
+	var groups [][]Remark
+	for _, f := range r.Findings {
+		groups = append(groups, []Remark{{Finding: f}})
+	}
+	for _, c := range r.Changes {
+		for _, f := range c.Findings {
+			m := Remark{Finding: f, Subject: c.String()}
+			if i := slices.IndexFunc(groups, m.belongsIn); i >= 0 {
+				groups[i] = append(groups[i], m)
+			} else {
+				groups = append(groups, []Remark{m})
+			}
+		}
+	}
+	graver := func(a, b Remark) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) }
+	var all []Remark
+	for _, group := range groups {
+		slices.SortStableFunc(group, func(a, b Remark) int { return cmp.Or(graver(a, b), cmp.Compare(b.better, a.better)) })
+		first := group[0]
+		first.Also = group[1:]
+		for _, other := range first.Also {
+			first.Suggestion = cmp.Or(first.Suggestion, other.Suggestion)
+		}
+		all = append(all, first)
+	}
+	slices.SortStableFunc(all, graver)
+	return all
+}
+
+func (m Remark) belongsIn(group []Remark) bool {
+	last := group[len(group)-1]
+	return last.Subject != "" && last.Subject != m.Subject && last.Code == m.Code && last.field == m.field && last.File == m.File && last.Line == m.Line
+}
+
+// About names the container, and counts the others.
+func (m Remark) About() string { return m.Subject + m.others() }
+
+func (m Remark) others() string {
+	if len(m.Also) == 0 {
+		return ""
+	}
+	return " and " + plural(len(m.Also), "other container")
+}
+
+// Count returns how many remarks have this severity.
+func (r *Result) Count(severity Severity) int {
+	return len(slices.DeleteFunc(r.Remarks(), func(m Remark) bool { return m.Severity != severity }))
+}
