@@ -141,7 +141,6 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 		return current.Load().Policy(id, annotations, container)
 	}
 	opts.Paused = func() bool { return current.Load().Actuator.Paused }
-	opts.PolicyHash = func() string { return current.Load().PolicyHash() }
 	opts.Reload, opts.Namespace, opts.At = current.reload, o.namespace, o.at
 	if opts.Log = slog.New(slog.NewTextHandler(p.stderr, nil)); o.logFormat == "json" {
 		opts.Log = slog.New(slog.NewJSONHandler(p.stderr, nil))

@@ -23,12 +23,13 @@ const (
 )
 
 var (
-	targetDesc  = prometheus.NewDesc(livemetrics.Target, "A value that pods have applied and soaked, in cores or bytes.", livemetrics.Labels(), nil)
-	floorDesc   = prometheus.NewDesc(livemetrics.Floor, "The value that a decrease was reverted to, in cores or bytes.", livemetrics.Labels(), nil)
-	overdueDesc = prometheus.NewDesc("snug_overdue_raise", "A live raise that Git has lacked for over seven days, in cores or bytes.", livemetrics.Labels(), nil)
-	policyDesc  = prometheus.NewDesc(livemetrics.Policy, "1 on the leader, with the hash of its rules.", []string{livemetrics.LabelHash}, nil)
-	podsDesc    = prometheus.NewDesc("snug_pods", "Pods of opted-in workloads, by state and reason code.", []string{"state", "code"}, nil)
-	pausedDesc  = prometheus.NewDesc("snug_paused", "1 while the configuration pauses the actuator.", nil, nil)
+	targetDesc   = prometheus.NewDesc(livemetrics.Target, "A value that pods have applied and soaked, in cores or bytes.", livemetrics.Labels(), nil)
+	floorDesc    = prometheus.NewDesc(livemetrics.Floor, "The value that a decrease was reverted to, in cores or bytes.", livemetrics.Labels(), nil)
+	templateDesc = prometheus.NewDesc(livemetrics.Template, "The template's value for a container with a target or a floor, in cores or bytes.", livemetrics.Labels(), nil)
+	overdueDesc  = prometheus.NewDesc("snug_overdue_raise", "A live raise that Git has lacked for over seven days, in cores or bytes.", livemetrics.Labels(), nil)
+	policyDesc   = prometheus.NewDesc(livemetrics.Policy, "1 on the leader, with the hash of its rules.", []string{livemetrics.LabelHash}, nil)
+	podsDesc     = prometheus.NewDesc("snug_pods", "Pods of opted-in workloads, by state and reason code.", []string{"state", "code"}, nil)
+	pausedDesc   = prometheus.NewDesc("snug_paused", "1 while the configuration pauses the actuator.", nil, nil)
 )
 
 type metrics struct {
@@ -45,8 +46,8 @@ type metrics struct {
 
 // A standing is what is exported of one workload. It is not changed once it is stored.
 type standing struct {
-	target, floor, overdue converge.Sizes
-	pods                   map[podClass]int
+	target, floor, overdue, template converge.Sizes
+	pods                             map[podClass]int
 }
 
 type podClass struct{ state, code string }
@@ -81,7 +82,12 @@ func newMetrics(opts *Options) *metrics {
 }
 
 func (m *metrics) publish(id size.WorkloadID, out converge.Output) {
-	s := standing{out.State.Verified(), out.State.Floor, out.State.AwaitingGit(), map[podClass]int{}}
+	s := standing{out.State.Verified(), out.State.Floor, out.State.AwaitingGit(), converge.Sizes{}, map[podClass]int{}}
+	for _, resized := range []converge.Sizes{s.target, s.floor} {
+		for container := range resized {
+			s.template[container] = out.State.Template[container]
+		}
+	}
 	for _, pod := range out.Pods {
 		s.pods[podClass{string(pod.Phase), pod.Reason.Code}]++
 	}
@@ -110,7 +116,7 @@ func (m *metrics) resign() {
 
 // Describe is part of [prometheus.Collector].
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{targetDesc, floorDesc, overdueDesc, policyDesc, podsDesc, pausedDesc} {
+	for _, d := range []*prometheus.Desc{targetDesc, floorDesc, templateDesc, overdueDesc, policyDesc, podsDesc, pausedDesc} {
 		descs <- d
 	}
 }
@@ -137,7 +143,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	pods := map[podClass]int{}
 	m.workloads.Range(func(key, value any) bool {
 		id, s := key.(size.WorkloadID), value.(standing)
-		for desc, sizes := range map[*prometheus.Desc]converge.Sizes{targetDesc: s.target, floorDesc: s.floor, overdueDesc: s.overdue} {
+		for desc, sizes := range map[*prometheus.Desc]converge.Sizes{targetDesc: s.target, floorDesc: s.floor, templateDesc: s.template, overdueDesc: s.overdue} {
 			for container, values := range sizes {
 				for _, f := range (size.Resources{}).Diff(values) {
 					gauge(desc, livemetrics.Value(f, values.Get(f)), livemetrics.LabelValues(id, container, f)...)
