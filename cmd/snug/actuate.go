@@ -68,6 +68,8 @@ and writes nothing to a workload, so Argo CD and Flux see no drift.`,
 	f.IntVar(&a.MaxResizes, "max-resizes", defaultMaxResizes, "most resizes and evictions that start in a cycle; 0 for no cap")
 	f.StringVar(&a.MetricsAddress, "metrics-address", "", "serve /metrics on `HOST:PORT` (default off)")
 	f.StringVar(&a.HealthAddress, "health-address", "", "serve /healthz and /readyz on `HOST:PORT` (default off)")
+	f.StringVar(&a.WebhookAddress, "webhook-address", "", "serve the webhook that sizes new pods on `HOST:PORT` (default off)")
+	f.StringVar(&a.WebhookCertDir, "webhook-cert-dir", "", "`DIR` with the webhook's tls.crt and tls.key")
 	f.BoolVar(&a.LeaderElect, "leader-elect", false, "act only while holding the Lease snug in the state namespace")
 	f.StringVar(&o.logFormat, "log-format", "text", "`FORMAT` of the log: text, json")
 	f.Lookup("namespace").Usage = "only these `NAMESPACES`: a glob, or a comma-separated list that needs rights only there"
@@ -91,6 +93,12 @@ func (o *actuateOptions) parse(args []string) error {
 		return usageErrorf("--metrics-address and --health-address take a host and a port: write them like :8080")
 	case o.once && (a.LeaderElect || a.MetricsAddress != "" || a.HealthAddress != ""):
 		return usageErrorf("--leader-elect, --metrics-address and --health-address are for a controller: leave them out with --once")
+	case !isListenAddress(a.WebhookAddress):
+		return usageErrorf("--webhook-address takes a host and a port: write it like :9443")
+	case (a.WebhookAddress == "") != (a.WebhookCertDir == ""):
+		return usageErrorf("--webhook-address and --webhook-cert-dir go together: give both")
+	case o.once && a.WebhookAddress != "":
+		return usageErrorf("--webhook-address is for a controller: leave it out with --once")
 	case a.DryRun && a.LeaderElect:
 		return usageErrorf("--dry-run would keep the Lease from the real actuator: leave out --leader-elect")
 	}

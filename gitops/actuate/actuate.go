@@ -57,6 +57,8 @@ type Options struct {
 	PolicyHash func() string
 	// MetricsAddress serves /metrics, and HealthAddress /healthz and /readyz.
 	MetricsAddress, HealthAddress string
+	// WebhookAddress serves the webhook for new pods, with tls.crt and tls.key from WebhookCertDir.
+	WebhookAddress, WebhookCertDir string
 	// LeaderElect acts only while holding a Lease in the state namespace.
 	LeaderElect bool
 

@@ -14,7 +14,7 @@ import (
 const headerTimeout = 10 * time.Second
 
 // isReady is true on a replica that does not lead, too: it can take over.
-func (r *reconciler) isReady() bool { return r.synced.Load() }
+func (r *reconciler) isReady() bool { return r.synced.Load() && r.webhook.isReady() }
 
 // serveEndpoints answers probes and scrapes until stop is called. They do not
 // depend on the cluster, so that its trouble shows in the metrics and not as a crash loop.

@@ -33,7 +33,7 @@ func newReconciler(opts Options) *reconciler {
 		watching: map[schema.GroupVersionKind]bool{}, indexed: map[schema.GroupVersionKind]bool{},
 		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[size.WorkloadID](firstBackOff, lastBackOff),
 	}
-	r.metrics = newMetrics(&r.Options)
+	r.metrics, r.webhook = newMetrics(&r.Options), newWebhook(r)
 	return r
 }
 
@@ -128,5 +128,5 @@ func (r *reconciler) newManager(ctx context.Context) (manager.Manager, error) {
 	if !r.lasting {
 		return mgr, nil
 	}
-	return mgr, errors.Join(r.watchStates(), mgr.Add(standBy{r}))
+	return mgr, errors.Join(r.watchStates(), mgr.Add(standBy{r}), r.addWebhook(mgr), r.addJobs(ctx, mgr))
 }

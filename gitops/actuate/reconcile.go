@@ -39,6 +39,7 @@ type reconciler struct {
 	client     client.Client
 	store      *store
 	metrics    *metrics
+	webhook    *webhook // nil if there is none
 
 	informers  cache.Cache
 	controller controller.TypedController[size.WorkloadID]
@@ -152,6 +153,7 @@ func (r *reconciler) read(ctx context.Context, c *cycle, w workload) (in converg
 		return in, nil, err
 	}
 	in.State = in.State.Observe(in.Workload, in.Pods, in.Now)
+	in.Workload.Webhook = r.webhook.sizesNewPods(ctx, w, in)
 	in.Decisions, containers = c.decide(w, in.State, p, limits)
 	return in, containers, nil
 }

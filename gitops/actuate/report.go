@@ -104,14 +104,19 @@ func (r *reconciler) reportFailure(ctx context.Context, w workload, err error) {
 // emit puts an Event on a workload, where it outlives the pod. It does not
 // queue, since --once would exit first. The history is the record; an Event may be lost.
 func (r *reconciler) emit(ctx context.Context, w workload, eventType, reason, message string) {
-	k, ok := kindNamed(w.ID.Kind)
-	if r.DryRun || !ok || w.UID == "" {
+	if k, ok := kindNamed(w.ID.Kind); ok && w.UID != "" {
+		r.emitOn(ctx, corev1.ObjectReference{APIVersion: k.gvk.GroupVersion().String(), Kind: k.name, Namespace: w.ID.Namespace, Name: w.ID.Name, UID: w.UID}, eventType, reason, message)
+	}
+}
+
+func (r *reconciler) emitOn(ctx context.Context, object corev1.ObjectReference, eventType, reason, message string) {
+	if r.DryRun {
 		return
 	}
 	now := metav1.Now()
 	err := r.client.Create(ctx, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: w.ID.Namespace, GenerateName: "snug-"},
-		InvolvedObject: corev1.ObjectReference{APIVersion: k.gvk.GroupVersion().String(), Kind: k.name, Namespace: w.ID.Namespace, Name: w.ID.Name, UID: w.UID},
+		ObjectMeta:     metav1.ObjectMeta{Namespace: object.Namespace, GenerateName: "snug-"},
+		InvolvedObject: object,
 		Type:           eventType, Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], ""),
 		Source: corev1.EventSource{Component: "snug"}, ReportingController: "snug", FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	})
