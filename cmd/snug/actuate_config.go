@@ -23,6 +23,11 @@ func (c *reloadedConfig) reload() (changed bool, err error) {
 	return true, nil
 }
 
+// unknownCluster is an error, since another cluster's usage would size these pods wrongly.
+func unknownCluster(name string) error {
+	return usageErrorf("--cluster %q is not a key of clusters in the configuration: name the one that the kubeconfig points at", name)
+}
+
 // readConfig returns the configuration, if the actuator can work with it.
 func (o *actuateOptions) readConfig() (*config.Config, error) {
 	w, err := o.openWorkspace()
@@ -30,8 +35,7 @@ func (o *actuateOptions) readConfig() (*config.Config, error) {
 		return nil, err
 	}
 	if _, ok := w.config.Clusters[o.cluster]; !ok && (o.cluster != "" || len(w.config.Clusters) > 0) {
-		// Another cluster's usage would size these pods wrongly.
-		return nil, usageErrorf("--cluster %q is not a key of clusters in the configuration: name the one that the kubeconfig points at", o.cluster)
+		return nil, unknownCluster(o.cluster)
 	}
 	if _, err := o.prometheusFor(w.config, o.cluster).Open(); err != nil && o.usageFile == "" {
 		return nil, usageError{err}

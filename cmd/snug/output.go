@@ -1,6 +1,9 @@
 package main
 
 import (
+	"encoding/json"
+	"io"
+
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/report"
 )
@@ -15,4 +18,15 @@ func (o *commonOptions) print(p *process, plan *gitops.Plan) error {
 	default:
 		return report.Table(p.stdout, plan, report.TableOptions{Color: p.color})
 	}
+}
+
+func printJSON[T any](p *process, value T) error {
+	enc := json.NewEncoder(p.stdout)
+	enc.SetIndent("", "  ")
+	return enc.Encode(value)
+}
+
+func printText(p *process, text string) error {
+	_, err := io.WriteString(p.stdout, text)
+	return err
 }

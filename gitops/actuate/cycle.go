@@ -71,10 +71,16 @@ func (r *reconciler) readUsage(ctx context.Context, ids []size.WorkloadID, end t
 
 // open makes c the current cycle. Its workloads queue behind whatever the watch brings, such as an OOM kill.
 func (r *reconciler) open(c *cycle, ids []size.WorkloadID) *cycle {
-	c.dryRun, c.settled, c.byNamespace = r.DryRun, make(chan struct{}), map[string][]size.WorkloadID{}
-	c.open, c.reports, c.asked = map[size.WorkloadID]bool{}, map[size.WorkloadID]Workload{}, map[types.UID]converge.Resize{}
 	slices.SortFunc(ids, size.WorkloadID.Compare)
 	ids = slices.Compact(slices.Clone(ids))
+	r.cycle.Store(r.prepare(c, ids))
+	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, ids...)
+	return c
+}
+
+func (r *reconciler) prepare(c *cycle, ids []size.WorkloadID) *cycle {
+	c.dryRun, c.settled, c.byNamespace = r.DryRun, make(chan struct{}), map[string][]size.WorkloadID{}
+	c.open, c.reports, c.asked = map[size.WorkloadID]bool{}, map[size.WorkloadID]Workload{}, map[types.UID]converge.Resize{}
 	for _, id := range ids {
 		c.open[id] = true
 		c.byNamespace[id.Namespace] = append(c.byNamespace[id.Namespace], id)
@@ -82,8 +88,6 @@ func (r *reconciler) open(c *cycle, ids []size.WorkloadID) *cycle {
 	if len(ids) == 0 {
 		close(c.settled)
 	}
-	r.cycle.Store(c)
-	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, ids...)
 	return c
 }
 

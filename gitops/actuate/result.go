@@ -55,7 +55,7 @@ type PodContainer struct {
 
 // Phases that only a cycle as a whole can tell.
 const (
-	resized     converge.Phase = "resized"
+	resized                    = converge.Resized
 	wouldResize converge.Phase = "would-resize"
 )
 

@@ -116,6 +116,7 @@ type round struct {
 	asked Sizes
 	// departing says that a pod is being deleted, so its replacement may not be there yet.
 	departing bool
+	ordered   bool // the call is of [OneOff]
 	counted   int
 }
 

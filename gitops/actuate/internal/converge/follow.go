@@ -16,7 +16,9 @@ func (r *round) noteApplied(pod *corev1.Pod) {
 	}
 	if !resize.To.Within(Desired(&pod.Spec)) {
 		// It was never sent, or is withdrawn, or someone else has set other values since.
-		r.State.drop(pod.UID)
+		if !r.beingSent(pod, resize) {
+			r.State.drop(pod.UID)
+		}
 		return
 	}
 	if _, done := progress(pod, resize.To); !done {
@@ -31,6 +33,9 @@ func (r *round) noteApplied(pod *corev1.Pod) {
 	}
 	if w := r.State.Watch; w != nil && w.Applied.IsZero() && w.covers(pod) {
 		w.Applied = r.Now
+	}
+	if resize.Mode == ModeOneOff && !r.State.Restoring {
+		r.State.ByHand[pod.UID] = true
 	}
 	outcome := OutcomeApplied
 	if resize.Revert {

@@ -26,6 +26,7 @@ const (
 	CodeRaiseOnly        = "raise-only"
 	CodeTrialFailed      = "trial-failed"
 	CodeSoak             = "soak"
+	CodeByHand           = "by-hand"
 	CodePaused           = "paused"
 	CodeCap              = "cap"
 	CodePodLevel         = "pod-level"

@@ -64,6 +64,8 @@ type State struct {
 	// Restoring also ends when every pod is back at the template.
 	Paused    bool `json:"paused,omitempty"`
 	Restoring bool `json:"restoring,omitempty"`
+	// ByHand holds the pods that [OneOff] has set. [Next] leaves them alone.
+	ByHand map[types.UID]bool `json:"byHand,omitempty"`
 	// History is oldest first. It outlives the target, the pods and the workload's UID.
 	History []Event `json:"history,omitempty"`
 }
@@ -102,7 +104,7 @@ func Decode(data []byte) (State, error) {
 
 // Empty reports whether there is nothing to remember.
 func (s State) Empty() bool {
-	return len(s.Target)+len(s.Resizes)+len(s.Refusals) == 0 && s.NoLowerUntil.IsZero() &&
+	return len(s.Target)+len(s.Resizes)+len(s.Refusals)+len(s.ByHand) == 0 && s.NoLowerUntil.IsZero() &&
 		len(s.Floor)+len(s.Rejected)+len(s.Kills)+len(s.History) == 0 && !s.Paused
 }
 
@@ -139,13 +141,14 @@ func (s State) LoweredAt() time.Time {
 func (s State) Restore(w Workload) State {
 	s = s.forWorkload(w)
 	s.dropTarget()
+	clear(s.ByHand)
 	s.Paused, s.Restoring, s.Refusals = true, true, map[types.UID]Refusal{}
 	return s
 }
 
 // Resume returns a state that is no longer paused.
 func (s State) Resume() State {
-	s.Paused, s.Restoring = false, false
+	s.Paused, s.Restoring, s.ByHand = false, false, nil
 	return s
 }
 
@@ -177,6 +180,7 @@ func (s *State) forget(pods []*corev1.Pod, now time.Time) {
 	for _, pod := range pods {
 		here[pod.UID] = true
 	}
+	maps.DeleteFunc(s.ByHand, func(uid types.UID, _ bool) bool { return !here[uid] })
 	maps.DeleteFunc(s.Resizes, func(uid types.UID, _ Resize) bool { return !here[uid] })
 	maps.DeleteFunc(s.Refusals, func(uid types.UID, r Refusal) bool {
 		return !here[uid] || !r.Until.IsZero() && !now.Before(r.Until)
@@ -205,6 +209,7 @@ func (s State) clone() State {
 		*sizes = writable(*sizes)
 	}
 	s.Resizes, s.Refusals, s.Git = writable(s.Resizes), writable(s.Refusals), writable(s.Git)
+	s.ByHand = writable(s.ByHand)
 	if s.Trial != nil {
 		s.Trial = new(*s.Trial)
 	}

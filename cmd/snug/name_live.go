@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops/actuate"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A kubelet with room takes a second or two.
+const noticeableWait = 10 * time.Second
+
+// liveOptions are what resize, status and restore share: NAME in a cluster.
+type liveOptions struct {
+	commonOptions
+	clusterOptions
+	name     workloadName
+	cluster  string
+	actuator actuate.Options
+}
+
+func (o *liveOptions) addLiveFlags(cmd *cobra.Command) {
+	o.addConfigFlags(cmd)
+	o.addClusterFlags(cmd)
+	o.addOutputFlag(cmd, formatTable, formatJSON)
+	o.addUsageFlags(cmd)
+	cmd.Flags().StringVar(&o.cluster, "cluster", "", "`NAME` of this cluster under clusters in the configuration")
+}
+
+func (o *liveOptions) addWaitFlag(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&o.actuator.ResizeTimeout, "resize-timeout", actuate.DefaultResizeTimeout, "a resize that is not applied by then is withdrawn")
+}
+
+// parseWaiting is parseName for a command that has --resize-timeout.
+func (o *liveOptions) parseWaiting(args []string) (err error) {
+	if o.actuator.ResizeTimeout <= 0 {
+		return usageErrorf("--resize-timeout must be above zero: write it like 5m")
+	}
+	o.name, err = o.parseName(args)
+	return err
+}
+
+// announce explains a long wait, and what an interruption leaves. Call done at the end.
+func (o *liveOptions) announce(ctx context.Context, p *process) (done func()) {
+	if o.actuator.DryRun {
+		return func() {}
+	}
+	timer := time.AfterFunc(noticeableWait, func() {
+		p.statusf("Still working. A resize that is not applied within %s is withdrawn.", o.actuator.ResizeTimeout)
+	})
+	return func() {
+		if timer.Stop(); ctx.Err() != nil {
+			p.statusf("snug: a resize may be under way: see snug status, and run this command again to finish")
+		}
+	}
+}
+
+// complete joins the flags, the configuration and the kubeconfig. Usage stays nil if they do not name one server.
+func (o *liveOptions) complete(p *process) (actuate.Options, error) {
+	opts := o.actuator
+	w, err := o.openWorkspace()
+	if err != nil {
+		return opts, err
+	}
+	opts.Policy, opts.Namespace, opts.At = w.config.Policy, o.name.scope(), o.end(p)
+	_, known := w.config.Clusters[o.cluster]
+	switch named := o.cluster != ""; {
+	case !named && o.snapshot == nil && o.prometheus == "" && (w.config.Prometheus.URL == "" || len(w.config.Clusters) > 0):
+	case !known && (named || len(w.config.Clusters) > 0):
+		return opts, unknownCluster(o.cluster)
+	default:
+		o.forNow = true
+		read := o.usageWithStatus(p, w.config)
+		opts.Usage = func(ctx context.Context, ids []size.WorkloadID, end time.Time) (usageByWorkload, error) {
+			return read(ctx, o.cluster, ids, end)
+		}
+	}
+	err = o.connect(p, &opts)
+	return opts, err
+}
+
+func (o *liveOptions) selection(all bool) actuate.Selection {
+	return actuate.Selection{All: all || o.name.typed != "", Choose: o.name.choose}
+}
+
+// finish prints what became of the pods, and fails if any did not get its values.
+func (o *liveOptions) finish(p *process, result *actuate.Result) error {
+	if err := printActuation(p, o.output, result); err != nil {
+		return err
+	}
+	return failures(result)
+}
+
+func failures(result *actuate.Result) error {
+	var all []error
+	for _, w := range result.Workloads {
+		var codes []string
+		for _, pod := range w.Pods {
+			if pod.Reason != nil {
+				codes = append(codes, pod.Reason.Code)
+			}
+		}
+		slices.Sort(codes)
+		if left := len(codes); w.Error != "" {
+			all = append(all, fmt.Errorf("%s: %s", w.WorkloadID, w.Error))
+		} else if left > 0 {
+			all = append(all, fmt.Errorf("%s: %d of %d pods did not take the values: %s", w.WorkloadID, left, len(w.Pods), strings.Join(slices.Compact(codes), ", ")))
+		}
+	}
+	return errors.Join(all...)
+}

@@ -1,0 +1,34 @@
+package converge
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/snug-k8s/snug/size"
+)
+
+func TestAnActuatorDoesNotTakeAnUnsentOrderForLost(t *testing.T) {
+	cpu := func(amount int64) size.Resources { return size.Resources{}.With(size.RequestCPU, amount) }
+	pod := &corev1.Pod{
+		Spec:   corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Resources: cpu(100).Requirements()}}},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning},
+	}
+	pod.Name, pod.UID = "api-1", "1"
+	in := Input{Workload: Workload{UID: "api", Template: pod.Spec}, Pods: []*corev1.Pod{pod}, Settings: Settings{Timeout: time.Hour}, Now: time.Unix(1e9, 0)}
+	order := map[types.UID]Sizes{pod.UID: {"app": cpu(3000)}}
+	in.State, in.Decisions = OneOff(in, order).State, []Decision{{Container: "app", Proposed: cpu(500)}}
+
+	if out := Next(in); len(out.Steps) > 0 || out.State.Resizes[pod.UID].Mode != ModeOneOff || out.After != sendTime {
+		t.Errorf("while the order is being sent, the actuator gives %+v", out)
+	}
+	if out := OneOff(in, order); len(out.Steps) != 1 || out.Steps[0].To["app"] != cpu(3000) {
+		t.Errorf("the same order again gives the steps %+v, want it sent", out.Steps)
+	}
+	in.Now = in.Now.Add(sendTime)
+	if out := Next(in); len(out.Steps) != 1 || out.Steps[0].To["app"] != cpu(500) {
+		t.Errorf("after the command has died, the actuator gives the steps %+v, want its own", out.Steps)
+	}
+}

@@ -1,0 +1,155 @@
+package actuate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
+)
+
+// An Overview tells where workloads stand.
+type Overview struct {
+	SchemaVersion int `json:"schemaVersion"`
+	// UsageError says why nothing is recommended, if reading usage failed.
+	UsageError string           `json:"usageError,omitempty"`
+	Workloads  []WorkloadStatus `json:"workloads"`
+}
+
+// A WorkloadStatus is one workload's part of an [Overview].
+type WorkloadStatus struct {
+	size.WorkloadID
+	Error      string             `json:"error,omitempty"`
+	Paused     bool               `json:"paused"`
+	Containers []ContainerStatus  `json:"containers"`
+	Pods       []PodStatus        `json:"pods"`
+	Notes      []recommend.Reason `json:"notes,omitempty"`
+}
+
+// A ContainerStatus is what holds for a container in every pod.
+type ContainerStatus struct {
+	Container string `json:"container"`
+	Live      bool   `json:"live"` // it has opted in
+	// Recommended, Action and Reasons are absent without usage. They take no account of opt-ins and autoscalers.
+	Recommended size.Resources     `json:"recommended,omitzero"`
+	Action      recommend.Action   `json:"action,omitempty"`
+	Reasons     []recommend.Reason `json:"reasons,omitempty"`
+	Template    size.Resources     `json:"template"`
+	Target      size.Resources     `json:"target,omitzero"`  // what the actuator has set
+	Floor       size.Resources     `json:"floor,omitzero"`   // left by a decrease that was reverted
+	Overdue     size.Resources     `json:"overdue,omitzero"` // live raises that Git should have had for a week
+}
+
+// A PodStatus is where one pod stands.
+type PodStatus struct {
+	Name       string            `json:"name"`
+	State      string            `json:"state"`
+	Reason     *recommend.Reason `json:"reason,omitempty"`
+	Containers []ContainerValues `json:"containers"`
+}
+
+// ContainerValues follow a container from the pod's spec to the kernel.
+type ContainerValues struct {
+	Container string         `json:"container"`
+	Desired   size.Resources `json:"desired"`
+	Allocated size.Resources `json:"allocated"`
+	Applied   size.Resources `json:"applied"`
+}
+
+// Status reads where workloads stand, and writes nothing. Usage may be nil.
+func Status(ctx context.Context, opts Options, which Selection) (*Overview, error) {
+	s, err := openSession(opts)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := s.choose(ctx, which)
+	if err != nil {
+		return nil, err
+	}
+	overview, end := &Overview{SchemaVersion: schemaVersion, Workloads: []WorkloadStatus{}}, cmp.Or(s.At, time.Now())
+	if len(ids) == 0 {
+		return overview, nil
+	}
+	usage, err := s.Usage(ctx, ids, end)
+	if err != nil {
+		usage, overview.UsageError = nil, err.Error()
+	}
+	for _, id := range ids {
+		w := WorkloadStatus{WorkloadID: id, Containers: []ContainerStatus{}, Pods: []PodStatus{}}
+		if err := s.describe(ctx, &w, usage[id], end); err != nil {
+			w.Error = err.Error()
+		}
+		overview.Workloads = append(overview.Workloads, w)
+	}
+	return overview, ctx.Err()
+}
+
+func (s *session) describe(ctx context.Context, w *WorkloadStatus, usage *recommend.Usage, end time.Time) error {
+	t, err := s.look(ctx, w.WorkloadID)
+	if err != nil {
+		return err
+	}
+	p, err := s.policies(t.workload)
+	if err != nil {
+		usage = nil // with a wrong rule there is no recommendation, but the pods can still be shown
+	}
+	state, template := t.in.State.Observe(t.Workload, t.in.Pods, t.in.Now), converge.Desired(&t.Template)
+	for _, d := range t.recommend(state.Current(t.Workload), p, usage, end) {
+		name := d.Container
+		c := ContainerStatus{
+			Container: name, Live: p.live(name), Template: template[name],
+			Target: state.Target[name], Floor: state.Floor[name], Overdue: state.AwaitingGit()[name],
+		}
+		if d.Summary != nil {
+			if c.Recommended, c.Action, c.Reasons = d.Recommended, d.Action, d.Reasons; d.Action == recommend.Change {
+				c.Recommended = d.Proposed
+			}
+		}
+		w.Containers = append(w.Containers, c)
+	}
+	slices.SortFunc(t.in.Pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	for _, standing := range state.Standings(t.in.Pods) {
+		pod := PodStatus{Name: standing.Pod.Name, State: string(standing.Phase), Containers: []ContainerValues{}}
+		if standing.Reason.Code != "" {
+			pod.Reason = new(recommend.Reason(standing.Reason))
+		}
+		desired, allocated, applied := converge.Desired(&standing.Pod.Spec), converge.Allocated(standing.Pod), converge.Applied(standing.Pod)
+		for _, name := range desired.Names() {
+			pod.Containers = append(pod.Containers, ContainerValues{name, desired[name], allocated[name], applied[name]})
+		}
+		w.Pods = append(w.Pods, pod)
+	}
+	w.Paused, w.Notes = state.Paused, statusNotes(t, state, w.Containers, p.anyLive())
+	return err
+}
+
+var pausedNote = recommend.Reason{Code: "paused", Text: "the actuator leaves this workload alone until snug restore --resume"}
+
+func statusNotes(t subject, state converge.State, containers []ContainerStatus, live bool) (notes []recommend.Reason) {
+	note := func(code, format string, args ...any) {
+		notes = append(notes, recommend.Reason{Code: code, Text: fmt.Sprintf(format, args...)})
+	}
+	switch {
+	case state.Paused:
+		notes = append(notes, pausedNote)
+	case live && t.in.Workload.Autoscaled:
+		note(converge.CodeAutoscaler, "an autoscaler acts on this workload, so the actuator does not")
+	case t.RollingOut:
+		note(converge.CodeRollout, "a rollout is under way")
+	}
+	for _, c := range containers {
+		if c.Overdue != (size.Resources{}) {
+			note("overdue", "%s has needed %s in Git for over seven days: merge the pull request, or each new pod starts too small", c.Container, c.Overdue)
+		}
+		if c.Floor != (size.Resources{}) {
+			note("floor", "a decrease hurt %s and was reverted, so it stays at or above %s", c.Container, c.Floor)
+		}
+	}
+	return notes
+}
