@@ -104,7 +104,7 @@ func (c *cycle) recordStep(step converge.Step) {
 	defer c.mu.Unlock()
 	from := c.asked[step.Pod.UID].From
 	if from == nil {
-		from = allSizes(&step.Pod.Spec)
+		from = converge.Desired(&step.Pod.Spec)
 	}
 	c.asked[step.Pod.UID] = converge.Resize{From: from, To: step.To}
 }

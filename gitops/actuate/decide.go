@@ -73,7 +73,7 @@ func (c *cycle) decide(w workload, state converge.State, p policies, limits reco
 	var decisions []converge.Decision
 	var report []Container
 	for _, d := range running {
-		if _, ok := resizable[d.Container]; !ok && d.Container != size.PodLevel || !p.live(d.Container) {
+		if _, ok := resizable[d.Container]; !ok || !p.live(d.Container) {
 			continue
 		}
 		history := historyOf(usage, d.Container)

@@ -15,9 +15,10 @@ import (
 // The API server takes no longer message in an Event.
 const longestMessage = 1024
 
-// passing are the reasons that end by themselves within minutes, and are not worth a report.
+// passing are the reasons that soon end by themselves, or hold for every workload at once. Only the metrics show them.
 var passing = []string{
-	converge.CodeNotRunning, converge.CodeOtherResize, converge.CodeRollout, converge.CodeStartupGrace, converge.CodeNotReady, converge.CodeNoUsage,
+	converge.CodeNotRunning, converge.CodeOtherResize, converge.CodeRollout, converge.CodeStartupGrace, converge.CodeNotReady,
+	converge.CodeNoUsage, converge.CodePaused, converge.CodeCap,
 }
 
 func (r *reconciler) reportRequest(w workload, step converge.Step, why converge.Reason) {
@@ -83,8 +84,15 @@ func (r *reconciler) reportSkips(ctx context.Context, w workload, out converge.O
 			continue
 		}
 		if codes = append(codes, why.Code); !slices.Contains(before, why.Code) {
-			r.Log.Info("resize skipped", "workload", w.ID.String(), "code", why.Code, "reason", why.Text)
-			r.emit(ctx, w, corev1.EventTypeNormal, "ResizeSkipped", why.Code+": "+why.Text)
+			eventType, reason, text := corev1.EventTypeNormal, "ResizeSkipped", "resize skipped"
+			switch why.Code {
+			case converge.CodeOverdue:
+				eventType, reason, text = corev1.EventTypeWarning, "RaiseNotInGit", "a raise is not in Git"
+			case converge.CodeTrialFailed:
+				eventType, reason, text = corev1.EventTypeWarning, "DecreaseHurt", "a decrease has hurt"
+			}
+			r.Log.Info(text, "workload", w.ID.String(), "code", why.Code, "reason", why.Text)
+			r.emit(ctx, w, eventType, reason, why.Code+": "+why.Text)
 		}
 	}
 	r.told.Store(w.ID, codes)

@@ -17,6 +17,9 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
+// From Kubernetes 1.36, admission gives this cause where the kubelet used to say Infeasible.
+const causeNodeCapacity metav1.CauseType = "NodeCapacity"
+
 // A refusal is the cluster's no to these values, as against a failure to ask.
 type refusal converge.Reason
 
@@ -51,6 +54,8 @@ func (r *reconciler) patch(ctx context.Context, step converge.Step, opts ...clie
 		return pod, nil
 	case apierrors.IsNotFound(err), apierrors.IsInvalid(err) && strings.Contains(err.Error(), "metadata.uid"):
 		return nil, errStale
+	case apierrors.HasStatusCause(err, causeNodeCapacity):
+		return nil, refusal{converge.CodeInfeasible, "the node cannot do it: " + err.Error()}
 	case byAdmission(err):
 		return nil, refusal{converge.CodeAdmission, "the API server refused: " + err.Error()}
 	}

@@ -61,7 +61,7 @@ const (
 
 // describePod reports a pod's opted-in containers. asked is what this cycle asked for, if anything.
 func describePod(s converge.Status, containers []Container, asked converge.Resize, dryRun bool) Pod {
-	desired, allocated, applied := allSizes(&s.Pod.Spec), converge.Allocated(s.Pod), converge.Applied(s.Pod)
+	desired, allocated, applied := converge.Desired(&s.Pod.Spec), converge.Allocated(s.Pod), converge.Applied(s.Pod)
 	pod := Pod{Name: s.Pod.Name, State: string(s.Phase), Containers: []PodContainer{}}
 	switch {
 	case asked.To == nil:
