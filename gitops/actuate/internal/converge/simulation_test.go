@@ -29,7 +29,7 @@ type simulation struct {
 	policy recommend.Policy
 	usage  recommend.Usage
 	end    time.Time
-	cache  map[string]recommend.Decision
+	cache  map[question]recommend.Decision
 	// cpu and memory are the load. Under a request of fragile, the container crashes, which usage does not show.
 	cpu, memory float64
 	fragile     int64
@@ -40,6 +40,11 @@ type simulation struct {
 	// turns counts how often each field of the target has changed direction in the calm.
 	turns, heading map[size.Field]int
 	last           size.Resources
+}
+
+type question struct {
+	pod, template size.Resources
+	live          bool
 }
 
 func TestItSettlesAndNeverFlaps(t *testing.T) {
@@ -110,11 +115,11 @@ func (s *simulation) sample() {
 			h.Requests = append(h.Requests, recommend.RequestChange{Time: s.Now, Requests: has})
 		}
 	}
-	s.end, s.cache = s.Now, map[string]recommend.Decision{}
+	s.end, s.cache = s.Now, map[question]recommend.Decision{}
 }
 
 func (s *simulation) ask(pod corev1.PodSpec, live bool) recommend.Decision {
-	key := fmt.Sprint(Desired(&pod), Desired(&s.Workload.Template), live)
+	key := question{Desired(&pod)["app"], Desired(&s.Workload.Template)["app"], live}
 	if _, known := s.cache[key]; !known {
 		in := recommend.Input{Pod: pod, Template: &s.Workload.Template, Live: live, Now: s.end, Policy: func(string) recommend.Policy { return s.policy }}
 		if !s.blind {
@@ -179,6 +184,10 @@ func (s *simulation) merge() {
 
 func (s *simulation) advance() (steps string) {
 	s.sample()
+	if len(s.State.History) > 1 { // no rule reads it, and writing it would be most of the work
+		s.State.History = s.State.History[:1]
+		s.save(s.State)
+	}
 	for _, pod := range s.Pods {
 		if limit := Applied(pod).at(slot{"app", size.LimitMemory}); float64(limit) < s.memory {
 			s.restart(pod, "OOMKilled")

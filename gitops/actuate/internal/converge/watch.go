@@ -46,6 +46,9 @@ type Watch struct {
 // watch begins or widens the watch if a move tries a new decrease, and excuses the restarts that its pod has had or is to have.
 func (r *round) watch(m move) {
 	s := &r.State
+	if r.Settings.Preview {
+		return
+	}
 	for k, amount := range m.to.where(m.lowers).all() {
 		known := s.Soaked.has(k) && s.Soaked.at(k) <= amount
 		if known || !s.Target.is(k, amount) || s.Watch != nil && s.Watch.To.is(k, amount) && !s.Watch.Applied.IsZero() {
@@ -106,9 +109,14 @@ func (r *round) judgeWatch() {
 	if w == nil {
 		return
 	}
-	if !w.Applied.IsZero() && r.State.Trial == nil && r.Now.Sub(w.Applied) > watchTime {
-		r.State.Watch = nil
-		return
+	if r.State.Trial == nil {
+		if w.Applied.IsZero() && slices.ContainsFunc(r.Pods, w.covers) {
+			w.Applied = r.Now // the first pod has gone, and another was born at that size
+		}
+		if lasted(w.Applied, r.Now, watchTime) || w.Applied.IsZero() && !w.To.some(r.State.Target.is) {
+			r.State.Watch = nil
+			return
+		}
 	}
 	for _, d := range r.Decisions {
 		if d.Throttled && !w.Applied.IsZero() && w.To.some(func(k slot, _ int64) bool {

@@ -129,3 +129,13 @@ func TestAStuckDecreaseMakesWayForARaise(t *testing.T) {
 	w.wish, w.says.Urgent = relief, true
 	w.expect(0, "withdraw:a a")
 }
+
+func TestAWatchEndsThoughItsFirstPodWentBeforeTheResize(t *testing.T) {
+	w := resized(t, small, large)
+	w.wish, w.says.GitAccepted, w.answer = "", true, always(corev1.PodReasonDeferred)
+	w.expect(day, "a")
+	w.deploy(small)
+	w.run(2 * day)
+	w.restart(w.Pods[0], "Error")
+	w.expect(time.Hour, "")
+}

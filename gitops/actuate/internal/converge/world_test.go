@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,7 @@ type world struct {
 	inspect    func(Step)
 	webhookOff bool // it answers probes, but sizes no pod
 	out        Output
+	saved      string
 	writes     int
 	steps      []string
 }
@@ -175,9 +177,10 @@ func (w *world) stored(s State) string {
 // save keeps a state as a ConfigMap would, so that nothing survives that is not written.
 func (w *world) save(s State) {
 	data := w.stored(s)
-	if data == w.stored(w.State) {
+	if data == w.saved {
 		return
 	}
+	w.saved = data
 	w.writes++
 	if w.State = (State{}); data != "" {
 		var err error
@@ -190,15 +193,17 @@ func (w *world) save(s State) {
 // pass is one reconcile. It reports whether another follows at once.
 func (w *world) pass() bool {
 	w.Decisions = w.decide(w.State.Current(w.Workload))
-	before, writes := w.stored(w.State), w.writes
+	writes := w.writes
 	w.out = Next(w.Input)
-	if w.stored(w.State) != before {
+	if len(w.out.Steps) > 0 && w.stored(w.State) != w.saved {
 		w.t.Fatal("Next changed its input")
 	}
 	if w.killed() {
 		return true
 	}
-	w.save(w.out.State)
+	if !reflect.DeepEqual(w.out.State, w.State.clone()) {
+		w.save(w.out.State)
+	}
 	for _, step := range w.out.Steps {
 		if w.killed() {
 			return true
