@@ -94,7 +94,7 @@ func (r *round) replace(refused []move) {
 		e.Futile = true
 	}
 	for _, m := range refused {
-		refusal := r.State.Refusals[m.pod.UID]
+		refusal, _ := r.refusalOf(m)
 		if !r.Workload.Recreate || !refusal.byNode() {
 			r.report(m.pod, Refused, refusal.Reason)
 		} else if why := r.holdEviction(m); why != "" {

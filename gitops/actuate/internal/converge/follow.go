@@ -26,7 +26,7 @@ func (r *round) noteApplied(pod *corev1.Pod) {
 	}
 	delete(r.State.Resizes, pod.UID)
 	if maps.Equal(r.State.Refusals[pod.UID].To, resize.To) {
-		delete(r.State.Refusals, pod.UID)
+		r.State.dropLatestRefusal(pod.UID)
 	}
 	if t := r.State.Trial; t != nil && t.Pod == pod.UID && t.Applied.IsZero() {
 		t.Applied = r.Now
@@ -71,7 +71,7 @@ func (r *round) follow(pod *corev1.Pod) bool {
 		r.out.Events = append(r.out.Events, resize.events(pod.Name, why.Code, r.Now)...)
 	}
 	// The record stays until the pod shows the old values, so a lost withdrawal is sent again.
-	r.State.Refusals[pod.UID] = refusal
+	r.State.addRefusal(pod.UID, refusal)
 	r.out.Steps = append(r.out.Steps, Step{Pod: pod, To: undo(resize), Withdraw: true})
 	r.report(pod, Refused, why)
 	return true

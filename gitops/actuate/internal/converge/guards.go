@@ -11,9 +11,6 @@ import (
 // BarePod is the kind of a workload that is one pod with no controller.
 const BarePod = "Pod"
 
-// At about 600 bytes each, more refusals than this could outgrow the state's ConfigMap.
-const mostRefusals = 500
-
 // guards lists what keeps snug from asking for a resize. The first that applies is reported.
 var guards = []struct {
 	code, text string

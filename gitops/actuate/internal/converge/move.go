@@ -56,10 +56,11 @@ func (r *round) move(pods []*corev1.Pod) (reached bool) {
 			continue
 		}
 		reached = false
+		refusal, before := r.refusalOf(m)
 		switch why, skip := r.guard(m); {
-		case r.refusedBefore(m) && skip:
-			r.report(pod, Refused, r.State.Refusals[pod.UID].Reason)
-		case r.refusedBefore(m):
+		case before && skip:
+			r.report(pod, Refused, refusal.Reason)
+		case before:
 			refused = append(refused, m)
 		case skip || len(m.to) == 0:
 			r.report(pod, Skipped, cmp.Or(why, held))
@@ -114,21 +115,6 @@ func (r *round) want(pod *corev1.Pod, goal Sizes) (m move, held Reason) {
 		return m.from.at(k) < r.State.Floor.at(k) && r.State.Floor.at(k) <= amount
 	})
 	return m, held
-}
-
-// refusedBefore reports whether the pod has had this request, or one that needed the same room on its node.
-func (r *round) refusedBefore(m move) bool {
-	refusal, ok := r.State.Refusals[m.pod.UID]
-	if !ok || maps.Equal(refusal.To, m.to) {
-		return ok
-	}
-	whole := move{from: Desired(&m.pod.Spec)}
-	more := m.to.where(whole.raises)
-	return refusal.byNode() && len(more) > 0 && maps.Equal(more, refusal.To.where(whole.raises))
-}
-
-func (f Refusal) byNode() bool {
-	return f.Reason.Code == CodeInfeasible || f.Reason.Code == CodeDeferred
 }
 
 // start records and asks for a move, unless it has to wait its turn.

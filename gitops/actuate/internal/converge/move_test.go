@@ -118,6 +118,15 @@ func TestTheSameRoomIsNotAskedForAgainWithAnotherDecrease(t *testing.T) {
 	w.expect(time.Hour, "")
 }
 
+func TestATargetThatSwingsRepeatsNoRefusal(t *testing.T) {
+	w := newWorld(t, limited, 1)
+	w.answer = always(corev1.PodReasonInfeasible)
+	for _, c := range [][2]string{{"8", "a withdraw:a"}, {"6", "a withdraw:a"}, {"8", ""}, {"6", ""}} {
+		w.wish = "requests.cpu=" + c[0]
+		w.expect(time.Hour, c[1])
+	}
+}
+
 func TestARefusalAtAdmissionIsAskedHourlyAndRecordedOnce(t *testing.T) {
 	w := newWorld(t, small, 1)
 	w.wish, w.answer = large, always(CodeAdmission)

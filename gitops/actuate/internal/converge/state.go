@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,11 +12,7 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-const (
-	stateVersion = 1
-	// Quotas and LimitRanges change, so a refusal by the API server is asked again, but not each cycle.
-	admissionRetry = time.Hour
-)
+const stateVersion = 1
 
 // State is what the actuator remembers of one workload. The zero value is a
 // workload that it has never touched.
@@ -79,13 +74,6 @@ type Resize struct {
 	Mode    string `json:"mode,omitempty"`
 	Revert  bool   `json:"revert,omitempty"`  // it takes back a decrease that hurt
 	Restart bool   `json:"restart,omitempty"` // it restarts a container
-}
-
-// A Refusal keeps snug from asking one pod for the same values again.
-type Refusal struct {
-	To     Sizes     `json:"to"`
-	Reason Reason    `json:"reason"`
-	Until  time.Time `json:"until,omitzero"` // zero: as long as the pod lives
 }
 
 // Decode reads a stored state.
@@ -152,28 +140,6 @@ func (s State) Resume() State {
 	return s
 }
 
-// Refuse returns the state after the API server has turned a step down.
-// With [CodeInfeasible], for a size that the node cannot hold, that pod is not asked again.
-func (s State) Refuse(step Step, why Reason, now time.Time) State {
-	s = s.clone()
-	if step.Evict {
-		s.Eviction.refused(now)
-		return s
-	}
-	resize := s.Resizes[step.Pod.UID]
-	s.drop(step.Pod.UID)
-	if step.Withdraw {
-		return s
-	}
-	refusal := Refusal{To: step.To, Reason: why}
-	if why.Code != CodeInfeasible {
-		refusal.Until = now.Add(admissionRetry)
-	}
-	s.Refusals[step.Pod.UID] = refusal
-	resize.From, resize.To = Desired(&step.Pod.Spec), step.To
-	return s.Record(slices.DeleteFunc(resize.events(step.Pod.Name, why.Code, now), s.repeats)...)
-}
-
 // forget drops what has lapsed, and what concerns pods that are gone.
 func (s *State) forget(pods []*corev1.Pod, now time.Time) {
 	here := make(map[types.UID]bool, len(pods))
@@ -182,9 +148,13 @@ func (s *State) forget(pods []*corev1.Pod, now time.Time) {
 	}
 	maps.DeleteFunc(s.ByHand, func(uid types.UID, _ bool) bool { return !here[uid] })
 	maps.DeleteFunc(s.Resizes, func(uid types.UID, _ Resize) bool { return !here[uid] })
-	maps.DeleteFunc(s.Refusals, func(uid types.UID, r Refusal) bool {
-		return !here[uid] || !r.Until.IsZero() && !now.Before(r.Until)
-	})
+	for uid, r := range s.Refusals {
+		if !here[uid] {
+			delete(s.Refusals, uid)
+		} else if lasted(r.Until, now, 0) {
+			s.dropLatestRefusal(uid)
+		}
+	}
 	if s.Trial != nil && !here[s.Trial.Pod] {
 		s.Trial = nil
 	}
