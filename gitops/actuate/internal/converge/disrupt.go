@@ -153,7 +153,7 @@ func (r *round) helps(m move) bool {
 		born.set(k.name, k.field, s.base(k))
 	}
 	if r.Workload.Webhook {
-		born = born.with(s.Verified()).with(s.Target.where(func(k slot, amount int64) bool { return s.Urgent && s.above(k, amount) }))
+		born = born.with(s.AtBirth(r.Workload, &corev1.Pod{Spec: r.Workload.Template}, r.Decisions))
 	}
 	needed := m.to.where(m.raises)
 	if len(needed) == 0 {

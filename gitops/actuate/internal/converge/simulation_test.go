@@ -37,6 +37,10 @@ type simulation struct {
 	merges      bool
 	earlier     []string // the templates that a commit can be reverted to
 	refused     map[string]bool
+	// floor is what the latest revert went back to, at revertedAt and under the template of that time.
+	floor, floorTemplate Sizes
+	revertedAt           time.Time
+	reverts              int
 	// turns counts how often each field of the target has changed direction in the calm.
 	turns, heading map[size.Field]int
 	last           size.Resources
@@ -92,7 +96,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	s.policy.Mode, s.policy.Live = recommend.ModeInPlace, recommend.LiveOn
 	s.policy.Gate = pick(dice, recommend.GateDurable, recommend.GateDurable, recommend.GateResponsive)
 	s.policy.Memory.Limit = pick(dice, recommend.LimitKeep, recommend.LimitManage)
-	s.fragile, s.merges = pick[int64](dice, 0, 0, 180), pick(dice, true, false)
+	s.fragile, s.merges = pick[int64](dice, 0, 180), pick(dice, true, false)
 	s.decide, s.inspect, s.killed = s.decisions, s.check, func() bool { return dice.IntN(5) == 0 }
 	s.usage = recommend.Usage{Start: s.Now.Add(-recommend.Window), Step: tick, Containers: map[string]*recommend.History{"app": {OOMKnown: true}}}
 	s.newLoad()
@@ -216,6 +220,12 @@ func (s *simulation) check(step Step) {
 		return m.to.some(func(k slot, amount int64) bool { return m.lowers(k, amount) && amount < floor.at(k) })
 	}
 	limit := slot{"app", size.LimitMemory}
+	if s.State.Reverts > s.reverts {
+		s.reverts, s.revertedAt, s.floor, s.floorTemplate = s.State.Reverts, s.Now, s.State.Floor, s.State.Template
+	}
+	if !maps.Equal(s.floorTemplate, s.State.Template) {
+		s.floor = nil
+	}
 	switch {
 	case step.Withdraw:
 		if s.State.Refusals[step.Pod.UID].Until.IsZero() {
@@ -234,6 +244,8 @@ func (s *simulation) check(step Step) {
 		s.t.Fatal("lowered without usage")
 	case under(s.State.Floor) || under(s.State.Rejected):
 		s.t.Fatalf("%v is under the floor %v or the rejected %v", m.to, s.State.Floor, s.State.Rejected)
+	case under(s.floor) && s.Now.Sub(s.revertedAt) < 13*day:
+		s.t.Fatal("a decrease that hurt was repeated")
 	case m.lowers(limit, m.to.at(limit)) && float64(m.to.at(limit)) < s.memory:
 		s.t.Fatal("a memory limit was lowered under use")
 	case len(m.restarted()) > 0 && !s.says.Restart:
