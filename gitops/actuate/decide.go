@@ -32,8 +32,7 @@ func (r *reconciler) policies(w workload) (policies, error) {
 
 // live reports whether both the workload and the container have opted in.
 func (p policies) live(container string) bool {
-	policy := p[container]
-	return policy.Mode.IsLive() && (policy.Live == recommend.LiveOn || policy.Live == recommend.LiveRaise)
+	return p[container].ResizesLive()
 }
 
 func (p policies) anyLive() bool {

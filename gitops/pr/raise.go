@@ -23,7 +23,7 @@ func (p proposal) shortfall() string {
 	short, unset := 0, 0
 	for _, c := range p.changes {
 		switch {
-		case c.Urgent || p.plan.Saving.PerMonth > 0:
+		case c.Urgent || p.plan.Saving.PerMonth > 0 || liveStateOf(c).Runs:
 		case hasReason(c, recommend.CodeCPUShort, recommend.CodeMemoryShort):
 			short++
 		case hasReason(c, recommend.CodeNoRequest):

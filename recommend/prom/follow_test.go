@@ -2,6 +2,8 @@ package prom_test
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -206,4 +208,32 @@ func TestFollowingThroughTrouble(t *testing.T) {
 	step("a kubelet is not scraped", 360, true, api.ID, web.ID)
 	step("an earlier time", 100, true, api.ID, web.ID)
 	step("a day later", 100+24*60, true, api.ID, web.ID)
+}
+
+// BenchmarkFollow reads 20 workloads of two pods and 14 days, ten minutes after the last read.
+func BenchmarkFollow(b *testing.B) {
+	var all []workload
+	var ids []size.WorkloadID
+	for i := range 20 {
+		w := busyDay(fmt.Sprint("shop/Deployment/api", i), func(w *workload, _ *container) { w.Age, w.Replicas, w.Scrape = 0, 2, 0 })
+		all, ids = append(all, w), append(ids, w.ID)
+	}
+	reader, err := prom.New(prom.Options{URL: testbed.StartPrometheus(b, synth.History(end, all...)...).URL})
+	if err != nil {
+		b.Fatal(err)
+	}
+	timed := func(read func(context.Context, []size.WorkloadID, time.Time) (usages, error), at time.Time) float64 {
+		start := time.Now()
+		if usage, err := read(b.Context(), ids, at); err != nil || len(usage) != len(ids) {
+			b.Fatal(len(usage), err)
+		}
+		return time.Since(start).Seconds()
+	}
+	var whole, followed float64
+	for b.Loop() {
+		follower := reader.Follow()
+		timed(follower.Read, ago(10*time.Minute))
+		whole, followed = whole+timed(reader.Read, end), followed+timed(follower.Read, end)
+	}
+	b.ReportMetric(whole/followed, "whole/followed")
 }

@@ -130,7 +130,7 @@ func (s *story) propose(want pr.Outcome, flags ...string) (p pr.PullRequest, war
 func (s *story) proposes(outcome pr.Outcome, running size.Resources, flags ...string) pr.PullRequest {
 	s.Helper()
 	p, warnings := s.propose(outcome, flags...)
-	if got := s.inGit(p.Branch); got != running || !strings.Contains(p.Body, "**Already running:**") || strings.Contains(warnings, "warning") {
+	if got := s.inGit(p.Branch); got != running || strings.Contains(p.Body, "A busy node") || !strings.Contains(p.Body, "**Already running:**") || strings.Contains(warnings, "warning") {
 		s.Fatalf("the pull request has %s, and the pods run %s\n%s\n%s", got, running, p.Body, warnings)
 	}
 	return p
