@@ -38,7 +38,13 @@ type answer struct {
 }
 
 func (a *answer) read(body io.Reader) error {
-	if a.in = bufio.NewReaderSize(body, readBuffer); a.peek() != '{' {
+	in := readers.get()
+	defer readers.put(in)
+	if in.Size() == 0 {
+		*in = *bufio.NewReaderSize(body, readBuffer)
+	}
+	in.Reset(body)
+	if a.in = in; a.peek() != '{' {
 		return errNotPrometheus
 	}
 	buffer := sampleBuffers.get()
@@ -107,9 +113,10 @@ func (a *answer) series() {
 		return
 	}
 	l["__name__"] = a.query.metric
-	key := fmt.Sprintf("%q", l) // in order of name
+	key := l.key()
 	if a.into[key] == nil {
-		a.into[key] = &series{labels: l}
+		const tail = 32 // samples that a later query adds
+		a.into[key] = &series{l, make([]sample, 0, len(a.buffer)+tail)}
 	}
 	a.into[key].samples = append(a.into[key].samples, a.buffer...)
 }

@@ -9,60 +9,58 @@ type counter struct {
 }
 
 // A view says how well a series saw a step; higher is better. From the highest
-// bit down: it names its cgroup, as /metrics/resource does not; the time that it
-// covers; the number of its intervals; and how little they reach beyond the step.
+// bit down: it names its cgroup, as /metrics/resource does not; it has a sample in
+// the step; the time that it covers; and how little its intervals reach beyond the step.
 type view uint64
 
-func viewOf(named bool, covered, intervals, span int64) view {
-	const bits, most = 21, 1<<21 - 1 // a step and two gaps, in milliseconds
-	v := view(covered)<<(2*bits) | view(intervals)<<bits | view(most-span)
+func viewOf(named, sampled bool, span, covered int64) view {
+	const bits, most = 21, 1<<21 - 1 // a step and a gap, in milliseconds
+	v := view(covered)<<bits | view(most-span)
+	if sampled {
+		v |= 1 << (2 * bits)
+	}
 	if named {
-		v |= 1 << (3 * bits)
+		v |= 2 << (2 * bits)
 	}
 	return v
 }
 
-// raiseToRates folds a series: each step gets the mean rate of the time that
-// the series covers in it. Nothing is assumed across a gap or a reset.
+// raiseToRates folds a series: each step gets the mean rate of the intervals
+// that end in it. So the last sample of each step gives the same result as all
+// samples do. Nothing is assumed across a gap or a reset.
 func (c *counter) raiseToRates(w window, l labels, samples []sample) {
 	c.grow(w.index(samples[0].t), w.index(samples[len(samples)-1].t))
-	var (
-		named                    = l["id"] != ""
-		current                  int
-		end                      int64 // of the current step
-		sum                      float64
-		covered, intervals, span int64
-	)
-	flush := func() {
-		if covered > 0 {
-			c.offer(current-c.first, viewOf(named, covered, intervals, span), sum/float64(covered))
+	named := l["id"] != ""
+	for a, rest := samples[0], samples[1:]; len(rest) > 0; {
+		i := w.index(rest[0].t - 1)
+		start := w.start + int64(i)*step
+		if b := rest[0]; a.t <= start-step && counts(a, b) { // no interval ends in the step before
+			c.offer(i-1-c.first, viewOf(named, false, b.t-a.t, step), rate(a, b))
 		}
-		sum, covered, intervals, span = 0, 0, 0, 0
-	}
-	for n := 1; n < len(samples); n++ {
-		a, b := samples[n-1], samples[n]
-		if b.v < a.v || b.t-a.t > maxGap {
-			continue
-		}
-		if b.t <= end { // within the step, as most are
-			sum, covered = sum+(b.v-a.v)*float64(second), covered+b.t-a.t
-			intervals, span = intervals+1, span+b.t-a.t
-			continue
-		}
-		perSecond := rate(a, b)
-		for t := a.t; t < b.t; {
-			if t >= end {
-				flush()
-				current = w.index(t)
-				end = w.start + int64(current+1)*step
+		var (
+			increase      float64
+			span, covered int64
+		)
+		for len(rest) > 0 && rest[0].t <= start+step {
+			first, n := a, 0
+			for ; n < len(rest) && rest[n].t <= start+step && counts(a, rest[n]); n++ {
+				a = rest[n]
 			}
-			until := min(b.t, end)
-			sum, covered = sum+perSecond*float64(until-t), covered+until-t
-			intervals, span, t = intervals+1, span+b.t-a.t, until
+			if n == 0 {
+				a, rest = rest[0], rest[1:]
+				continue
+			}
+			increase, span, covered = increase+(a.v-first.v), span+a.t-first.t, covered+a.t-max(first.t, start)
+			rest = rest[n:]
+		}
+		if span > 0 {
+			c.offer(i-c.first, viewOf(named, true, span, covered), increase*float64(second)/float64(span))
 		}
 	}
-	flush()
 }
+
+// counts reports whether an interval is neither a reset nor a gap.
+func counts(a, b sample) bool { return b.v >= a.v && b.t-a.t <= maxGap }
 
 func (c *counter) grow(first, last int) {
 	before, empty := c.first, c.values == nil

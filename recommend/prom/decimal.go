@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 )
@@ -31,6 +32,18 @@ func readDecimal(text []byte, from int) (d decimal, end int) {
 }
 
 func readDigits(text []byte, at int, number uint64) (uint64, int) {
+	for ; at+8 <= len(text); at += 8 {
+		// Eight at once: all are digits if neither they nor they plus 6 leave 0x30 to 0x3f.
+		const ones = 0x0101010101010101
+		v := binary.LittleEndian.Uint64(text[at:])
+		if v&(0xf0*ones) != '0'*ones || (v+6*ones)&(0xf0*ones) != '0'*ones {
+			break
+		}
+		v &= 0x0f * ones
+		v = (v*10 + v>>8) & 0x00ff00ff00ff00ff
+		v = (v*100 + v>>16) & 0x0000ffff0000ffff
+		number = number*1e8 + (v*10000+v>>32)&0xffffffff
+	}
 	for ; at < len(text) && text[at]-'0' <= 9; at++ {
 		number = number*10 + uint64(text[at]-'0')
 	}

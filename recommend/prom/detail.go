@@ -11,8 +11,10 @@ import (
 type detail int
 
 const (
-	// everySample is for counters and events.
+	// everySample is for events.
 	everySample detail = iota
+	// stepEdges is for a counter: the last sample of each step, and every one around a start or a reset.
+	stepEdges
 	// stepPeaks is the highest value in each step.
 	stepPeaks
 	// steady is for a state, a value that seldom changes: its changes to the sample, its
@@ -23,6 +25,9 @@ const (
 )
 
 var details = map[string]detail{
+	cpuMetric:                                       stepEdges,
+	periodsMetric:                                   stepEdges,
+	throttledMetric:                                 stepEdges,
 	memoryMetric:                                    stepPeaks,
 	"container_memory_rss":                          stepPeaks,
 	"kube_node_status_allocatable":                  stepPeaks,
@@ -54,13 +59,16 @@ func (s *selector) subject() string {
 // readPiece lets the server reduce whole steps where the detail allows. The
 // newest minutes are always raw: their step is unfinished, and some servers
 // fill in values there.
-func (q *queryAPI) readPiece(ctx context.Context, s selector, tail int64, visit func(labels, []sample)) error {
+func (q *queryAPI) readPiece(ctx context.Context, s selector, tail int64, times scrapeTimes, visit func(labels, []sample)) error {
 	tail = min(tail, s.to+1)
-	if s.detail() == everySample || s.from%step != 0 || tail <= s.from {
+	if d := s.detail(); d == everySample || d == stepEdges && !s.longLived || s.from%step != 0 || tail <= s.from {
 		return q.readRaw(ctx, s, visit)
 	}
+	if s.detail() == stepEdges {
+		return q.readEdges(ctx, s, tail, times, visit)
+	}
 	found := matrix{}
-	if err := q.query(ctx, query{s.between(s.from, tail-1), true}, found); err != nil {
+	if err := q.query(ctx, query{s.between(s.from, tail-1), reduced}, found); err != nil {
 		return err
 	}
 	if found.hidesAPeak() {

@@ -79,6 +79,9 @@ func fetchSeries() []synth.Series {
 	for seed := range oddSeeds {
 		all = append(all, odd(seed)...)
 	}
+	for seed := range roughSeeds {
+		all = append(all, rough(seed)...)
+	}
 	return all
 }
 

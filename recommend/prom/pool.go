@@ -1,6 +1,9 @@
 package prom
 
-import "sync"
+import (
+	"bufio"
+	"sync"
+)
 
 // A pool hands buffers from one request to the next. Fresh memory costs more
 // to get from the system than to fill.
@@ -8,6 +11,7 @@ type pool[T any] struct{ free sync.Pool }
 
 var (
 	streams       pool[stream]
+	readers       pool[bufio.Reader]
 	sampleBuffers pool[[]sample]
 )
 

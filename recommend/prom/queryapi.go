@@ -43,13 +43,14 @@ func (q *queryAPI) partial() string {
 }
 
 func (q *queryAPI) read(ctx context.Context, selectors []selector, visit func(labels, []sample)) error {
+	times := scrapeTimes{}
 	for _, s := range selectors {
 		length := s.to - s.from + 1
 		if s.inPieces {
 			length = piece
 		}
 		for from := s.from; from <= s.to; from += length {
-			if err := q.readPiece(ctx, s.between(from, min(from+length-1, s.to)), stepStart(s.to-lag), visit); err != nil {
+			if err := q.readPiece(ctx, s.between(from, min(from+length-1, s.to)), stepStart(s.to-lag), times, visit); err != nil {
 				return err
 			}
 		}
@@ -66,19 +67,35 @@ func (q *queryAPI) readRaw(ctx context.Context, s selector, visit func(labels, [
 	return nil
 }
 
-// A query asks for a selector's raw samples or, if reduced, for a value for each step.
+// A query asks for a selector's samples in some form.
 type query struct {
 	selector
-	reduced bool
+	form form
 }
+
+// A form is the samples themselves, or one value for each step, dated at the step's end.
+type form int
+
+const (
+	rawSamples form = iota
+	// reduced is what the metric's detail needs.
+	reduced
+	// lastValues and lastTimes are of the last sample up to the step's end, that included.
+	lastValues
+	lastTimes
+)
 
 // text is an instant query. A subquery, unlike query_range, always runs on the
 // clock's own steps, has no cap of 11,000 points, and no front end realigns it.
 func (q query) text() (promQL string, at int64) {
 	length, at := q.to-q.from+1, q.to+1
 	switch d := q.detail(); {
-	case !q.reduced:
+	case q.form == rawSamples:
 		return fmt.Sprintf("%s[%dms]", q.selector, length), q.to
+	case q.form == lastValues:
+		return fmt.Sprintf("last_over_time(%s[%ds])[%ds:%[2]ds]", q.selector, step/second, length/second), at
+	case q.form == lastTimes:
+		return fmt.Sprintf("timestamp(%s)[%ds:%ds]", q.selector, length/second, step/second), at
 	case d == steadyIfZero:
 		return fmt.Sprintf("max_over_time(%s[%ds] offset 1ms)[%ds:%[3]ds]", q.selector, length/second, step/second), at
 	case d == steady && q.lasting:
@@ -90,7 +107,7 @@ func (q query) text() (promQL string, at int64) {
 
 // bounds leave out the point on a range's left edge, which only some servers send.
 func (q query) bounds() (earliest, latest int64) {
-	if q.reduced {
+	if q.form != rawSamples {
 		return q.from + step, q.to + step
 	}
 	return q.from, q.to
@@ -112,7 +129,7 @@ func (q *queryAPI) query(ctx context.Context, whole query, into matrix) error {
 		return fmt.Errorf("the query for %s was refused: %w: see the server's query limits", whole.metric, refused)
 	}
 	for _, half := range halves {
-		if err := q.query(ctx, query{half, whole.reduced}, into); err != nil {
+		if err := q.query(ctx, query{half, whole.form}, into); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ func (t *track) podRequests(pod string) []podRequest {
 	born := map[string]int64{}
 	for key, all := range t.requests {
 		for _, s := range all {
-			born[key.uid] = stepStart(min(s.from, cmp.Or(born[key.uid], s.from)))
+			born[key.uid] = stepStart(min(s.from, cmp.Or(born[key.uid], t.born, s.from)))
 		}
 	}
 	var requests []podRequest

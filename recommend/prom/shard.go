@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"sort"
-
-	"github.com/snug-k8s/snug/size"
 )
 
 const (
@@ -51,13 +49,20 @@ func (rd *reading) readShard(ctx context.Context, pods []pod) error {
 	if !rd.forNow {
 		metrics = slices.Concat(metrics, residentMetrics)
 	}
-	if err := rd.readTracks(ctx, pods, metrics, tracks); err != nil {
+	start, lately := rd.window.start, max(rd.window.start, stepStart(rd.window.end-agreement-maxGap))
+	leaders, twins := pods, []twin(nil)
+	if rd.following == nil { // A later reading may find a twin in the lead, and need its past.
+		leaders, twins = rd.owners.pair(pods)
+	}
+	err := rd.readTracks(ctx, tracks, ask{pods, metrics, start}, ask{leaders, slices.Concat(requestMetrics, restartMetrics), start},
+		ask{aliveSince(twins, lately), requestMetrics, lately})
+	if err != nil {
 		return err
 	}
-	if killed := killedPods(pods, tracks); len(killed) > 0 {
-		if err := rd.readTracks(ctx, killed, limitMetrics, tracks); err != nil {
-			return err
-		}
+	requests, restarts := speakFor(twins, tracks)
+	err = rd.readTracks(ctx, tracks, ask{requests, requestMetrics, start}, ask{restarts, restartMetrics, start}, ask{killedPods(pods, tracks), limitMetrics, start})
+	if err != nil {
+		return err
 	}
 	rd.sightings.add(tracks)
 	rd.totals.add(tracks)
@@ -75,44 +80,69 @@ func killedPods(pods []pod, tracks map[trackKey]*track) []pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(p pod) bool { return !killed[[2]string{p.id.Namespace, p.id.Name}] })
 }
 
-func (rd *reading) readTracks(ctx context.Context, pods []pod, metrics []containerMetric, tracks map[trackKey]*track) error {
-	return rd.readTracksFrom(ctx, rd.window.start, pods, metrics, tracks)
+// An ask is for some metrics of some pods, from a time on.
+type ask struct {
+	pods    []pod
+	metrics []containerMetric
+	from    int64
 }
 
-func (rd *reading) readTracksFrom(ctx context.Context, from int64, pods []pod, metrics []containerMetric, tracks map[trackKey]*track) error {
-	periods := map[size.WorkloadID][]period{}
-	var namespaces, names []string
-	for _, p := range pods {
-		periods[p.id] = p.periods
-		namespaces, names = append(namespaces, p.id.Namespace), append(names, p.id.Name)
+func (rd *reading) selectors(a ask) []selector {
+	var (
+		namespaces, names []string
+		lifetime          int64
+	)
+	for _, p := range a.pods {
+		namespaces, names, lifetime = append(namespaces, p.id.Namespace), append(names, p.id.Name), lifetime+p.lifetime
 	}
 	own := []matcher{oneOf("namespace", namespaces...), oneOf("pod", names...), namedContainers}
-	var selectors []selector
-	folds := map[string]fold{}
 	// Where a name changes hands, one step may hold samples of two workloads.
-	exact := slices.ContainsFunc(pods, func(p pod) bool { return len(p.periods) > 1 })
-	lasting := !slices.ContainsFunc(pods, func(p pod) bool { return p.lifetime < 2*step })
-	for _, m := range metrics {
+	exact := slices.ContainsFunc(a.pods, func(p pod) bool { return len(p.periods) > 1 })
+	lasting := !slices.ContainsFunc(a.pods, func(p pod) bool { return p.lifetime < 2*step })
+	var selectors []selector
+	for _, m := range a.metrics {
 		s := rd.selector(m.name, slices.Concat(own, m.only)...)
-		s.from, s.exact, s.lasting = from, exact, lasting
+		s.from, s.exact, s.lasting, s.longLived = a.from, exact, lasting, lifetime >= int64(len(a.pods))*longLife
+		s.lendLabels = true
 		selectors = append(selectors, s)
-		folds[m.name] = m.fold
+	}
+	return selectors
+}
+
+func (rd *reading) readTracks(ctx context.Context, tracks map[trackKey]*track, asks ...ask) error {
+	var selectors []selector
+	folds, periods := map[string]fold{}, map[[2]string][]period{}
+	for _, a := range asks {
+		if len(a.pods) > 0 {
+			selectors = append(selectors, rd.selectors(a)...)
+		}
+		for _, p := range a.pods {
+			periods[[2]string{p.id.Namespace, p.id.Name}] = p.periods
+		}
+		for _, m := range a.metrics {
+			folds[m.name] = m.fold
+		}
+	}
+	if selectors == nil {
+		return nil
 	}
 	return rd.source.read(ctx, selectors, func(l labels, samples []sample) {
-		fold := folds[l.metric()]
+		fold, name := folds[l.metric()], l["pod"]
 		if fold == nil {
 			return
 		}
 		// From the last period to the first, each takes its samples off the end.
-		for _, p := range slices.Backward(periods[size.WorkloadID{Namespace: l["namespace"], Kind: "Pod", Name: l["pod"]}]) {
+		for _, p := range slices.Backward(periods[[2]string{l["namespace"], name}]) {
 			cut := sort.Search(len(samples), func(i int) bool { return samples[i].t >= p.from })
 			if cut < len(samples) && rd.wanted[p.workload] {
-				key := trackKey{l["pod"], l["container"], p.claim}
-				if tracks[key] == nil {
-					tracks[key] = newTrack(rd.window)
+				key := trackKey{name, l["container"], p.claim}
+				t := tracks[key]
+				if t == nil {
+					t = newTrack(rd.window)
+					tracks[key] = t
 				}
 				rd.clusters.note(l)
-				fold(tracks[key], l, samples[cut:])
+				fold(t, l, samples[cut:])
 			}
 			samples = samples[:cut]
 		}

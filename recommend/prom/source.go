@@ -2,6 +2,7 @@ package prom
 
 import (
 	"context"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -25,6 +26,17 @@ type labels map[string]string
 
 func (l labels) metric() string { return l["__name__"] }
 
+// key is the same for equal labels.
+func (l labels) key() string {
+	var b strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(l)) {
+		for _, part := range [...]string{name, "\xff", l[name], "\xff"} { // no UTF-8 has that byte
+			b.WriteString(part)
+		}
+	}
+	return b.String()
+}
+
 // A sample's time, like every int64 time here, is in Unix milliseconds.
 type sample struct {
 	t int64
@@ -42,6 +54,10 @@ type selector struct {
 	exact bool
 	// lasting says that each object existed for many steps.
 	lasting bool
+	// longLived says that the objects existed for days, on average.
+	longLived bool
+	// lendLabels says that the labels, too, are needed only during the visit.
+	lendLabels bool
 	// renamed are the labels that the server has under an exported_ name.
 	renamed map[string]bool
 }

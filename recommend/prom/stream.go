@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
@@ -15,6 +14,9 @@ import (
 
 // maxFrame is the limit of Prometheus' own client. Servers send about 1 MB.
 const maxFrame = 50 << 20
+
+// usualLabels is the most that the smallest table of a map holds.
+const usualLabels = 14
 
 // A stream decodes the frames of a remote read. It holds one series at a time,
 // which may span several.
@@ -24,8 +26,11 @@ type stream struct {
 	visit     func(labels, []sample)
 
 	frame, scratch []byte
-	labels         labels
-	samples        []sample
+	// The series under way.
+	selector *selector
+	text     string
+	labels   labels
+	samples  []sample
 }
 
 // reset keeps only the buffers.
@@ -99,13 +104,17 @@ func (s *stream) addFrame(frame []byte) error {
 }
 
 func (s *stream) addSeries(sel *selector, series []byte) error {
-	l, chunks, err := splitSeries(series)
-	if err != nil {
-		return err
-	}
-	if !maps.Equal(l, s.labels) {
+	text, chunks := splitSeries(series)
+	if s.labels == nil || string(text) != s.text || sel != s.selector {
 		s.flush()
-		s.labels = l
+		if s.labels == nil || !s.selector.lendLabels {
+			s.labels = make(labels, usualLabels)
+		}
+		clear(s.labels)
+		s.selector, s.text = sel, string(text)
+		if err := s.readLabels(text); err != nil {
+			return err
+		}
 	}
 	outline, known := sel.detail() >= steady, len(s.samples)
 	m := message{rest: chunks}
@@ -123,31 +132,35 @@ func (s *stream) addSeries(sel *selector, series []byte) error {
 	return m.err
 }
 
-// splitSeries reads the labels, which come first, as parts of one string.
-func splitSeries(series []byte) (l labels, rest []byte, err error) {
-	var length, count int
-	for m := (message{rest: series}); m.next() && m.field == seriesLabel; count++ {
+// splitSeries cuts off the labels, which come first.
+func splitSeries(series []byte) (text, rest []byte) {
+	var length int
+	for m := (message{rest: series}); m.next() && m.field == seriesLabel; {
 		length = len(series) - len(m.rest)
 	}
-	l, text := make(labels, count), string(series[:length])
-	for m := (message{rest: series[:length]}); m.next(); {
+	return series[:length], series[length:]
+}
+
+// readLabels makes the labels parts of s.text, which is a copy of text.
+func (s *stream) readLabels(text []byte) error {
+	for m := (message{rest: text}); m.next(); {
 		var name, value string
 		label := message{rest: m.bytes}
 		for label.next() {
-			end := length - len(m.rest) - len(label.rest)
+			end := len(text) - len(m.rest) - len(label.rest)
 			switch label.field {
 			case labelName:
-				name = text[end-len(label.bytes) : end]
+				name = s.text[end-len(label.bytes) : end]
 			case labelValue:
-				value = text[end-len(label.bytes) : end]
+				value = s.text[end-len(label.bytes) : end]
 			}
 		}
 		if label.err != nil {
-			return nil, nil, label.err
+			return label.err
 		}
-		l[name] = value
+		s.labels[name] = value
 	}
-	return l, series[length:], nil
+	return nil
 }
 
 func (s *stream) addChunk(chunk []byte, outline bool, sel *selector) error {

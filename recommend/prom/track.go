@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	cpuMetric    = "container_cpu_usage_seconds_total"
-	memoryMetric = "container_memory_working_set_bytes"
+	cpuMetric       = "container_cpu_usage_seconds_total"
+	memoryMetric    = "container_memory_working_set_bytes"
+	periodsMetric   = "container_cpu_cfs_periods_total"
+	throttledMetric = "container_cpu_cfs_throttled_periods_total"
 
 	// startup is long enough for a JVM to warm up.
 	startup = 5 * minute
@@ -40,18 +42,14 @@ var limitMetrics = []containerMetric{
 var containerMetrics = []containerMetric{
 	{cpuMetric, nil, (*track).addCPU},
 	{memoryMetric, nil, func(t *track, _ labels, s []sample) { t.memory.raiseToPeaks(t.window, s) }},
-	{"container_cpu_cfs_periods_total", nil, func(t *track, l labels, s []sample) { t.periods.raiseToRates(t.window, l, s) }},
-	{"container_cpu_cfs_throttled_periods_total", nil, func(t *track, l labels, s []sample) { t.throttled.raiseToRates(t.window, l, s) }},
+	{periodsMetric, nil, func(t *track, l labels, s []sample) { t.periods.raiseToRates(t.window, l, s) }},
+	{throttledMetric, nil, func(t *track, l labels, s []sample) { t.throttled.raiseToRates(t.window, l, s) }},
 	{"container_start_time_seconds", nil, func(t *track, l labels, s []sample) {
 		t.started[l["id"]] = max(t.started[l["id"]], int64(s[0].v)*second)
 	}},
-	{"kube_pod_container_resource_requests", cpuAndMemory, (*track).addRequests},
-	{"kube_pod_container_status_restarts_total", nil, (*track).addRestarts},
 	{"kube_pod_container_status_last_terminated_reason", nil, (*track).addLastReason},
 	{"kube_pod_container_status_last_terminated_timestamp", nil, (*track).addLastEnd},
 	{"kube_pod_container_status_terminated_reason", onlyOOM, (*track).addReason},
-	{"kube_pod_init_container_resource_requests", cpuAndMemory, (*track).addRequests},
-	{"kube_pod_init_container_status_restarts_total", nil, (*track).addRestarts},
 	{"kube_pod_init_container_status_last_terminated_reason", nil, (*track).addLastReason},
 	{"kube_pod_init_container_status_last_terminated_timestamp", nil, (*track).addLastEnd},
 	{"kube_pod_init_container_status_terminated_reason", onlyOOM, (*track).addReason},
@@ -67,8 +65,10 @@ type track struct {
 
 	began   map[string]beginning // by cgroup
 	started map[string]int64     // by cgroup
+	lastCPU int64                // the time of the last sample
 
 	requests map[requestKey][]stretch
+	born     int64 // of a pod whose requests were not read from its start, else 0
 }
 
 type requestKey struct {
@@ -82,6 +82,7 @@ func newTrack(w window) *track {
 
 func (t *track) addCPU(l labels, samples []sample) {
 	t.cpu.raiseToRates(t.window, l, samples)
+	t.lastCPU = max(t.lastCPU, samples[len(samples)-1].t)
 	run := beginning{first: samples[0]}
 	for n := 1; n < len(samples) && samples[n].t-run.first.t <= startup; n++ {
 		run.peak = max(run.peak, rate(samples[n-1], samples[n]))

@@ -1,0 +1,137 @@
+package prom
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+)
+
+// longLife is the mean life of pods from which reading their counters at the
+// edges of steps saves more than reading their starts apart costs.
+const longLife = 3 * day
+
+// scrapeTimes are the times of the last sample of each step, by [scrapeOf].
+type scrapeTimes map[string][]sample
+
+// scrapeOf is the same for all metrics of a cgroup: cAdvisor gives them one time.
+func scrapeOf(l labels) string {
+	l = maps.Clone(l)
+	delete(l, "__name__")
+	delete(l, "cpu")
+	return l.key()
+}
+
+// readEdges reads the last sample of each step of a counter, and every sample
+// where those leave a doubt: around a start, an end, a gap or a reset.
+func (q *queryAPI) readEdges(ctx context.Context, s selector, tail int64, times scrapeTimes, visit func(labels, []sample)) error {
+	edges, whole := matrix{}, s.between(s.from, tail-1)
+	if err := q.query(ctx, query{whole, lastValues}, edges); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(edges)), func(x *series) bool { return times[scrapeOf(x.labels)] == nil }) {
+		found := matrix{}
+		if err := q.query(ctx, query{whole, lastTimes}, found); err != nil {
+			return err
+		}
+		for _, x := range found {
+			times[scrapeOf(x.labels)] = x.samples
+		}
+	}
+	open := doubts{}
+	for _, x := range edges {
+		x.date(times[scrapeOf(x.labels)], func(end int64) { open.add(x.labels[s.subject()], end-step, min(end+startup, tail)) })
+	}
+	found := matrix{}
+	for _, raw := range append(open.selectors(s), s.between(tail, s.to)) {
+		if err := q.query(ctx, query{selector: raw}, found); err != nil {
+			return err
+		}
+	}
+	buffer := sampleBuffers.get()
+	defer sampleBuffers.put(buffer)
+	for key, x := range found {
+		if edges[key] == nil {
+			edges[key] = &series{labels: x.labels}
+		}
+	}
+	for key, x := range edges {
+		var raw []sample
+		if found[key] != nil {
+			raw = found[key].samples
+		}
+		*buffer = interleave((*buffer)[:0], x.samples, raw)
+		if kept := s.keepUsable(*buffer, 0); len(kept) > 0 {
+			visit(x.labels, kept)
+		}
+	}
+	return nil
+}
+
+// interleave appends samples that are in order, and a few more, in order of time.
+func interleave(into, many, few []sample) []sample {
+	slices.SortFunc(few, func(a, b sample) int { return cmp.Compare(a.t, b.t) })
+	for _, s := range many {
+		for ; len(few) > 0 && few[0].t <= s.t; few = few[1:] {
+			into = append(into, few[0])
+		}
+		into = append(into, s)
+	}
+	return append(into, few...)
+}
+
+// date moves each step's last value from the step's end to its own time. It
+// drops those that do not follow on from the step before, and reports their steps.
+func (x *series) date(dates []sample, doubt func(end int64)) {
+	// Only a series that does not name its cgroup outlives a restart, which may hide between two edges.
+	if x.labels["id"] == "" {
+		dates = nil
+	}
+	kept, before := x.samples[:0], sample{}
+	for _, last := range x.samples {
+		end := last.t
+		for len(dates) > 0 && dates[0].t < end {
+			dates = dates[1:]
+		}
+		if last.t = 0; len(dates) > 0 && dates[0].t == end && last.v >= 0 && last.v <= maxValue {
+			last.t = int64(math.Round(dates[0].v * float64(second)))
+		}
+		if endsIn(last, end) && endsIn(before, end-step) && last.v >= before.v {
+			kept = append(kept, last)
+		} else {
+			doubt(end)
+		}
+		before = last
+	}
+	x.samples = kept
+}
+
+func endsIn(s sample, end int64) bool { return end-step < s.t && s.t <= end }
+
+// doubts are times that need every sample. They are gathered by the day, so
+// that the number of requests does not grow with the number of pods.
+type doubts map[int64]*doubt
+
+type doubt struct {
+	from, to int64
+	names    map[string]bool
+}
+
+func (all doubts) add(name string, from, to int64) {
+	d := all[from/day]
+	if d == nil {
+		d = &doubt{from, to, map[string]bool{}}
+		all[from/day] = d
+	}
+	d.from, d.to, d.names[name] = min(d.from, from), max(d.to, to), true
+}
+
+func (all doubts) selectors(s selector) []selector {
+	var selectors []selector
+	for _, n := range slices.Sorted(maps.Keys(all)) {
+		d := all[n]
+		selectors = append(selectors, s.narrowed(oneOf(s.subject(), slices.Collect(maps.Keys(d.names))...)).between(d.from, d.to))
+	}
+	return selectors
+}
