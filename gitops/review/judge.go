@@ -128,7 +128,9 @@ func (t *trial) find(code string, severity Severity, f size.Field, better int64,
 // suggest returns the edit that gives the better amount, if that replaces the finding's
 // line alone, changes no other container, and keeps the request within the limit.
 func (t *trial) suggest(ctx context.Context, v Finding) *Suggestion {
-	if v.better <= 0 || t.new.Sources[v.field].File == "" {
+	// Each proof renders again, so a line that hundreds of apps read is left to suggestShared.
+	at := t.new.Sources[v.field]
+	if v.better <= 0 || at.File == "" || slices.ContainsFunc(t.head.members, func(m *member) bool { return m != t.new && m.Sources[v.field] == at }) {
 		return nil
 	}
 	want := render.Want{Ref: t.new.ref(), Resources: t.new.Resources.With(v.field, v.better)}
