@@ -1,4 +1,4 @@
-# snug is one static binary, and its test test-gitea servers share the same build cache.
+# snug is one static binary, and its test servers share the same build cache.
 export CGO_ENABLED := 0
 
 # Builds tools at the versions pinned in tools/, once, and prints their paths.
@@ -9,7 +9,7 @@ IMAGE := localhost/snug:dev
 ARCH := amd64 arm64
 IMAGE_FLAGS := -trimpath -buildvcs=false -ldflags='-s -w'
 
-.PHONY: build image demo test e2e e2e-kubelet lint
+.PHONY: build image demo test test-gitea e2e e2e-kubelet lint
 
 build:
 	go build -o bin/snug ./cmd/snug
@@ -22,9 +22,10 @@ demo: build
 	@bin/snug demo
 
 # The servers are built first, so that a cold cache does not count against a test's time limit.
+# Go's test cache cannot see the sources of a binary that a test runs, hence -count=1.
 test:
 	$(TOOL) prometheus
-	go test ./...
+	go test -count=1 ./...
 
 # Installs Gitea with micromamba, unless it is on the PATH or SNUG_TEST_GITEA names it.
 test-gitea:

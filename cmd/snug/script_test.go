@@ -34,9 +34,9 @@ var updateScripts = flag.Bool("update", false, "rewrite the expected output in t
 // TestScripts runs each scenario in a copy of the example repository, against a
 // real Prometheus that holds the demo's usage.
 func TestScripts(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "snug")
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	binary, err := testbed.Snug()
+	if err != nil {
+		t.Fatal(err)
 	}
 	server := testbed.StartPrometheus(t, slices.Concat(demo.Series(), synth.History(demo.End, operatedPods()...),
 		synth.History(demo.End, gatewayIn("eu", 0.1), gatewayIn("us", 0.4)))...)

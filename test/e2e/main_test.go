@@ -8,8 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -37,14 +35,9 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "snug-e2e-")
-	if err != nil {
+	var err error
+	if binary, err = testbed.Snug(); err != nil {
 		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "snug")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/snug").CombinedOutput(); err != nil {
-		return fmt.Errorf("building snug: %w\n%s", err, out)
 	}
 	if *realCluster != "" {
 		if kube, err = testbed.OpenKube(*realCluster); err != nil {

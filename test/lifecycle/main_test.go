@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -34,14 +33,9 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "snug-lifecycle-")
-	if err != nil {
+	var err error
+	if binary, err = testbed.Snug(); err != nil {
 		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "snug")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binary, "../../cmd/snug").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
 	}
 	if prometheus, err = testbed.RunPrometheus(history()...); err != nil {
 		return err

@@ -33,14 +33,9 @@ func TestMain(m *testing.M) {
 }
 
 func setUpAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "snug-review-")
-	if err != nil {
+	var err error
+	if binary, err = testbed.Snug(); err != nil {
 		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "snug")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/snug").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
 	}
 	var workloads []synth.Workload
 	for _, name := range []string{"api", "web", "index"} {

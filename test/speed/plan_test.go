@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"runtime"
@@ -59,10 +58,11 @@ type bench struct {
 
 // BenchmarkPlan has a part for each fleet. Each sets its runs beside a baseline of its own.
 func BenchmarkPlan(tb *testing.B) {
-	b := bench{B: tb, snug: filepath.Join(tb.TempDir(), "snug")}
-	if out, err := exec.Command("go", "build", "-o", b.snug, "../../cmd/snug").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
+	binary, err := testbed.Snug()
+	if err != nil {
+		tb.Fatal(err)
 	}
+	b := bench{B: tb, snug: binary}
 	b.server = testbed.StartKeptPrometheus(tb, dataName, func() []testbed.Copies { return slices.Concat(small.series(), single.series(), large.series()) })
 	// On Linux a child starts with its parent's peak memory, unless that is reset.
 	debug.FreeOSMemory()
