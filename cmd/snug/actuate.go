@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,8 @@ const (
 	shortestInterval = time.Second
 	// A wrong rule reaches few pods before someone sees it, and a thousand pods still take under two hours.
 	defaultMaxResizes = 100
+	// A controller is idle most of the time and pays for its memory all of it. GOGC overrides this.
+	controllerGCPercent = 10
 )
 
 type actuateOptions struct {
@@ -116,6 +119,9 @@ func (o *actuateOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	if !o.once {
+		if p.getenv("GOGC") == "" {
+			debug.SetGCPercent(controllerGCPercent)
+		}
 		opts.Log.Info("started", "cluster", opts.Cluster.Host, "interval", opts.Interval)
 		return actuate.Run(ctx, opts)
 	}

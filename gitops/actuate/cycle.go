@@ -18,6 +18,9 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
+// usageBatch workloads have about 5 MiB of usage, and cost Prometheus a dozen requests.
+const usageBatch = 25
+
 // A cycle is one reading of usage, and what has come of it so far.
 type cycle struct {
 	once, dryRun bool
@@ -62,11 +65,36 @@ func (r *reconciler) beginCycle(ctx context.Context, once bool) (*cycle, error) 
 	return r.open(&cycle{end: end, usage: usage}, all), nil
 }
 
+// readUsage fails as a whole. The current cycle takes each batch at once, so that
+// the older copy is freed: usage is most of the actuator's memory.
 func (r *reconciler) readUsage(ctx context.Context, ids []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
-	if len(ids) == 0 {
-		return nil, nil
+	all := map[size.WorkloadID]*recommend.Usage{}
+	for batch := range slices.Chunk(ids, usageBatch) {
+		usage, err := r.Usage(ctx, batch, end)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, usage)
+		if current := r.cycle.Load(); current != nil {
+			current.renew(usage)
+		}
 	}
-	return r.Usage(ctx, ids, end)
+	return all, nil
+}
+
+// renew leaves a cycle that began without usage as it is.
+func (c *cycle) renew(usage map[size.WorkloadID]*recommend.Usage) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.usage != nil {
+		maps.Copy(c.usage, usage)
+	}
+}
+
+func (c *cycle) usageOf(id size.WorkloadID) *recommend.Usage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.usage[id]
 }
 
 // open makes c the current cycle. Its workloads queue behind whatever the watch brings, such as an OOM kill.

@@ -56,7 +56,7 @@ func (p policies) recreate() bool {
 
 // decide asks the recommender about the opted-in containers: of the live target, and of the template.
 func (c *cycle) decide(w workload, state converge.State, p policies, limits recommend.Constraints) ([]converge.Decision, []Container) {
-	usage, current := c.usage[w.ID], state.Current(w.Workload)
+	usage, current := c.usageOf(w.ID), state.Current(w.Workload)
 	ask := func(pod corev1.PodSpec, live bool) []recommend.Decision {
 		return recommend.Decide(recommend.Input{
 			ID: w.ID, Pod: pod, Template: &w.Template, Usage: withKills(usage, state.Kills, c.end), Constraints: limits, Live: live, Now: c.end,

@@ -87,7 +87,7 @@ func (r *reconciler) newManager(ctx context.Context) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	cacheOpts := cache.Options{DefaultTransform: trim, DefaultNamespaces: map[string]cache.Config{}, ByObject: map[client.Object]cache.ByObject{
+	cacheOpts := cache.Options{DefaultTransform: trim, NewInformer: newInformer, DefaultNamespaces: map[string]cache.Config{}, ByObject: map[client.Object]cache.ByObject{
 		metadataOf(stateKind): {Namespaces: map[string]cache.Config{r.StateNamespace: {}}, Label: states},
 	}}
 	for _, namespace := range r.watched() {

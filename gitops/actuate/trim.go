@@ -1,13 +1,75 @@
 package actuate
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
 )
+
+const (
+	// A page of whole pods takes about 10 MiB until it is trimmed.
+	cachePage = 250
+	// A large cluster has fewer different values than this, and the table takes under 4 MiB.
+	mostSharedLists = 4096
+)
+
+// newInformer lists by pages and trims each. Where the API server cannot stream
+// its first answer, the cache would otherwise hold every pod whole at once.
+func newInformer(plain toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	source := toolscache.ToListerWatcherWithContext(plain)
+	list := func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		// The limit is ignored at resource version 0, and the latest is as new as any that was asked for.
+		opts.ResourceVersion, opts.ResourceVersionMatch, opts.Limit = "", "", cachePage
+		page, err := source.ListWithContext(ctx, opts)
+		if err != nil {
+			return nil, err
+		}
+		return page, meta.EachListItem(page, func(item runtime.Object) error {
+			_, err := trim(item)
+			return err
+		})
+	}
+	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: source.WatchWithContext}, obj, resync, indexers)
+}
+
+// sharedLists lets cached pods share equal lists of resources, which as maps are half of a trimmed pod.
+var sharedLists struct {
+	sync.Mutex
+	byValues map[[2]string]corev1.ResourceList
+}
+
+func shared(list corev1.ResourceList) corev1.ResourceList {
+	var key [2]string
+	for name, amount := range list {
+		i := slices.Index([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, name)
+		if i < 0 {
+			return list
+		}
+		key[i] = amount.String()
+	}
+	if len(list) == 0 {
+		return list
+	}
+	sharedLists.Lock()
+	defer sharedLists.Unlock()
+	if known, ok := sharedLists.byValues[key]; ok {
+		return known
+	}
+	if n := len(sharedLists.byValues); n == 0 || n >= mostSharedLists {
+		sharedLists.byValues = map[[2]string]corev1.ResourceList{}
+	}
+	sharedLists.byValues[key] = list
+	return list
+}
 
 // trim drops what the actuator never reads, before the cache keeps an object.
 // A pod's environment, volumes and managed fields are most of its size.
@@ -60,6 +122,7 @@ func trimPod(pod *corev1.Pod) {
 
 func trimContainers(containers []corev1.Container) []corev1.Container {
 	for i, c := range containers {
+		c.Resources.Requests, c.Resources.Limits = shared(c.Resources.Requests), shared(c.Resources.Limits)
 		containers[i] = corev1.Container{Name: c.Name, Resources: c.Resources, ResizePolicy: c.ResizePolicy, RestartPolicy: c.RestartPolicy}
 	}
 	return containers
@@ -67,9 +130,12 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 
 func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	for i, s := range statuses {
+		if r := s.Resources; r != nil {
+			r.Requests, r.Limits = shared(r.Requests), shared(r.Limits)
+		}
 		statuses[i] = corev1.ContainerStatus{
 			Name: s.Name, Ready: s.Ready, Started: s.Started, RestartCount: s.RestartCount, State: s.State, LastTerminationState: s.LastTerminationState,
-			Resources: s.Resources, AllocatedResources: s.AllocatedResources,
+			Resources: s.Resources, AllocatedResources: shared(s.AllocatedResources),
 		}
 	}
 	return statuses
