@@ -20,17 +20,17 @@ const ballastSize = 32 << 20
 const softMemoryLimit = 850 << 20
 
 func main() {
-	ballast := make([]byte, ballastSize)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal lets a write finish or undo itself; the second ends the process.
 	context.AfterFunc(ctx, stop)
-	code := run(ctx, os.Args[1:], &process{
+	p := &process{
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
-		environ: os.Environ(), now: time.Now,
-	})
-	runtime.KeepAlive(ballast)
+		environ: os.Environ(), now: time.Now, ballast: make([]byte, ballastSize),
+	}
+	code := run(ctx, os.Args[1:], p)
+	runtime.KeepAlive(p)
 	os.Exit(code)
 }

@@ -24,7 +24,8 @@ type process struct {
 	color       bool // stdout takes colours
 	interactive bool // stderr takes a line that is drawn again and again
 
-	step *actions.Step // nil outside GitHub Actions
+	step    *actions.Step // nil outside GitHub Actions
+	ballast []byte        // see ballastSize
 }
 
 func (p *process) getenv(name string) string {
