@@ -69,6 +69,9 @@ func advanceResize(pod *corev1.Pod, answer ResizeAnswer) {
 		for _, c := range containers {
 			applyResources(c, containerStatus(pod, c.Name))
 		}
+		if own := pod.Spec.Resources; own != nil {
+			pod.Status.Resources, pod.Status.AllocatedResources = own, own.Requests
+		}
 	}
 }
 
