@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"strings"
 )
 
 const (
@@ -111,13 +112,13 @@ func (rd *reading) selectors(a ask) []selector {
 
 func (rd *reading) readTracks(ctx context.Context, tracks map[trackKey]*track, asks ...ask) error {
 	var selectors []selector
-	folds, periods := map[string]fold{}, map[[2]string][]period{}
+	folds, pods := map[string]fold{}, map[[2]string]pod{}
 	for _, a := range asks {
 		if len(a.pods) > 0 {
 			selectors = append(selectors, rd.selectors(a)...)
 		}
 		for _, p := range a.pods {
-			periods[[2]string{p.id.Namespace, p.id.Name}] = p.periods
+			pods[[2]string{p.id.Namespace, p.id.Name}] = p
 		}
 		for _, m := range a.metrics {
 			folds[m.name] = m.fold
@@ -127,15 +128,16 @@ func (rd *reading) readTracks(ctx context.Context, tracks map[trackKey]*track, a
 		return nil
 	}
 	return rd.source.read(ctx, selectors, func(l labels, samples []sample) {
-		fold, name := folds[l.metric()], l["pod"]
+		fold, of := folds[l.metric()], pods[[2]string{l["namespace"], l["pod"]}]
 		if fold == nil {
 			return
 		}
 		// From the last period to the first, each takes its samples off the end.
-		for _, p := range slices.Backward(periods[[2]string{l["namespace"], name}]) {
+		for _, p := range slices.Backward(of.periods) {
 			cut := sort.Search(len(samples), func(i int) bool { return samples[i].t >= p.from })
 			if cut < len(samples) && rd.wanted[p.workload] {
-				key := trackKey{name, l["container"], p.claim}
+				// A key outlives the shard, and a label's value would keep all of the series' labels in memory.
+				key := trackKey{of.id.Name, strings.Clone(l["container"]), p.claim}
 				t := tracks[key]
 				if t == nil {
 					t = newTrack(rd.window)

@@ -15,9 +15,6 @@ import (
 // maxFrame is the limit of Prometheus' own client. Servers send about 1 MB.
 const maxFrame = 50 << 20
 
-// usualLabels is the most that the smallest table of a map holds.
-const usualLabels = 14
-
 // A stream decodes the frames of a remote read. It holds one series at a time,
 // which may span several.
 type stream struct {
@@ -108,7 +105,7 @@ func (s *stream) addSeries(sel *selector, series []byte) error {
 	if s.labels == nil || string(text) != s.text || sel != s.selector {
 		s.flush()
 		if s.labels == nil || !s.selector.lendLabels {
-			s.labels = make(labels, usualLabels)
+			s.labels = labels{}
 		}
 		clear(s.labels)
 		s.selector, s.text = sel, string(text)
