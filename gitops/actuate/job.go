@@ -46,8 +46,10 @@ func (j *jobSizer) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 	case errors.Is(err, errStale), apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: soon}, nil
 	case err != nil && !errors.Is(ctx.Err(), context.Canceled):
+		if j.isNews(job, err.Error()) {
+			j.Log.Error("cannot size Job", "job", req.String(), "error", err)
+		}
 		// Not the queue's own back-off, which begins with a dozen tries in a second.
-		j.Log.Error("cannot size Job", "job", req.String(), "error", err)
 		again = min(j.Interval, time.Minute)
 	}
 	return reconcile.Result{RequeueAfter: again}, nil
@@ -151,11 +153,16 @@ func (j *jobSizer) hasActivePod(ctx context.Context, job *batchv1.Job) (bool, er
 
 // leave logs why a Job stays as it is, and reports whether that is news.
 func (j *jobSizer) leave(job *batchv1.Job, code, text string) bool {
-	key := client.ObjectKeyFromObject(job)
-	if j.told[key] == string(job.UID)+code {
-		return false
+	news := j.isNews(job, code)
+	if news {
+		j.Log.Info("Job left as it is", "job", client.ObjectKeyFromObject(job).String(), "code", code, "reason", text)
 	}
-	j.told[key] = string(job.UID) + code
-	j.Log.Info("Job left as it is", "job", key.String(), "code", code, "reason", text)
-	return true
+	return news
+}
+
+func (j *jobSizer) isNews(job *batchv1.Job, what string) bool {
+	key := client.ObjectKeyFromObject(job)
+	last := j.told[key]
+	j.told[key] = string(job.UID) + what
+	return j.told[key] != last
 }

@@ -11,6 +11,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -130,7 +131,7 @@ func TestJobsAreSizedFromEarlierRunsAndStaySuspended(t *testing.T) {
 		// With the two requests put back, nothing differs.
 		asked := job.Spec.Template.Spec.Containers[1].Resources.Requests
 		app.Requests["cpu"], app.Requests["memory"] = asked["cpu"], asked["memory"]
-		if sized.Spec.String() != job.Spec.String() {
+		if !equality.Semantic.DeepEqual(sized.Spec, job.Spec) {
 			t.Errorf("more than the requests changed:\n%s\n%s", &job.Spec, &sized.Spec)
 		}
 		s.merge(job, `{"spec": {"suspend": false}}`)
@@ -139,7 +140,10 @@ func TestJobsAreSizedFromEarlierRunsAndStaySuspended(t *testing.T) {
 		})
 	}
 	remembered := func() bool {
-		history, _ := s.snug(0, "history", "--kubeconfig", s.kubeconfig, "--namespace", s.ns, "--state-namespace", s.stateNamespace(), "-o=json")
+		var history string
+		for _, cm := range s.states() {
+			history += cm.Data["state.json"]
+		}
 		return strings.Count(history, jobs[0].Name) == 1 && strings.Count(history, jobs[1].Name) == 1
 	}
 	s.eventually("the history has each Job once", remembered)
