@@ -86,6 +86,7 @@ func TestAPodsOwnResourcesRiseWithItsContainerWhereTheClusterAllows(t *testing.T
   containers: [{name: proxy, image: proxy, resources: {requests: {cpu: 50m}}}, {name: app, image: app, resources: {requests: {cpu: 100m, memory: 240Mi}}}]}`)
 	w := s.quiet("Deployment", "api")
 	w.Containers[0].CPU = synth.Flat(1)
+	w.Containers = append(w.Containers, synth.Container{Name: "proxy", CPU: synth.Flat(0.04), Memory: synth.Flat(20 * synth.Mi)})
 	s.history(w)
 	pod := s.pods("api")[0]
 	more := client.RawPatch("application/strategic-merge-patch+json", []byte(`{"spec": {"resources": {"requests": {"cpu": "300m"}}}}`))
@@ -99,7 +100,7 @@ func TestAPodsOwnResourcesRiseWithItsContainerWhereTheClusterAllows(t *testing.T
 	s.once(nil, "api resized")
 	spec := s.pods("api")[0].Spec
 	own, app := size.FromRequirements(*spec.Resources).Get(size.RequestCPU), size.FromRequirements(spec.Containers[1].Resources).Get(size.RequestCPU)
-	if app < 1000 || own < app+50 {
+	if app < 1000 || own <= app {
 		t.Errorf("app requests %dm, and the pod %dm", app, own)
 	}
 	s.unchangedBy(func() { s.once(nil, "api in-sync") })
