@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
 
 	"github.com/snug-k8s/snug/internal/testbed/chart"
 )
@@ -209,4 +211,16 @@ func TestTheWebhooksCertificateComesFromOutside(t *testing.T) {
 	equal(t, string(hook.Webhooks[0].ClientConfig.CABundle), "-----BEGIN CERTIFICATE-----\n")
 	equal(t, actuatorPod(t, objects).Spec.Volumes[1].Secret.SecretName, "mine")
 	equal(t, len(objects.Of("Certificate", "Issuer", "Secret")), 0)
+}
+
+func TestThePrometheusRuleHoldsTheAlerts(t *testing.T) {
+	text, err := os.ReadFile("snug/alerts.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want any
+	if err := yaml.Unmarshal(text, &want); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, render(t, "prometheusRule: {enabled: true}").Of("PrometheusRule")[0].Object["spec"], want)
 }

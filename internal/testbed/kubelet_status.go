@@ -39,13 +39,15 @@ func startPod(pod *corev1.Pod) {
 
 // advanceResize takes a resize one stage on: first it is allocated, then applied.
 func advanceResize(pod *corev1.Pod, answer ResizeAnswer) {
-	pod.Status.ObservedGeneration = pod.Generation
+	if pod.Status.ObservedGeneration != 0 { // before 1.34, the API server drops it
+		pod.Status.ObservedGeneration = pod.Generation
+	}
 	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	applied := !slices.ContainsFunc(containers, func(c corev1.Container) bool {
 		return !equality.Semantic.DeepEqual(&c.Resources, containerStatus(pod, c.Name).Resources)
 	})
 	allocated := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodResizeInProgress && c.ObservedGeneration == pod.Generation
+		return c.Type == corev1.PodResizeInProgress && c.ObservedGeneration == pod.Status.ObservedGeneration
 	})
 	switch {
 	case !applied && answer == ResizeDeferred:
@@ -104,14 +106,14 @@ func containerStatus(pod *corev1.Pod, name string) *corev1.ContainerStatus {
 
 func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, reason, message string) {
 	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == kind && c.Reason == reason && c.ObservedGeneration == pod.Generation
+		return c.Type == kind && c.Reason == reason && c.ObservedGeneration == pod.Status.ObservedGeneration
 	}) {
 		return
 	}
 	clearCondition(pod, kind)
 	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
 		Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: message,
-		ObservedGeneration: pod.Generation, LastTransitionTime: metav1.Now(),
+		ObservedGeneration: pod.Status.ObservedGeneration, LastTransitionTime: metav1.Now(),
 	})
 }
 

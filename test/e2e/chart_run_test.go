@@ -28,12 +28,13 @@ type chartContainer struct {
 	*exec.Cmd
 	corev1.Container
 	address map[string]string // by the port's name
+	output  *replica
 }
 
 // container takes the data of ConfigMaps from objects, and that of Secrets from secrets.
 func (s *scene) container(objects chart.Objects, pod corev1.PodSpec, secrets map[string]map[string]string) chartContainer {
 	s.Helper()
-	c := chartContainer{Cmd: s.command(), Container: pod.Containers[0], address: map[string]string{}}
+	c := chartContainer{Cmd: s.command(), Container: pod.Containers[0], address: map[string]string{}, output: &replica{}}
 	configMaps, err := chart.As[corev1.ConfigMap](objects, "ConfigMap")
 	s.must(err)
 	volumes := map[string]map[string]string{}
@@ -96,13 +97,12 @@ func (s *scene) runActuator(secrets map[string]map[string]string, values ...stri
 	deployments, err := chart.As[appsv1.Deployment](objects, "Deployment")
 	s.must(err)
 	c := s.container(objects, deployments[0].Spec.Template.Spec, secrets)
-	var log strings.Builder
-	c.Stderr, c.Cancel = &log, func() error { return c.Process.Signal(syscall.SIGTERM) }
+	c.Stderr, c.Cancel = c.output, func() error { return c.Process.Signal(syscall.SIGTERM) }
 	s.must(c.Start())
 	s.Cleanup(func() {
 		_ = c.Wait() // The test's context has ended, and that is the error.
-		if s.Failed() || !c.ProcessState.Success() || strings.Contains(log.String(), "forbidden") {
-			s.Errorf("snug ended with %s:\n%s", c.ProcessState, &log)
+		if s.Failed() || !c.ProcessState.Success() || strings.Contains(c.output.log(), "forbidden") {
+			s.Errorf("snug ended with %s:\n%s", c.ProcessState, c.output.log())
 		}
 	})
 	for _, probe := range []*corev1.Probe{c.StartupProbe, c.LivenessProbe, c.ReadinessProbe} {

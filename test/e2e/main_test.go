@@ -47,6 +47,7 @@ func runTests(m *testing.M) error {
 		if err := flag.Set("test.run", "^TestRealKubelet"); err != nil {
 			return err
 		}
+		patience *= 3 // the node may be emulated
 		m.Run()
 		return nil
 	}

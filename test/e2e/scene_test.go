@@ -30,7 +30,7 @@ import (
 )
 
 // patience is generous, for a busy CI runner.
-const patience = 2 * time.Minute
+var patience = 2 * time.Minute
 
 const (
 	optedIn   = `{snug/mode: in-place, snug/live: "true"}`
