@@ -54,7 +54,7 @@ func TestPodsGetThePlanAndTheDeploymentStaysAsItIs(t *testing.T) {
 	s.once(nil, "api in-sync", "api resized")
 	s.wantRunningAt("api", want)
 
-	// After the merge, Git, the template and the pods agree, and no state is left.
+	// After the merge, Git, the template and the pods agree, and only the record is left.
 	s.snug(0, "write", "--prometheus", s.prometheus)
 	merged, err := os.ReadFile(filepath.Join(s.dir, "api.yaml"))
 	s.must(err)
@@ -65,8 +65,8 @@ func TestPodsGetThePlanAndTheDeploymentStaysAsItIs(t *testing.T) {
 	s.awaitRunning("api", 2)
 	s.once(nil, "api in-sync", "api in-sync")
 	s.wantRunningAt("api", want)
-	if left := s.states(); len(left) > 0 {
-		t.Errorf("state is left: %v", left[0].Data)
+	if left := s.states()[0].Data["state.json"]; strings.Contains(left, `"target"`) || strings.Contains(left, `"resizes"`) || !strings.Contains(left, `"history"`) {
+		t.Errorf("want the history, and no target or resize: %s", left)
 	}
 }
 

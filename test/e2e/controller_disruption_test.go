@@ -89,6 +89,9 @@ func TestAPodsOwnResourcesRiseWithItsContainerWhereTheClusterAllows(t *testing.T
 	w.Containers = append(w.Containers, synth.Container{Name: "proxy", CPU: synth.Flat(0.04), Memory: synth.Flat(20 * synth.Mi)})
 	s.history(w)
 	pod := s.pods("api")[0]
+	if pod.Spec.Resources == nil {
+		t.Skip("before 1.34, the API server drops a pod's own resources")
+	}
 	more := client.RawPatch("application/strategic-merge-patch+json", []byte(`{"spec": {"resources": {"requests": {"cpu": "300m"}}}}`))
 	if err := s.admin.SubResource("resize").Patch(t.Context(), &pod, more, client.DryRunAll); err != nil {
 		t.Log("this API server cannot:", err)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/snug-k8s/snug/gitops/actuate"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/internal/testbed"
@@ -112,7 +114,12 @@ func TestOperateResizesUnderAnAutoscaler(t *testing.T) {
 		s.operate(0, "status"+usage, "2 by-hand")
 		s.operate(1, "resize api -c app --memory 128Mi --memory-limit 210Mi"+usage, "memory-in-use")
 	})
-	s.operate(0, "resize api -c app --memory-limit 1Gi"+usage, "2 resized")
+	lower := client.RawPatch("application/strategic-merge-patch+json", []byte(`{"spec": {"containers": [{"name": "app", "resources": {"limits": {"memory": "1Gi"}}}]}}`))
+	if s.admin.SubResource("resize").Patch(t.Context(), &s.pods("api")[0], lower, client.DryRunAll) == nil {
+		s.operate(0, "resize api -c app --memory-limit 1Gi"+usage, "2 resized")
+	} else { // as on 1.33
+		s.operate(1, "resize api -c app --memory-limit 1Gi"+usage, "2 refused", "admission")
+	}
 	s.operate(0, "restore api", "2 resized")
 	s.wantRunningAt("api", s.resources(oversized))
 }
