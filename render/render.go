@@ -53,6 +53,9 @@ type Options struct {
 	// Runaway is called, from another goroutine, when one render has taken over
 	// 1 GiB. A template cannot be interrupted, so all it can do is end the process.
 	Runaway func(error)
+	// Progress, unless nil, is told in a few words of each render and download that starts, and
+	// returns what to call when that ends. It may be called concurrently.
+	Progress func(task string) (done func()) `json:"-"`
 	// Kinds map the resources of operators.
 	Kinds []Kind
 }
@@ -101,7 +104,7 @@ type Repo struct {
 // values to their lines. An app that does not render has its error in [App.Err].
 // If the repository has symlinks, fsys must implement [fs.ReadLinkFS].
 func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
-	remotes := remote.New(remote.Options{Offline: opts.Offline, CacheDir: opts.CacheDir, Allow: opts.AllowRemote})
+	remotes := remote.New(remote.Options{Offline: opts.Offline, CacheDir: opts.CacheDir, Allow: opts.AllowRemote, Progress: opts.Progress})
 	files := repofs.New(fsys).WithRemotes(remotes.Fetch)
 	self := newIdentity(files, opts.URLs)
 	env := spec.Env{IsSelf: self.isSelf, Follows: follows(opts.Branch)}
@@ -111,7 +114,7 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	slices.SortFunc(env.Clusters, func(a, b spec.Cluster) int { return strings.Compare(a.Name, b.Name) })
 	r := &Repo{
 		files: files, remotes: remotes, parsed: &parsedFiles{files: files}, listed: len(opts.Apps) > 0, editTemplates: opts.EditTemplates,
-		renderer: tree.New(files, tree.Config{Translators: translators, Env: env, Runaway: opts.Runaway}),
+		renderer: tree.New(files, tree.Config{Translators: translators, Env: env, Runaway: opts.Runaway, Progress: opts.Progress}),
 		targets:  map[Ref]*target{}, dials: map[string][]*dial{},
 	}
 	for _, k := range opts.Kinds {

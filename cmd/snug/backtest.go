@@ -90,7 +90,9 @@ func (o *backtestOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	done := p.progress.begin(fmt.Sprintf("Replaying %d series", len(series)))
 	result, err := backtest.Run(ctx, series, o.warmup)
+	done()
 	if errors.Is(err, backtest.ErrTooShort) {
 		return fmt.Errorf("%w: give a shorter --warmup, or more history", err)
 	} else if err != nil {

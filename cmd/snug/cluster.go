@@ -39,11 +39,7 @@ func (o *clusterOptions) connect(p *process, opts *actuate.Options) (err error) 
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
-	// The files come from the process that was passed in, not from this one's environment.
-	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig, Precedence: filepath.SplitList(p.getenv("KUBECONFIG"))}
-	if home := cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")); len(rules.Precedence) == 0 && home != "" {
-		rules.Precedence = []string{filepath.Join(home, ".kube", "config")}
-	}
+	rules := kubeconfigRules(p, o.kubeconfig)
 	if err := checkKubeconfigs(rules); err != nil {
 		return err
 	}
@@ -67,4 +63,13 @@ func checkKubeconfigs(rules *clientcmd.ClientConfigLoadingRules) error {
 		}
 	}
 	return nil
+}
+
+// kubeconfigRules finds the files as kubectl does, by the environment of the process that was passed in.
+func kubeconfigRules(p *process, file string) *clientcmd.ClientConfigLoadingRules {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: file, Precedence: filepath.SplitList(p.getenv("KUBECONFIG"))}
+	if home := cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")); len(rules.Precedence) == 0 && home != "" {
+		rules.Precedence = []string{filepath.Join(home, ".kube", "config")}
+	}
+	return rules
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/snug-k8s/snug/internal/actions"
 	"github.com/snug-k8s/snug/internal/config"
@@ -43,8 +44,11 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 	}()
 	// Whatever fails before a command starts is cobra refusing the command line.
 	started := false
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+	var inherited []inheritedFlag
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		inherited, err = inheritFlags(cmd, p)
+		announceInherited(cmd, p, inherited)
+		err = errors.Join(err, cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
 		return err
 	}
@@ -57,6 +61,7 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 		return exitInterrupted
 	}
 	p.statusf("snug: %s", terminal.Text(strings.TrimSpace(err.Error())))
+	blameInherited(p, err, inherited)
 	p.announceFailure(err)
 	if !started {
 		p.statusf("Run '%s --help' for usage.", cmd.CommandPath())
@@ -73,6 +78,9 @@ func execute(ctx context.Context, root *cobra.Command, p *process) (code int) {
 
 // abort ends the process over work that cannot be interrupted. Renders come before any write.
 func abort(err error) {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		_, _ = os.Stderr.WriteString(eraseLine)
+	}
 	_, _ = fmt.Fprintln(actions.Guard(os.Stderr), "snug:", terminal.Text(err.Error()))
 	os.Exit(exitFailed)
 }

@@ -87,15 +87,16 @@ func (o *commonOptions) addRepositoryFlags(cmd *cobra.Command) {
 // addOutputFlag adds -o. The first format is the default.
 func (o *commonOptions) addOutputFlag(cmd *cobra.Command, formats ...format) {
 	o.formats = formats
-	cmd.Flags().StringVarP((*string)(&o.output), "output", "o", string(formats[0]), "`FORMAT`: "+o.formatNames())
+	cmd.Flags().StringVarP((*string)(&o.output), "output", "o", string(formats[0]), "`FORMAT`: "+strings.Join(o.formatNames(), ", "))
+	// It fails only for a flag that is missing or has a completion.
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(o.formatNames(), cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (o *commonOptions) formatNames() string {
-	var names []string
+func (o *commonOptions) formatNames() (names []string) {
 	for _, f := range o.formats {
 		names = append(names, string(f))
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 // parse checks the flags, and takes DIR from the arguments.
@@ -104,7 +105,7 @@ func (o *commonOptions) parse(args []string) (err error) {
 		o.dir = args[0]
 	}
 	if o.formats != nil && !slices.Contains(o.formats, o.output) {
-		return usageErrorf("-o %q is not a format: use one of %s", o.output, o.formatNames())
+		return usageErrorf("-o %q is not a format: use one of %s", o.output, strings.Join(o.formatNames(), ", "))
 	}
 	if o.atText != "" {
 		if o.at, err = time.Parse(time.RFC3339, o.atText); err != nil {

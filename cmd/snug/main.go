@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"syscall"
 	"time"
+
+	"github.com/spf13/cobra"
 )
 
 // ballastSize spares the collector a run every few megabytes while the heap is
@@ -23,6 +25,7 @@ func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
+	cobra.EnableCommandSorting = false // the help has its own order
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal lets a write finish or undo itself; the second ends the process.
 	context.AfterFunc(ctx, stop)

@@ -73,13 +73,14 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 		w.branch = base // the checkout's own says nothing of where pull requests go
 		return o.plan(ctx, p, w, files)
 	}
+	done := p.progress.begin("Working with " + remote.String())
 	result, err := pr.Run(ctx, pr.Options{
 		Repository: remote.Address(), Base: cmp.Or(o.base, w.config.PullRequests.Base), Forge: host,
 		Token: token, SSHKeyFile: credentials.SSHKeyFile, Settings: settings, Plan: plan,
 		Narrowed: o.app != "" || o.namespace != "" || w.dir != ".",
 		DryRun:   o.dryRun, Now: p.now(),
 	})
-	if result == nil {
+	if done(); result == nil {
 		return err
 	}
 	if len(result.PullRequests) == 0 {

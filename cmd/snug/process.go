@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -21,20 +22,25 @@ type process struct {
 	environ        []string
 	now            func() time.Time
 
-	color       bool // stdout takes colours
-	interactive bool // stderr takes a line that is drawn again and again
+	color    bool      // stdout takes colours
+	progress *progress // nil unless stderr is a terminal
 
 	step    *actions.Step // nil outside GitHub Actions
 	ballast []byte        // see ballastSize
 }
 
 func (p *process) getenv(name string) string {
+	value, _ := p.lookupEnv(name)
+	return value
+}
+
+func (p *process) lookupEnv(name string) (value string, set bool) {
 	for _, entry := range slices.Backward(p.environ) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
 }
 
 // statusf writes one line for a person to stderr.
@@ -44,7 +50,32 @@ func (p *process) statusf(format string, args ...any) {
 
 func (p *process) isTerminal(stream io.Writer) bool {
 	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && p.getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(file.Fd())) && p.getenv("TERM") != "dumb" && takesEscapes(file)
 }
 
 func (p *process) wantsColor() bool { return p.isTerminal(p.stdout) && p.getenv("NO_COLOR") == "" }
+
+// An interruptible lets Ctrl-C end a wait for standard input, which cannot be cancelled.
+type interruptible struct {
+	ctx context.Context
+	in  io.Reader
+}
+
+func (r interruptible) Read(into []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	var n int
+	own, done := make([]byte, len(into)), make(chan error, 1) // a read that is left behind must not fill the caller's buffer
+	go func() {
+		var err error
+		n, err = r.in.Read(own)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return copy(into, own[:n]), err
+	case <-r.ctx.Done():
+		return 0, r.ctx.Err()
+	}
+}

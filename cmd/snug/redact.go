@@ -31,7 +31,7 @@ func newRedactor(out io.Writer, environ []string) redactor {
 
 func holdsSecret(variable string) bool {
 	return variable == "SNUG_TOKEN" || variable == "GITHUB_TOKEN" || variable == "SNUG_APP_KEY" || variable == "AWS_SECRET_ACCESS_KEY" || variable == "AWS_SESSION_TOKEN" ||
-		strings.HasPrefix(variable, "SNUG_PROMETHEUS_") && variable != "SNUG_PROMETHEUS_URL"
+		strings.HasPrefix(variable, "SNUG_PROMETHEUS_")
 }
 
 func (r redactor) Write(p []byte) (int, error) {

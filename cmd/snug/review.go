@@ -80,7 +80,9 @@ func (o *reviewOptions) run(ctx context.Context, p *process) error {
 }
 
 func (o *reviewOptions) review(ctx context.Context, p *process, w *workspace) (_ *review.Result, err error) {
+	done := p.progress.begin("Finding the merge base with " + o.base)
 	history, err := gitrepo.OpenHistory(ctx, w.root, o.base, gitrepo.Credentials{Token: o.fetchToken(ctx, p, w.root), SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")})
+	done()
 	if err != nil {
 		return nil, err
 	}

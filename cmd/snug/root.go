@@ -20,6 +20,7 @@ asked for, 130 interrupted.`,
   snug plan --prometheus http://localhost:9090`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Version:       thisBuild().String(),
 	}
 	root.AddCommand(
 		newDemoCommand(p),
@@ -36,12 +37,24 @@ asked for, 130 interrupted.`,
 		newBacktestCommand(p),
 		newSnapshotCommand(p),
 	)
+	root.AddCommand(newVersionCommand(p), newCompletionCommand(p))
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "show which snug this is")
+	addHelp(root)
+	for _, cmd := range root.Commands() {
+		addCompletions(cmd, p)
+	}
 	return root
 }
 
 // run carries out a command line and returns the exit code.
 func run(ctx context.Context, args []string, p *process) int {
-	p.color, p.interactive = p.wantsColor(), p.isTerminal(p.stderr)
+	p.color, p.stdin = p.wantsColor(), interruptible{ctx, p.stdin}
+	if p.isTerminal(p.stderr) {
+		p.progress = startProgress(p.stderr)
+		defer p.progress.stop()
+		p.stdout, p.stderr = p.progress.above(p.stdout), p.progress.above(p.stderr)
+	}
 	p.joinWorkflow()
 	p.stderr = newRedactor(p.stderr, p.environ)
 	// Data loses only the passwords in URLs: a secret that is also an app's name must not corrupt a plan.

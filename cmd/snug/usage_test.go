@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -33,13 +34,17 @@ func TestAFreshSnapshotEndsTheWindow(t *testing.T) {
 func TestProgressIsDrawnOnATerminalAndErased(t *testing.T) {
 	gateway := gatewayIn("eu", 0.1)
 	gateway.Age = time.Hour
-	o := commonOptions{prometheus: testbed.StartPrometheus(t, synth.History(demo.End, gateway)...).URL}
 	var stderr bytes.Buffer
-	read := o.usageWithStatus(&process{stderr: &stderr, interactive: true}, config.Default())
-	if _, err := read(t.Context(), "eu", []size.WorkloadID{gateway.ID}, demo.End); err != nil {
+	p := &process{stderr: &stderr, progress: &progress{out: &stderr, started: demo.End}}
+	server := testbed.StartPrometheus(t, synth.History(demo.End, gateway)...).Behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		p.progress.redraw(demo.End)
+		next.ServeHTTP(w, r)
+	})
+	o := commonOptions{prometheus: server}
+	if _, err := o.usageWithStatus(p, config.Default())(t.Context(), "eu", []size.WorkloadID{gateway.ID}, demo.End); err != nil {
 		t.Fatal(err)
 	}
-	if want := eraseLine + "Reading usage of eu [========================] 100%" + eraseLine; !strings.HasSuffix(stderr.String(), want) {
-		t.Errorf("drew %q, want it to end in %q", &stderr, want)
+	if got := stderr.String(); !strings.Contains(got, eraseLine+"Reading usage of eu [=") || !strings.HasSuffix(got, eraseLine) {
+		t.Errorf("drew %q, want a bar that grows and is erased", got)
 	}
 }

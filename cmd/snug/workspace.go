@@ -120,8 +120,10 @@ func (w *workspace) files() fs.FS { return os.DirFS(w.root) }
 // gitopsOptions joins the flags and the configuration.
 func (o *commonOptions) gitopsOptions(p *process, w *workspace) gitops.Options {
 	prices := w.config.Prices
+	rendering := o.renderOptions(w)
+	rendering.Progress = p.progress.begin
 	return gitops.Options{
-		Render: o.renderOptions(w),
+		Render: rendering,
 		Usage:  o.usageWithStatus(p, w.config),
 		Policy: w.config.Policy, ResizePolicy: w.config.ResizePolicy, PolicyHash: w.config.PolicyHash(),
 		At:  o.end(p),

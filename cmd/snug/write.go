@@ -81,16 +81,16 @@ func (o *writeOptions) plan(ctx context.Context, p *process, w *workspace) (*git
 		o.forNow = true
 		return gitops.Build(ctx, w.files(), o.gitopsOptions(p, w))
 	}
-	saved, err := o.readPlan(ctx, p)
+	saved, err := o.readPlan(p)
 	if err != nil {
 		return nil, err
 	}
 	return gitops.Replay(ctx, w.files(), saved, o.gitopsOptions(p, w))
 }
 
-func (o *writeOptions) readPlan(ctx context.Context, p *process) (*gitops.Plan, error) {
+func (o *writeOptions) readPlan(p *process) (*gitops.Plan, error) {
 	if o.planFile == "-" {
-		return readPlanUntilDone(ctx, p)
+		return gitops.ReadPlan("stdin", p.stdin)
 	}
 	file, err := os.Open(o.planFile)
 	if err != nil {
@@ -98,25 +98,6 @@ func (o *writeOptions) readPlan(ctx context.Context, p *process) (*gitops.Plan, 
 	}
 	defer func() { _ = file.Close() }() // only read
 	return gitops.ReadPlan(o.planFile, file)
-}
-
-// readPlanUntilDone lets Ctrl-C end a wait for standard input, which cannot be cancelled.
-func readPlanUntilDone(ctx context.Context, p *process) (*gitops.Plan, error) {
-	type result struct {
-		plan *gitops.Plan
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		plan, err := gitops.ReadPlan("stdin", p.stdin)
-		done <- result{plan, err}
-	}()
-	select {
-	case r := <-done:
-		return r.plan, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 func refusal(plan *gitops.Plan) error {

@@ -33,6 +33,8 @@ type Options struct {
 	CacheDir string
 	// Allow reports whether a host may be used. Nil allows all.
 	Allow func(host string) bool
+	// Progress, unless nil, is told of each remote that the cache cannot answer for.
+	Progress func(task string) (done func())
 }
 
 // A Fetcher serves one run: it asks for each remote once, and repeats that
@@ -110,6 +112,9 @@ func (v *visit) fetch(ctx context.Context, r spec.Remote) (fs.FS, error) {
 	}
 	if v.options.Offline {
 		return nil, errOffline
+	}
+	if v.options.Progress != nil {
+		defer v.options.Progress("Fetching from " + host)()
 	}
 	p, err := resolve(ctx)
 	if err != nil {

@@ -92,6 +92,8 @@ type Config struct {
 	Env         spec.Env // without Parent and Lookup
 	// Runaway, unless nil, is told of a render that is using up the memory.
 	Runaway func(error)
+	// Progress, unless nil, is told of each render.
+	Progress func(task string) (done func())
 }
 
 // A Renderer renders trees of one repository. It is safe for concurrent use.
@@ -183,6 +185,9 @@ func (r *Renderer) RenderApp(ctx context.Context, app spec.App) *Result {
 func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App) *Result {
 	if app.Problem != nil {
 		return &Result{Err: app.Problem}
+	}
+	if r.config.Progress != nil {
+		defer r.config.Progress("Rendering " + app.Name)()
 	}
 	defer watchHeap(app, r.config.Runaway)()
 	tracked := files.Track()

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/render"
+)
+
+// completionWait is about as long as a person waits for a Tab.
+const completionWait = 5 * time.Second
+
+func newCompletionCommand(p *process) *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print the completion script for bash, zsh, fish or powershell",
+		Long: `Completion prints a script that completes commands, flags and their values. Load it from your
+shell's profile. In bash it needs the bash-completion package.`,
+		Example: `  snug completion bash > ~/.local/share/bash-completion/completions/snug
+  snug completion zsh > "${fpath[1]}/_snug"
+  snug completion fish > ~/.config/fish/completions/snug.fish
+  snug completion powershell | Out-String | Invoke-Expression`,
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		Args:      cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch root := cmd.Root(); args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(p.stdout, true)
+			case "zsh":
+				return root.GenZshCompletion(p.stdout)
+			case "fish":
+				return root.GenFishCompletion(p.stdout, true)
+			case "powershell":
+				return root.GenPowerShellCompletionWithDesc(p.stdout)
+			}
+			return usageErrorf("%q is not a shell that snug completes for: use one of %s", args[0], strings.Join(cmd.ValidArgs, ", "))
+		},
+	}
+}
+
+// addCompletions goes by what the help calls each value, so a new flag needs nothing here.
+func addCompletions(cmd *cobra.Command, p *process) {
+	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 && strings.Contains(cmd.Use, "DIR") {
+				return nil, cobra.ShellCompDirectiveFilterDirs
+			}
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+	}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		// It fails only for a flag that has its own completion, which stays.
+		_ = cmd.RegisterFlagCompletionFunc(f.Name, func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			switch placeholder(f) {
+			case "FILE":
+				return nil, cobra.ShellCompDirectiveDefault
+			case "DIR":
+				return nil, cobra.ShellCompDirectiveFilterDirs
+			}
+			_, _ = inheritFlags(cmd, p) // the command reports a bad variable when it runs
+			names := slices.DeleteFunc(flagValues(cmd, p, f.Name, args), func(name string) bool { return name == "" || name != terminal.Line(name) })
+			return names, cobra.ShellCompDirectiveNoFileComp
+		})
+	})
+}
+
+// flagValues reads only local files, and offers nothing where that fails.
+func flagValues(cmd *cobra.Command, p *process, flag string, args []string) []string {
+	switch flag {
+	case "forge":
+		return []string{"github", "gitea"}
+	case "fail-on":
+		return []string{"risk", "warning"}
+	case "log-format":
+		return []string{"text", "json"}
+	case "source":
+		return []string{"git", "cluster"}
+	case "context":
+		file, _ := cmd.Flags().GetString("kubeconfig")
+		if loaded, err := kubeconfigRules(p, file).Load(); err == nil {
+			return slices.Sorted(maps.Keys(loaded.Contexts))
+		}
+	case "cluster", "app", "namespace":
+		return namesInRepository(cmd, flag, args)
+	}
+	return nil
+}
+
+func namesInRepository(cmd *cobra.Command, flag string, args []string) (names []string) {
+	o := commonOptions{dir: ".", offline: true}
+	if len(args) > 0 && strings.Contains(cmd.Use, "DIR") {
+		o.dir = args[0]
+	}
+	o.configFile, _ = cmd.Flags().GetString("config")
+	w, err := o.openWorkspace()
+	if err != nil {
+		return nil
+	}
+	if flag == "cluster" {
+		return slices.Sorted(maps.Keys(w.config.Clusters))
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
+	defer cancel()
+	repo, err := render.Load(ctx, w.files(), o.renderOptions(w))
+	if err != nil {
+		return nil
+	}
+	for _, app := range repo.Apps() {
+		for _, workload := range app.Workloads {
+			if flag == "app" {
+				names = append(names, app.Name)
+			} else {
+				names = append(names, workload.ID.Namespace)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
