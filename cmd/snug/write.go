@@ -26,8 +26,9 @@ func newWriteCommand(p *process) *cobra.Command {
 		Short: "Make the edits in the working tree",
 		Long: `Write makes the edits that plan shows. It commits nothing.
 
-With --plan it takes the values from a saved or hand-edited plan, and needs no Prometheus. It refuses
-an entry whose current values are no longer the repository's, writes the others, and exits 1.`,
+With --plan it takes the values from a saved or hand-edited plan, and needs no Prometheus.
+It refuses an entry whose current values are no longer the repository's, writes the others,
+and exits 1.`,
 		Example: `  snug write --prometheus http://localhost:9090
   snug plan -o json > plan.json
   snug write --plan plan.json`,
