@@ -4,19 +4,32 @@ export CGO_ENABLED := 0
 # Builds tools at the versions pinned in tools/, once, and prints their paths.
 TOOL := go run ./internal/testbed/build
 
-# What `make image` builds. The flags keep paths and the checkout's state out of the binary.
+# What `snug version` says. Outside a Git checkout, give VERSION.
+VERSION := $(shell test -e .git && git describe --tags --match 'v[0-9]*.*' --always --dirty || echo devel)
+COMMIT := $(shell test -e .git && git rev-parse HEAD)
+STAMP := -X main.linkedVersion=$(VERSION) -X main.linkedCommit=$(COMMIT)
+
+# What `make image` and `make dist` build. The flags keep this machine's paths out of the binary.
 IMAGE := localhost/snug:dev
 ARCH := amd64 arm64
-IMAGE_FLAGS := -trimpath -buildvcs=false -ldflags='-s -w'
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+DIST := dist
+RELEASE_FLAGS := -trimpath -buildvcs=false -ldflags='-s -w $(STAMP)'
 
-.PHONY: build image demo test test-gitea e2e e2e-kubelet lint
+.PHONY: build image dist demo test test-install test-gitea e2e e2e-kubelet lint
 
 build:
-	go build -o bin/snug ./cmd/snug
+	go build -ldflags='$(STAMP)' -o bin/snug ./cmd/snug
 
 image:
-	for arch in $(ARCH); do GOOS=linux GOARCH=$$arch go build $(IMAGE_FLAGS) -o dist/snug-$$arch ./cmd/snug || exit; done
+	for arch in $(ARCH); do GOOS=linux GOARCH=$$arch go build $(RELEASE_FLAGS) -o dist/snug-$$arch ./cmd/snug || exit; done
 	go run ./tools/image -name $(IMAGE) -o dist/snug-image.tar $(ARCH:%=dist/snug-%)
+
+dist:
+	for platform in $(subst /,-,$(PLATFORMS)); do \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build $(RELEASE_FLAGS) -o $(DIST)/build/$$platform ./cmd/snug || exit; \
+	done
+	go run ./tools/dist -version $(VERSION) -o $(DIST) $(addprefix $(DIST)/build/,$(subst /,-,$(PLATFORMS)))
 
 demo: build
 	@bin/snug demo
@@ -26,6 +39,10 @@ demo: build
 test:
 	$(TOOL) prometheus
 	go test -count=1 ./...
+
+# Runs the demo from go install of the last commit, and from this platform's archive.
+test-install:
+	go test -tags install -count=1 -timeout 40m ./test/install
 
 # Installs Gitea with micromamba, unless it is on the PATH or SNUG_TEST_GITEA names it.
 test-gitea:
@@ -43,6 +60,6 @@ e2e-kubelet:
 
 lint:
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "Run gofmt -w on:" $$files; exit 1; }
-	go vet -tags e2e,kubelet,corpus,gitea ./...
+	go vet -tags e2e,kubelet,corpus,gitea,install ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run ./...
 	linter=$$($(TOOL) actionlint) && sh tools/actionlint/check.sh "$$linter"

@@ -1,7 +1,8 @@
 #!/bin/sh
-# Checks the example workflows with the actionlint that $1 names. actionlint reads an
+# Checks our own and the example workflows with the actionlint that $1 names. actionlint reads an
 # action's inputs only if it is local, so they are checked in a repository that holds it.
 set -eu
+"$1" .github/workflows/*.yml
 repository=$(mktemp -d)
 trap 'rm -rf "$repository"' EXIT
 mkdir -p "$repository/.git" "$repository/.github/workflows"
