@@ -3,7 +3,7 @@ package examples
 
 import "embed"
 
-// Files has the repository in the directory gitops.
+// Files has the repository in the directory gitops, and what snug init writes in workflows.
 //
-//go:embed all:gitops
+//go:embed all:gitops workflows
 var Files embed.FS

@@ -69,8 +69,8 @@ type settlement struct {
 	listed  bool              // destinations are not enough
 }
 
-func (inv *inventory) settle() string {
-	s := settlement{servers: map[string]string{}, roots: map[string]string{}}
+func (inv *inventory) newSettlement() *settlement {
+	s := &settlement{servers: map[string]string{}, roots: map[string]string{}}
 	for _, w := range inv.chosen {
 		switch twins := inv.twins(w); {
 		case twins == nil:
@@ -82,6 +82,11 @@ func (inv *inventory) settle() string {
 			s.addRoots(each(twins, root))
 		}
 	}
+	return s
+}
+
+func (inv *inventory) settle() string {
+	s := inv.newSettlement()
 	text := "add these lines to .snug.yaml at the repository's root, with the labels that tell your clusters apart in Prometheus as the matchers"
 	lines := s.clusterLines()
 	if s.listed {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snug-k8s/snug/gitops/actuate"
+	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -145,12 +146,13 @@ func (o *actuateOptions) run(ctx context.Context, p *process) error {
 // complete joins the flags, the configuration and the kubeconfig.
 func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	opts := o.actuator
-	current := &reloadedConfig{read: o.readConfig}
+	o.finder = o.ownFinder()
+	current := &reloadedConfig{read: func() (*config.Config, error) { return o.readConfig(p) }}
 	_, err := current.reload()
 	if err != nil {
 		return opts, err
 	}
-	opts.Usage = o.followUsage(current)
+	opts.Usage = o.followUsage(p, current)
 	opts.PolicyHash = func() string { return current.Load().PolicyHash() }
 	opts.Policy = func(id size.WorkloadID, annotations map[string]string, container string) (recommend.Policy, error) {
 		return current.Load().Policy(id, annotations, container)
@@ -160,6 +162,7 @@ func (o *actuateOptions) complete(p *process) (actuate.Options, error) {
 	if opts.Log = slog.New(slog.NewTextHandler(p.stderr, nil)); o.logFormat == "json" {
 		opts.Log = slog.New(slog.NewJSONHandler(p.stderr, nil))
 	}
+	o.finder.log = opts.Log
 	err = o.connect(p, &opts)
 	return opts, err
 }

@@ -29,7 +29,7 @@ func unknownCluster(name string) error {
 }
 
 // readConfig returns the configuration, if the actuator can work with it.
-func (o *actuateOptions) readConfig() (*config.Config, error) {
+func (o *actuateOptions) readConfig(p *process) (*config.Config, error) {
 	w, err := o.openWorkspace()
 	if err != nil {
 		return nil, err
@@ -37,7 +37,8 @@ func (o *actuateOptions) readConfig() (*config.Config, error) {
 	if _, ok := w.config.Clusters[o.cluster]; !ok && (o.cluster != "" || len(w.config.Clusters) > 0) {
 		return nil, unknownCluster(o.cluster)
 	}
-	if _, err := o.prometheusFor(w.config, o.cluster).Open(); err != nil && o.usageFile == "" {
+	settings := o.prometheusFor(w.config, o.cluster)
+	if _, err := settings.Open(); err != nil && o.usageFile == "" && !o.finder.applies(p, settings) {
 		return nil, usageError{err}
 	}
 	return w.config, nil

@@ -13,7 +13,7 @@ import (
 
 // followUsage reads only new samples after its first call. It starts afresh
 // when a reload changes anything about the server, as even a header can mean other data.
-func (o *actuateOptions) followUsage(current *reloadedConfig) func(context.Context, []size.WorkloadID, time.Time) (usageByWorkload, error) {
+func (o *actuateOptions) followUsage(p *process, current *reloadedConfig) func(context.Context, []size.WorkloadID, time.Time) (usageByWorkload, error) {
 	var (
 		mu       sync.Mutex
 		server   config.Prometheus
@@ -29,8 +29,13 @@ func (o *actuateOptions) followUsage(current *reloadedConfig) func(context.Conte
 			}
 			return o.snapshot.Usage(o.cluster, ids, end)
 		}
-		if next := o.prometheusFor(current.Load(), o.cluster); follower == nil || !reflect.DeepEqual(next, server) {
-			reader, err := next.Open()
+		c := current.Load()
+		if next := o.prometheusFor(c, o.cluster); follower == nil || !reflect.DeepEqual(next, server) {
+			opts, err := o.server(ctx, p, c, o.cluster, end)
+			if err != nil {
+				return nil, err
+			}
+			reader, err := prom.New(opts)
 			if err != nil {
 				return nil, usageError{err}
 			}

@@ -22,7 +22,7 @@ func TestAReloadKeepsTheUsageUnlessItChangesTheServer(t *testing.T) {
 	server := testbed.StartPrometheus(t, slices.Concat(in("eu", 100*synth.Mi, end, 3*time.Hour), in("us", 200*synth.Mi, end, 3*time.Hour))...)
 	var o actuateOptions
 	current := &reloadedConfig{}
-	read := o.followUsage(current)
+	read := o.followUsage(&process{}, current)
 	// oldest returns the memory of the first step that has any.
 	oldest := func(c config.Config) float32 {
 		t.Helper()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -35,10 +36,7 @@ func (o *clusterOptions) connect(p *process, opts *actuate.Options) (err error) 
 	if len(validation.IsDNS1123Label(o.stateNamespace)) > 0 {
 		return usageErrorf("--state-namespace %q is not the name of a namespace", o.stateNamespace)
 	}
-	// What matters of the libraries' own logs comes back as errors.
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-
+	quietLibraries()
 	rules := kubeconfigRules(p, o.kubeconfig)
 	if err := checkKubeconfigs(rules); err != nil {
 		return err
@@ -54,6 +52,12 @@ func (o *clusterOptions) connect(p *process, opts *actuate.Options) (err error) 
 	opts.StateNamespace = o.stateNamespace
 	return nil
 }
+
+// quietLibraries runs once, as klog allows. What matters of their logs comes back as errors.
+var quietLibraries = sync.OnceFunc(func() {
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+})
 
 // checkKubeconfigs drops the parser's words, which quote the file and so its tokens.
 func checkKubeconfigs(rules *clientcmd.ClientConfigLoadingRules) error {

@@ -40,6 +40,7 @@ type commonOptions struct {
 	output     format
 	forNow     bool // usage is neither replayed nor saved, so less of it is read
 
+	finder  finder
 	atText  string
 	formats []format
 }
@@ -48,6 +49,7 @@ type commonOptions struct {
 func (o *commonOptions) addFlags(cmd *cobra.Command) {
 	o.addConfigFlags(cmd)
 	o.addUsageFlags(cmd)
+	o.addFinderFlags(cmd)
 	o.addRepositoryFlags(cmd)
 	o.addOutputFlag(cmd, formatTable, formatJSON, formatMarkdown)
 }

@@ -63,16 +63,17 @@ func (o *liveOptions) announce(ctx context.Context, p *process) (done func()) {
 }
 
 // complete joins the flags, the configuration and the kubeconfig. Usage stays nil if they do not name one server.
-func (o *liveOptions) complete(p *process) (actuate.Options, error) {
+func (o *liveOptions) complete(ctx context.Context, p *process) (actuate.Options, error) {
 	opts := o.actuator
 	w, err := o.openWorkspace()
 	if err != nil {
 		return opts, err
 	}
 	opts.Policy, opts.Namespace, opts.At = w.config.Policy, o.name.scope(), o.end(p)
+	o.finder = o.ownFinder()
 	_, known := w.config.Clusters[o.cluster]
 	switch named := o.cluster != ""; {
-	case !named && o.snapshot == nil && o.prometheus == "" && (w.config.Prometheus.URL == "" || len(w.config.Clusters) > 0):
+	case !named && o.snapshot == nil && o.prometheus == "" && (w.config.Prometheus.URL == "" || len(w.config.Clusters) > 0) && !o.finds(ctx, p, w.config):
 	case !known && (named || len(w.config.Clusters) > 0):
 		return opts, unknownCluster(o.cluster)
 	default:

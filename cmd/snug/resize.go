@@ -62,7 +62,7 @@ func (o *resizeOptions) give(f size.Field, text string) error {
 }
 
 func (o *resizeOptions) run(ctx context.Context, p *process) error {
-	opts, err := o.complete(p)
+	opts, err := o.complete(ctx, p)
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (o *restoreOptions) checkFlags(cmd *cobra.Command) error {
 }
 
 func (o *restoreOptions) restorePods(ctx context.Context, p *process) error {
-	opts, err := o.complete(p)
+	opts, err := o.complete(ctx, p)
 	if err != nil {
 		return err
 	}

@@ -139,7 +139,10 @@ func changesConfig(result *review.Result) bool {
 // optionalUsage is nil if there is nowhere to read from. It says on stderr why a read fails, which the report does not.
 func (o *reviewOptions) optionalUsage(p *process, c *config.Config, read gitops.UsageFunc) gitops.UsageFunc {
 	clusters := append(slices.Collect(maps.Keys(c.Clusters)), "")
-	if o.snapshot == nil && !slices.ContainsFunc(clusters, func(name string) bool { return o.prometheusFor(c, name).URL != "" }) {
+	if o.snapshot == nil && !slices.ContainsFunc(clusters, func(name string) bool {
+		settings := o.prometheusFor(c, name)
+		return settings.URL != "" || o.finder.applies(p, settings)
+	}) {
 		return nil
 	}
 	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usageByWorkload, error) {

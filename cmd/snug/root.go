@@ -24,6 +24,8 @@ asked for, 130 interrupted.`,
 	}
 	root.AddCommand(
 		newDemoCommand(p),
+		newInitCommand(p),
+		newDoctorCommand(p),
 		newScanCommand(p),
 		newPlanCommand(p),
 		newWriteCommand(p),

@@ -42,6 +42,7 @@ take the file with --usage. A snapshot that is more than a day old lowers nothin
 	}
 	o.addConfigFlags(cmd)
 	o.addServerFlags(cmd)
+	o.addFinderFlags(cmd)
 	o.addRepositoryFlags(cmd)
 	cmd.Flags().StringVarP(&o.file, "output", "o", "", "`FILE` to write")
 	return cmd

@@ -48,7 +48,7 @@ has opted in or that snug has changed.`,
 }
 
 func (o *statusOptions) run(ctx context.Context, p *process) error {
-	opts, err := o.complete(p)
+	opts, err := o.complete(ctx, p)
 	if err != nil {
 		return err
 	}

@@ -42,17 +42,7 @@ func (o *commonOptions) prometheusFor(c *config.Config, cluster string) config.P
 	return c.Clusters[cluster].Prometheus.Over(shared)
 }
 
-// usage reads from the snapshot or else the cluster's server, and prints nothing.
-func (o *commonOptions) usage(c *config.Config) gitops.UsageFunc {
-	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usageByWorkload, error) {
-		if o.snapshot != nil {
-			return o.snapshot.Usage(cluster, workloads, end)
-		}
-		return o.readServer(ctx, o.prometheusFor(c, cluster), workloads, end, nil)
-	}
-}
-
-// usageWithStatus is usage for a person: with a progress bar, and warnings about a snapshot.
+// usageWithStatus reads from the snapshot or else the cluster's server, with a progress bar, and warnings about a snapshot.
 func (o *commonOptions) usageWithStatus(p *process, c *config.Config) gitops.UsageFunc {
 	warned := map[string]bool{}
 	warn := func(text string) {
@@ -63,9 +53,13 @@ func (o *commonOptions) usageWithStatus(p *process, c *config.Config) gitops.Usa
 	}
 	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usageByWorkload, error) {
 		if o.snapshot == nil {
+			server, err := o.server(ctx, p, c, cluster, end)
+			if err != nil {
+				return nil, err
+			}
 			bar := newProgressBar(p, cluster)
 			defer bar.clear()
-			return o.readServer(ctx, o.prometheusFor(c, cluster), workloads, end, bar.show)
+			return o.readServer(ctx, server, workloads, end, bar.show)
 		}
 		found, err := o.snapshot.Usage(cluster, workloads, end)
 		if err != nil {
@@ -82,11 +76,7 @@ func (o *commonOptions) usageWithStatus(p *process, c *config.Config) gitops.Usa
 	}
 }
 
-func (o *commonOptions) readServer(ctx context.Context, server config.Prometheus, workloads []size.WorkloadID, end time.Time, progress func(done, total int)) (usageByWorkload, error) {
-	opts, err := server.Options()
-	if err != nil {
-		return nil, usageError{err}
-	}
+func (o *commonOptions) readServer(ctx context.Context, opts prom.Options, workloads []size.WorkloadID, end time.Time, progress func(done, total int)) (usageByWorkload, error) {
 	opts.Progress, opts.ForNow = progress, o.forNow
 	reader, err := prom.New(opts)
 	if err != nil {

@@ -35,21 +35,21 @@ type kubeServer struct {
 	exited chan struct{}
 }
 
-// RunKube starts a control plane for TestMain, which must call Stop.
-func RunKube() (*Kube, error) {
+// RunKube starts a control plane for TestMain, which must call Stop. The flags are for the API server.
+func RunKube(flags ...string) (*Kube, error) {
 	dir, err := os.MkdirTemp("", "snug-kube-")
 	if err != nil {
 		return nil, err
 	}
 	k := &Kube{dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
-	if err := k.start(); err != nil {
+	if err := k.start(flags); err != nil {
 		k.Stop()
 		return nil, fmt.Errorf("starting Kubernetes: %w", err)
 	}
 	return k, nil
 }
 
-func (k *Kube) start() error {
+func (k *Kube) start(flags []string) error {
 	ports, err := kubePorts(3)
 	if err != nil {
 		return err
@@ -63,11 +63,11 @@ func (k *Kube) start() error {
 	if err != nil {
 		return err
 	}
-	err = k.spawn("kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--secure-port="+ports[2],
+	err = k.spawn("kube-apiserver", append([]string{"--etcd-servers=" + etcd, "--bind-address=127.0.0.1", "--secure-port=" + ports[2],
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
-		"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer="+host,
-		"--kubelet-preferred-address-types=ExternalDNS") // no node has one, so nothing is ever dialled
+		"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer=" + host,
+		"--kubelet-preferred-address-types=ExternalDNS"}, flags...)...) // no node has one, so nothing is ever dialled
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/doctor"
+	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/recommend"
+)
+
+type doctorOptions struct {
+	commonOptions
+	forgeOptions
+	cluster string
+}
+
+func newDoctorCommand(p *process) *cobra.Command {
+	var o doctorOptions
+	cmd := &cobra.Command{
+		Use:   "doctor [DIR]",
+		Short: "Check the repository, Prometheus, the token and the cluster",
+		Long: `Doctor checks what snug depends on for the repository around DIR, and gives a fix for each
+problem. What is not configured is skipped. It writes nothing, and exits with 1 if a check fails.`,
+		Example: `  snug doctor
+  snug doctor --prometheus http://localhost:9090 -o json
+  snug doctor --cluster eu --context eu-admin`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := cmp.Or(o.parse(args), o.checkForge()); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	o.addConfigFlags(cmd)
+	o.addServerFlags(cmd)
+	o.addFinderFlags(cmd)
+	o.addForgeFlags(cmd)
+	o.addOutputFlag(cmd, formatTable, formatJSON)
+	cmd.Flags().StringVar(&o.cluster, "cluster", "", "check only this `NAME` under clusters in the configuration")
+	cmd.Flags().BoolVar(&o.offline, "offline", false, "take remote charts and bases from the cache only")
+	return cmd
+}
+
+func (o *doctorOptions) run(ctx context.Context, p *process) error {
+	w, err := o.openWorkspace()
+	if err != nil {
+		return err
+	}
+	if _, known := w.config.Clusters[o.cluster]; o.cluster != "" && !known {
+		return unknownCluster(o.cluster)
+	}
+	w.dir = "." // a workload under another directory is not missing from Git
+	report := &doctor.Report{SchemaVersion: doctor.SchemaVersion}
+	done := p.progress.begin("Rendering the apps")
+	plan, err := gitops.Scan(ctx, w.files(), o.gitopsOptions(p, w))
+	done()
+	if err != nil {
+		plan = &gitops.Plan{}
+		report.Add("", doctor.FromError("repository", err, "Run snug in a GitOps repository, and check apps in .snug.yaml."))
+	} else {
+		report.Add("", doctor.Repository(plan)...)
+	}
+	report.Add("", o.checkToken(ctx, p, w)...)
+	workloads := doctor.WorkloadsOf(plan)
+	clusters := slices.Sorted(maps.Keys(workloads))
+	if o.cluster != "" || len(clusters) == 0 {
+		clusters = []string{o.cluster}
+	}
+	for _, cluster := range clusters {
+		report.Add(cluster, o.checkUsage(ctx, p, w, cluster, workloads[cluster])...)
+		report.Add(cluster, o.checkCluster(ctx, p, w, cluster, plan)...)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if o.output == formatJSON {
+		err = printJSON(p, report)
+	} else {
+		err = printText(p, report.Table(terminal.Painter(p.color)))
+	}
+	if n := report.Count(doctor.Failed); err == nil && n > 0 {
+		err = fmt.Errorf("%d of %d checks failed", n, len(report.Checks))
+	}
+	return err
+}
+
+func skipped(name, text, fix string) doctor.Check {
+	return doctor.Check{Name: name, Status: doctor.Skipped, Text: text, Fix: fix}
+}
+
+func (o *doctorOptions) checkToken(ctx context.Context, p *process, w *workspace) []doctor.Check {
+	if !p.canSignIn() {
+		return []doctor.Check{skipped("token", "No token is set. Only snug pr, and a review that comments, need one.", "Set SNUG_TOKEN or GITHUB_TOKEN.")}
+	}
+	remote, err := gitrepo.RemoteOf(w.root)
+	if err != nil {
+		return []doctor.Check{skipped("token", "There is no remote to try the token on.", "Run snug doctor in a checkout with a remote named origin.")}
+	}
+	site, repository := remote.Site()
+	if cmp.Or(o.forgeURL, site) == "" {
+		return []doctor.Check{skipped("token", "The remote is a directory.", "Give --forge-url.")}
+	}
+	host, token, err := o.connect(ctx, p, site, repository)
+	if err != nil {
+		return []doctor.Check{doctor.FromError("token", err, doctor.TokenFix)}
+	}
+	return doctor.Token(ctx, host, remote, gitrepo.Credentials{Token: token, SSHKeyFile: p.getenv("SNUG_SSH_KEY_FILE")})
+}
+
+func (o *doctorOptions) checkUsage(ctx context.Context, p *process, w *workspace, cluster string, workloads doctor.Workloads) []doctor.Check {
+	const fix = "Give --prometheus URL, set prometheus.url in .snug.yaml, or give --kubeconfig and --context for a cluster that runs it."
+	if settings := o.prometheusFor(w.config, cluster); settings.URL == "" && !o.finder.applies(p, settings) {
+		return doctor.WithoutServer(skipped("prometheus", "No Prometheus is configured.", fix))
+	}
+	server, err := o.server(ctx, p, w.config, cluster, o.end(p))
+	if err != nil {
+		return doctor.WithoutServer(doctor.FromError("prometheus", err, fix))
+	}
+	bar := newProgressBar(p, cluster)
+	defer bar.clear()
+	server.Progress = bar.show
+	return doctor.Usage(ctx, server, workloads, o.end(p))
+}
+
+func (o *doctorOptions) checkCluster(ctx context.Context, p *process, w *workspace, cluster string, plan *gitops.Plan) []doctor.Check {
+	name, api, err := o.finder.open(p, w.config, cluster)
+	switch {
+	case errors.Is(err, errNoCluster) && !errors.As(err, new(usageError)):
+		return []doctor.Check{skipped("resize", "There is no kubeconfig. Only live resizing needs a cluster.", "Give --kubeconfig, or set KUBECONFIG.")}
+	case errors.Is(err, errWhichContext), err == nil && o.finder.context != "" && o.cluster == "" && len(w.config.Clusters) > 1:
+		return []doctor.Check{skipped("resize", "No context is known to be this cluster's.", "Give --cluster and --context.")}
+	case err != nil:
+		return []doctor.Check{doctor.FromError("resize", err, "Correct --kubeconfig, --context or KUBECONFIG.")}
+	}
+	return doctor.Cluster(ctx, name, api, slices.ContainsFunc(plan.Containers, func(c gitops.Container) bool {
+		return c.Cluster == cluster && c.Policy.Mode.IsLive() && c.Policy.Live != recommend.LiveOff
+	}))
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/scaffold"
+	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/recommend"
+)
+
+type initOptions struct {
+	commonOptions
+	host                forgeOptions
+	noWorkflows, dryRun bool
+}
+
+func newInitCommand(p *process) *cobra.Command {
+	var o initOptions
+	cmd := &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Write a configuration and the workflows",
+		Long: `Init looks at the repository around DIR, and writes .snug.yaml and two workflows at its root.
+Where apps render the same workloads, it gives each a cluster. It overwrites nothing.`,
+		Example: `  snug init
+  snug init --prometheus https://prometheus.example.com
+  snug init --no-workflows --dry-run`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.parse(args); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), p)
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&o.prometheus, "prometheus", "", "`URL` of Prometheus, to write as prometheus.url")
+	f.StringVar(&o.host.forge, "forge", "github", "`KIND` of forge that runs the workflows: github, or gitea (also for Forgejo)")
+	f.BoolVar(&o.offline, "offline", false, "take remote charts and bases from the cache only")
+	f.BoolVar(&o.noWorkflows, "no-workflows", false, "write only the configuration")
+	f.BoolVar(&o.dryRun, "dry-run", false, "print the files, and write nothing")
+	return cmd
+}
+
+func (o *initOptions) run(ctx context.Context, p *process) error {
+	if err := o.host.checkForge(); err != nil {
+		return err
+	}
+	if u, err := url.Parse(o.prometheus); err != nil || u.User != nil || u.RawQuery != "" {
+		return usageErrorf("--prometheus would put a login or a query into Git: give the plain URL, and a token in SNUG_PROMETHEUS_TOKEN")
+	}
+	w, err := o.locateWorkspace()
+	if err != nil {
+		return err
+	}
+	w.dir, w.configDir = ".", "."
+	made, err := scaffold.Make(w.files(), scaffold.Options{
+		Prometheus: o.prometheus, Workflows: !o.noWorkflows, Gitea: o.host.forge == "gitea",
+		Scan: func(c *config.Config) (*gitops.Plan, error) {
+			defer p.progress.begin("Rendering the apps")()
+			w.config = c
+			return gitops.Scan(ctx, w.files(), o.gitopsOptions(p, w))
+		},
+	})
+	if err != nil {
+		return err
+	}
+	p.statusf("Read %s. Apps: %d. Containers: %d.", terminal.Line(w.root), len(made.Plan.Apps), len(made.Plan.Containers))
+	for _, warning := range made.Warnings {
+		p.statusf("snug: warning: %s", warning)
+	}
+	for _, name := range made.Kept {
+		p.statusf("Kept %s as it is.", terminal.Line(name))
+	}
+	if o.dryRun {
+		var text string
+		for _, f := range made.Files {
+			text += fmt.Sprintf("==> %s <==\n%s\n", f.Path, f.Data)
+		}
+		return printText(p, text)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := made.Write(w.root); err != nil {
+		return err
+	}
+	for _, f := range made.Files {
+		p.statusf("Wrote %s", f.Path)
+	}
+	text := "\nNext:\n"
+	for i, step := range o.nextSteps(made) {
+		text += terminal.Wrap(fmt.Sprintf("  %d. ", i+1), step)
+	}
+	return printText(p, text)
+}
+
+func (o *initOptions) nextSteps(made *scaffold.Scaffold) (steps []string) {
+	if failed := made.Plan.Failed(); len(failed) > 0 {
+		steps = append(steps, fmt.Sprintf("Run snug scan to see why %d of %d apps do not render, such as %s. Once they do, it shows any clusters that they need.",
+			len(failed), len(made.Plan.Apps), terminal.Line(failed[0].Name)))
+	}
+	if made.Mapped {
+		steps = append(steps, fmt.Sprintf("In %s, correct the matchers of the clusters: %s.", config.FileName, strings.Join(slices.Sorted(maps.Keys(made.Config.Clusters)), ", ")))
+	}
+	ambiguous := 0
+	for _, c := range made.Plan.Containers {
+		if slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return r.Code == gitops.CodeAmbiguous }) {
+			ambiguous++
+		}
+	}
+	if ambiguous > 0 {
+		steps = append(steps, fmt.Sprintf("Run snug scan to settle %d containers that several apps render in one cluster. They are held until then.", ambiguous))
+	}
+	if o.prometheus != "" && made.Config.Prometheus.URL != o.prometheus {
+		steps = append(steps, "Set prometheus.url in the configuration yourself, since it was there already.")
+	}
+	flag := ""
+	if made.Config.Prometheus.URL == "" {
+		flag = " Without --prometheus URL, both look for Prometheus in your kubeconfig's cluster."
+	}
+	steps = append(steps, "Run snug doctor to check the setup, and snug plan to see the recommendations."+flag)
+	if slices.ContainsFunc(made.Files, func(f scaffold.File) bool { return strings.Contains(f.Path, "/workflows/") }) {
+		settings := "the secret PROMETHEUS_TOKEN if Prometheus needs one"
+		if made.Config.Prometheus.URL == "" {
+			settings = "the variable PROMETHEUS_URL, and " + settings
+		}
+		steps = append(steps, "For the workflows, set "+settings+`. On GitHub, turn on Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests".`)
+	}
+	if len(made.Files) > 0 {
+		steps = append(steps, "Commit and push the new files.")
+	}
+	return steps
+}

@@ -1,0 +1,185 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/recommend/prom"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	windowDays = int(recommend.Window / (24 * time.Hour))
+	// daysToLower is the history that the default gate wants for a decrease.
+	daysToLower = 7
+)
+
+// A metric is one that any cluster exports if it is scraped. Those that appear
+// only with a CPU limit, a kill or an autoscaler prove nothing by their absence.
+type metric struct {
+	name, gives string
+	required    bool
+}
+
+var metrics = []metric{
+	{"container_cpu_usage_seconds_total", "CPU usage", true},
+	{"container_memory_working_set_bytes", "memory usage", true},
+	{"kube_pod_owner", "the workload of each pod", true},
+	{"kube_replicaset_owner", "the Deployment of each pod", false},
+	{"kube_pod_container_status_restarts_total", "OOM kills", false},
+	{"kube_pod_container_resource_requests", "when a request changed", false},
+	{"container_memory_rss", "page cache", false},
+	{"kube_node_status_allocatable", "the largest node", false},
+}
+
+// Usage checks a server, and what it knows of a cluster's workloads in the window before at.
+func Usage(ctx context.Context, o prom.Options, workloads Workloads, at time.Time) []Check {
+	var names []string
+	for _, m := range metrics {
+		names = append(names, m.name)
+	}
+	o.ForNow = true
+	reader, err := prom.New(o)
+	var survey *prom.Survey
+	if err == nil {
+		survey, err = reader.Survey(ctx, names, at)
+	}
+	if err != nil {
+		return WithoutServer(FromError("prometheus", err, "Correct --prometheus, or the prometheus settings in .snug.yaml."))
+	}
+	address, _ := url.Parse(o.URL) // the reader has parsed it
+	checks := []Check{passed("prometheus", "%s answers.", &url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path})}
+	usage, err := reader.Read(ctx, workloads.owners(), at)
+	found := checkMetrics(survey, o.Matchers)
+	if found.Status == Failed {
+		if len(usage) > 0 && len(o.Matchers) > 0 {
+			found.Status = Warning
+			found.Text += " Usage is read all the same, as where matchers fit only the server's external labels."
+		}
+		return append(checks, found, checkCoverage(workloads, usage, err),
+			Check{Name: "retention", Status: Skipped, Text: "Labels, retention, clusters and running workloads need those metrics.", Fix: "Mend the check of metrics first."})
+	}
+	return append(checks, found, checkLabels(survey), checkRetention(survey), checkClusters(survey, len(usage) > 0),
+		checkCoverage(workloads, usage, err), checkUntracked(workloads, survey))
+}
+
+// WithoutServer says what a failed or skipped check of the server leaves unchecked.
+func WithoutServer(why Check) []Check {
+	return []Check{why, {Name: "usage", Status: Skipped, Text: "Metrics and workloads cannot be checked without Prometheus.", Fix: "See the check above."}}
+}
+
+func checkMetrics(s *prom.Survey, matchers map[string]string) Check {
+	c := passed("metrics", "%d of %d metrics have series.", len(metrics)-len(s.Absent), len(metrics))
+	var sources []string
+	for _, m := range metrics {
+		if !slices.Contains(s.Absent, m.name) {
+			continue
+		}
+		if c.Items = append(c.Items, "no "+m.name+", for "+m.gives); m.required {
+			c.Status = Failed
+		} else if c.Status == OK {
+			c.Status = Warning
+		}
+		source := "the kubelets' /metrics/cadvisor"
+		if strings.HasPrefix(m.name, "kube_") {
+			source = "kube-state-metrics"
+		}
+		sources = append(sources, source)
+	}
+	if slices.Sort(sources); sources != nil {
+		c.Fix = "Scrape " + strings.Join(slices.Compact(sources), " and ") + ", and drop none of these in relabelling or an allow list."
+	}
+	if c.Status == Failed && len(matchers) > 0 {
+		c.Fix = "Check that the series have the labels of prometheus.matchers. " + c.Fix
+	}
+	return c
+}
+
+func checkLabels(s *prom.Survey) Check {
+	if len(s.Unlabelled) == 0 {
+		return passed("labels", "Usage has namespace, pod and container.")
+	}
+	return Check{Name: "labels", Status: Failed, Text: "No series of these has all of namespace, pod and container:", Items: s.Unlabelled,
+		Fix: "Keep those labels under their own names in the kubelets' scrape configuration, with honor_labels: true."}
+}
+
+func checkRetention(s *prom.Survey) Check {
+	c := passed("retention", "Usage reaches back %d of the %d days that snug reads.", s.Days, windowDays)
+	if s.Days < daysToLower {
+		c.Status, c.Text = Warning, c.Text+fmt.Sprintf(" Values are raised, but lowering one takes %d.", daysToLower)
+		c.Fix = "Wait if the server is new. Else keep 15 days (--storage.tsdb.retention.time=15d), on a persistent volume."
+	}
+	return c
+}
+
+// checkClusters only warns if the workloads were read, since they then run in one of the clusters.
+func checkClusters(s *prom.Survey, read bool) Check {
+	c := passed("clusters", "No label shows more than one cluster.")
+	for _, name := range slices.Sorted(maps.Keys(s.Clusters)) {
+		if values := s.Clusters[name]; len(values) > 1 {
+			c.Status, c.Items, c.Text = Failed, values, fmt.Sprintf("The server holds %d clusters, by the label %s:", len(values), name)
+			c.Fix = fmt.Sprintf("Choose one in .snug.yaml, like prometheus: {matchers: {%s: %q}}, or list them under clusters.", name, values[len(values)-1])
+			if read {
+				c.Status = Warning
+			}
+			break
+		}
+	}
+	return c
+}
+
+func checkCoverage(workloads Workloads, usage map[size.WorkloadID]*recommend.Usage, err error) Check {
+	switch {
+	case err != nil:
+		return FromError("usage", err, "Mend that first: snug plan fails in the same way.")
+	case len(workloads) == 0:
+		return Check{Name: "usage", Status: Skipped, Text: "No workload is rendered for this cluster.", Fix: "See the check of the repository."}
+	}
+	var without []string
+	for _, id := range slices.SortedFunc(maps.Keys(workloads), size.WorkloadID.Compare) {
+		if !slices.ContainsFunc(workloads[id], func(owner size.WorkloadID) bool { return usage[owner] != nil && len(usage[owner].Containers) > 0 }) {
+			without = append(without, id.String())
+		}
+	}
+	c := passed("usage", "%d of %d rendered workloads have usage.", len(workloads)-len(without), len(workloads))
+	if c.Items = without; without != nil {
+		c.Status, c.Text = Warning, c.Text+" These have none:"
+		c.Fix = "If they run, check that this is their cluster's server, and give their apps the real namespace and release under apps in .snug.yaml."
+	}
+	if len(without) == len(workloads) {
+		c.Status = Failed
+	}
+	return c
+}
+
+// checkUntracked warns only of namespaces that the repository deploys to: every cluster runs more than that.
+func checkUntracked(workloads Workloads, s *prom.Survey) Check {
+	inGit, namespaces := map[size.WorkloadID]bool{}, map[string]bool{}
+	for _, id := range slices.AppendSeq(workloads.owners(), maps.Keys(workloads)) {
+		inGit[id], namespaces[id.Namespace] = true, true
+	}
+	var near, far []string
+	for _, chain := range s.Running {
+		switch top := chain[len(chain)-1]; {
+		case slices.ContainsFunc(chain, func(id size.WorkloadID) bool { return inGit[id] }):
+		case namespaces[top.Namespace]:
+			near = append(near, top.String())
+		default:
+			far = append(far, top.String())
+		}
+	}
+	c := passed("not-in-git", "%d of %d running workloads are missing from Git", len(near)+len(far), len(s.Running))
+	if c.Items = append(near, far...); len(c.Items) > 0 {
+		c.Text += fmt.Sprintf(", %d of them in namespaces that it deploys to", len(near))
+	}
+	if c.Text += "."; near != nil {
+		c.Status, c.Fix = Warning, "If they come from this repository, give their apps the real release under apps in .snug.yaml, or map their operator under kinds."
+	}
+	return c
+}

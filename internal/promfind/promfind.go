@@ -1,0 +1,151 @@
+// Package promfind finds a cluster's Prometheus among its services, and reaches
+// it through the API server's service proxy.
+package promfind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/snug-k8s/snug/recommend/prom"
+)
+
+const (
+	// patience ends the wait for a cluster behind a VPN that is down, or a service that never answers.
+	patience = 30 * time.Second
+	// probes covers the candidates of nearly any cluster in one round.
+	probes = 8
+)
+
+// A Server is a service that has cAdvisor's series.
+type Server struct {
+	Service string // namespace/name:port
+	// Options reach it with the cluster's credentials.
+	Options prom.Options
+}
+
+// Find returns the best of the services that have cAdvisor's series at a time.
+// It prefers one where they fit the matchers, and then one with kube-state-metrics.
+func Find(ctx context.Context, cluster *rest.Config, matchers map[string]string, at time.Time) (Server, error) {
+	found, err := list(ctx, cluster)
+	if err != nil {
+		return Server{}, err
+	}
+	if len(found) == 0 {
+		return Server{}, errors.New("no service looks like Prometheus, Thanos Query or VictoriaMetrics")
+	}
+	base, _, err := rest.DefaultServerUrlFor(cluster)
+	if err != nil {
+		return Server{}, err
+	}
+	transport, err := rest.TransportFor(cluster)
+	if err != nil {
+		return Server{}, err
+	}
+	servers, scores, failures := make([]Server, len(found)), make([]int, len(found)), make([]string, len(found))
+	var group errgroup.Group
+	group.SetLimit(probes)
+	for i, c := range found {
+		servers[i] = Server{c.String(), prom.Options{URL: base.JoinPath(c.path()).String(), Matchers: matchers, Transport: transport}}
+		group.Go(func() error {
+			var err error
+			if scores[i], err = score(ctx, servers[i].Options, at); err != nil {
+				failures[i] = c.String() + " " + err.Error()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // no goroutine returns an error
+	if best := slices.Max(scores); best > 0 {
+		return servers[slices.Index(scores, best)], nil
+	}
+	return Server{}, errors.New(strings.Join(failures, "; "))
+}
+
+func list(ctx context.Context, cluster *rest.Config) ([]candidate, error) {
+	client, err := corev1client.NewForConfig(cluster)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	services, err := client.Services("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("cannot list its services: %w", err)
+	}
+	return candidates(services.Items), nil
+}
+
+// The scores of a server. Zero is of no use.
+const (
+	// withoutMatchers may still serve: remote read takes matchers on external labels, which queries do not see.
+	withoutMatchers = iota + 1
+	usageOnly
+	complete
+)
+
+func score(ctx context.Context, o prom.Options, at time.Time) (int, error) {
+	cadvisor, state, err := ask(ctx, o, at)
+	switch {
+	case err != nil:
+		return 0, err
+	case cadvisor && state:
+		return complete, nil
+	case cadvisor:
+		return usageOnly, nil
+	case len(o.Matchers) == 0:
+		return 0, errors.New("has none of cAdvisor's series")
+	}
+	o.Matchers = nil
+	n, err := score(ctx, o, at)
+	return min(n, withoutMatchers), err
+}
+
+func ask(ctx context.Context, o prom.Options, at time.Time) (cadvisor, state bool, err error) {
+	o.Transport = impatient{o.Transport}
+	reader, err := prom.New(o)
+	if err != nil {
+		return false, false, fmt.Errorf("cannot be asked: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	cadvisor, state, err = reader.Scrapes(ctx, at)
+	// The reader's own remedies are for a URL that a person gave.
+	if refused, ok := errors.AsType[refusal](err); ok {
+		err = refused
+	} else if err != nil {
+		err = errors.New("does not answer as Prometheus does")
+	}
+	return cadvisor, state, err
+}
+
+// An impatient transport fails where the reader would try again, or blame its token.
+type impatient struct{ next http.RoundTripper }
+
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+var refusals = map[int]refusal{
+	http.StatusUnauthorized:       "asks for a login, which the API server does not pass on",
+	http.StatusForbidden:          "is forbidden (your account needs create on services/proxy in that namespace)",
+	http.StatusServiceUnavailable: "has no ready pod that the API server can reach",
+}
+
+func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(request)
+	if err == nil && refusals[resp.StatusCode] != "" {
+		_ = resp.Body.Close()
+		return nil, refusals[resp.StatusCode]
+	}
+	return resp, err
+}

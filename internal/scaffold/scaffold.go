@@ -1,0 +1,174 @@
+// Package scaffold makes the files that a repository needs to start with snug.
+package scaffold
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/examples"
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/config"
+)
+
+// Options say what to make.
+type Options struct {
+	Prometheus string // a URL without secrets, or ""
+	Workflows  bool
+	Gitea      bool
+	// Scan lists the whole repository under a configuration.
+	Scan func(*config.Config) (*gitops.Plan, error)
+}
+
+// A File is one that does not exist yet.
+type File struct {
+	Path string // from the repository's root, with slashes
+	Data []byte
+}
+
+// A Scaffold is what to write. Nothing has been written.
+type Scaffold struct {
+	Files []File
+	// Kept are the files that are there already, in place of new ones.
+	Kept []string
+	// Config and Plan are how the repository will read afterwards.
+	Config *config.Config
+	Plan   *gitops.Plan
+	// Mapped says that the new configuration maps clusters.
+	Mapped bool
+	// Warnings are for a person.
+	Warnings []string
+}
+
+// Make looks at the repository at the root of files.
+func Make(files fs.FS, o Options) (*Scaffold, error) {
+	s := &Scaffold{}
+	existing, _, err := config.Find(files, ".", path.Clean)
+	if err != nil {
+		return nil, err
+	}
+	if s.Config = existing; existing == nil {
+		s.Config = config.Default()
+	}
+	if s.Plan, err = o.Scan(s.Config); err != nil {
+		return nil, err
+	}
+	if existing == nil {
+		err = s.addConfig(o)
+	} else {
+		s.Kept = append(s.Kept, firstOf(files, config.FileName, ".snug.yml"))
+	}
+	if err == nil && o.Workflows {
+		err = s.addWorkflows(files, o.Gitea)
+	}
+	if err == nil && len(s.Files) > 0 {
+		err = s.shield(files)
+	}
+	return s, err
+}
+
+// firstOf returns the first name that exists, or "".
+func firstOf(files fs.FS, names ...string) string {
+	for _, name := range names {
+		if _, err := fs.Lstat(files, name); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+const (
+	configHead = "# snug's settings. Every key is optional: see docs/configuration.md in snug's repository.\nversion: 1\n\n"
+	noURL      = `# Without a URL, snug finds Prometheus through your kubeconfig. Secrets go in SNUG_PROMETHEUS_TOKEN.
+# prometheus: {url: "https://prometheus.example.com"}
+`
+	withURL     = "# Secrets go in SNUG_PROMETHEUS_TOKEN.\nprometheus: {url: %q}\n"
+	mappingHead = `
+# Some apps render the same workloads, so each needs a cluster of its own.
+# The matchers are guesses: use the labels that tell your clusters apart, or give each a prometheus.url.
+`
+	appsHead   = "\n# This list turns discovery off: add new apps here, and remove those that run nowhere.\n"
+	configTail = `
+# Every matching rule applies, and later ones win.
+# rules:
+#   - match: {namespace: "*-staging"}
+#     mode: "off"       # show the numbers and change nothing
+#   - match: {namespace: shop, name: api}
+#     mode: in-place    # with live, the actuator also resizes running pods
+#     live: true
+`
+)
+
+// addConfig loads what it made, and scans again with any mapping.
+func (s *Scaffold) addConfig(o Options) (err error) {
+	text := configHead + noURL
+	if o.Prometheus != "" {
+		text = configHead + fmt.Sprintf(withURL, o.Prometheus)
+	}
+	mapping := s.Plan.Settlement()
+	if s.Mapped = mapping != ""; s.Mapped {
+		text += mappingHead + strings.Replace(mapping, "\napps:\n", "\n"+appsHead+"apps:\n", 1)
+	}
+	data := []byte(text + configTail)
+	if s.Config, err = config.Parse(config.FileName, data); err != nil {
+		return fmt.Errorf("the configuration for this repository would not load (%s): write one by hand, with the lines that snug scan shows", err.Error())
+	}
+	s.Files = append(s.Files, File{config.FileName, data})
+	if !s.Mapped {
+		return nil
+	}
+	before := s.Plan
+	if s.Plan, err = o.Scan(s.Config); err != nil {
+		return err
+	}
+	if lost := len(before.Containers) - len(s.Plan.Containers); lost > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("with the cluster mapping, snug sees %d of the %d containers that it saw without: compare snug scan with what you deploy",
+			len(s.Plan.Containers), len(before.Containers)))
+	}
+	return nil
+}
+
+// workflows are the examples, by the Action's mode.
+var workflows = []struct{ name, mode string }{{"snug.yml", "pr"}, {"snug-review.yml", "review"}}
+
+func (s *Scaffold) addWorkflows(files fs.FS, gitea bool) error {
+	// Gitea and Forgejo read GitHub's directory until their own exists, so creating that would turn workflows off.
+	dir := firstOf(files, ".forgejo/workflows", ".gitea/workflows")
+	if gitea = gitea || dir != ""; dir == "" {
+		dir = ".github/workflows"
+	}
+	for _, w := range workflows {
+		name := path.Join(dir, w.name)
+		if kept := firstOf(files, name, runsMode(files, dir, w.mode)); kept != "" {
+			s.Kept = append(s.Kept, kept)
+			continue
+		}
+		data, err := fs.ReadFile(examples.Files, "workflows/"+w.name)
+		if err != nil {
+			return err
+		}
+		text := strings.Replace(string(data), " Copy it to .github/workflows/.", "", 1)
+		if mode := "          mode: " + w.mode + "\n"; gitea {
+			text = strings.Replace(text, mode, mode+"          forge: gitea\n", 1)
+		}
+		s.Files = append(s.Files, File{name, []byte(text)})
+	}
+	return nil
+}
+
+// runsMode returns a workflow of another name that runs the Action in a mode, or "".
+func runsMode(files fs.FS, dir, mode string) string {
+	names, _ := fs.Glob(files, dir+"/*.y*ml") // the pattern is valid
+	i := slices.IndexFunc(names, func(name string) bool {
+		data, _ := fs.ReadFile(files, name) // what cannot be read runs nothing
+		byDefault := mode == "pr" && !bytes.Contains(data, []byte("mode: "))
+		return bytes.Contains(data, []byte("snug-k8s/snug@")) && (byDefault || bytes.Contains(data, []byte("mode: "+mode)))
+	})
+	if i < 0 {
+		return ""
+	}
+	return names[i]
+}

@@ -1,0 +1,114 @@
+package scaffold
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"github.com/snug-k8s/snug/gitops"
+)
+
+const (
+	argoSkip     = "# +argocd:skip-file-rendering (this is no manifest)\n"
+	sourceIgnore = ".sourceignore"
+	// A source that has any pattern of its own loses Flux's default ones, so a new file repeats those for YAML.
+	fluxDefaults = `# Flux leaves these out by itself only while there is no such file.
+.github/
+.circleci/
+.travis.yml
+.gitlab-ci.yml
+appveyor.yml
+.drone.yml
+cloudbuild.yaml
+codeship-services.yml
+codeship-steps.yml
+.goreleaser.yml
+.sops.yaml
+.flux.yaml
+`
+)
+
+// shield keeps Argo CD and Flux from taking the new files for manifests.
+func (s *Scaffold) shield(files fs.FS) error {
+	if firstOf(files, "kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml") != "" {
+		return nil // they name the files that are applied
+	}
+	argo, flux, err := tools(files)
+	if err != nil {
+		return err
+	}
+	atRoot := slices.ContainsFunc(s.Plan.Apps, func(app gitops.App) bool { return app.Path == "." })
+	// The Application that starts it all is often not in Git, and a comment costs nothing.
+	if argo || atRoot && !flux {
+		for i := range s.Files {
+			s.Files[i].Data = append([]byte(argoSkip), s.Files[i].Data...)
+		}
+	}
+	switch {
+	case atRoot && flux:
+		return s.ignore(files)
+	case atRoot && !argo:
+		s.Warnings = append(s.Warnings, "there are manifests at the repository's root. If Flux or a script applies all YAML there, "+
+			"leave the new files out (for Flux, in "+sourceIgnore+") before you push them")
+	}
+	return nil
+}
+
+// ignore adds a .sourceignore. One that exists is not changed, so it must name the files already.
+func (s *Scaffold) ignore(files fs.FS) error {
+	data, err := fs.ReadFile(files, sourceIgnore)
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if fresh {
+		data = []byte(fluxDefaults)
+	} else if err != nil {
+		return err
+	}
+	var patterns []gitignore.Pattern
+	for line := range strings.Lines(string(data)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			patterns = append(patterns, gitignore.ParsePattern(line, nil))
+		}
+	}
+	var lines string
+	for _, f := range s.Files {
+		if !gitignore.NewMatcher(patterns).Match(strings.Split(f.Path, "/"), false) {
+			lines += "/" + f.Path + "\n"
+		}
+	}
+	switch {
+	case lines == "":
+	case fresh:
+		// It goes first, so that not even a crash leaves the others without it.
+		text := "# Flux applies all YAML below this directory, and these are no manifests.\n" + lines + "\n" + fluxDefaults
+		s.Files = slices.Insert(s.Files, 0, File{sourceIgnore, []byte(text)})
+	default:
+		return fmt.Errorf("nothing was written: Flux applies all YAML below the repository's root, and would fail on the new files. Add these lines to %s, and run again:\n%s", sourceIgnore, lines)
+	}
+	return nil
+}
+
+// tools reports whether any YAML file declares apps for Argo CD, and for Flux.
+func tools(files fs.FS) (argo, flux bool, err error) {
+	err = fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
+		switch ext := path.Ext(name); {
+		case err != nil:
+			return err
+		case d.IsDir() && (d.Name() == ".git" || d.Name() == "node_modules"):
+			return fs.SkipDir
+		case !d.Type().IsRegular() || ext != ".yaml" && ext != ".yml":
+			return nil
+		}
+		data, err := fs.ReadFile(files, name)
+		has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+		argo = argo || has("argoproj.io/") && has("kind: Application")
+		flux = flux || has("kustomize.toolkit.fluxcd.io/v") || has("kind: FluxInstance")
+		return err
+	})
+	return argo, flux, err
+}
