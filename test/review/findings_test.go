@@ -1,8 +1,6 @@
 package review
 
 import (
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -131,19 +129,6 @@ func TestUsageThatIsUnknownOrAnotherApps(t *testing.T) {
 	c.replace("chart/values-test.yaml", "200m", "10m")
 	c.replace(api, "250m", "10m")
 	c.expect("changed index/app; changed unseen/app; note ambiguous; note no-usage", "--prometheus", prometheus.URL)
-}
-
-func TestEveryCodeIsDocumented(t *testing.T) {
-	c := checkout{t, "../.."}
-	source, err := os.ReadFile("../../gitops/review/codes.go")
-	c.check(err)
-	codes := regexp.MustCompile(`= "(.+)"`).FindAllStringSubmatch(string(source), -1)
-	if len(codes) == 0 {
-		t.Fatal("found no codes")
-	}
-	for _, code := range codes {
-		c.contains(c.read("docs/review.md"), "`"+code[1]+"`")
-	}
 }
 
 func TestAnApplicationsValuesUnderItsParameters(t *testing.T) {

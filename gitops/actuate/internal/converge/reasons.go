@@ -8,7 +8,7 @@ type Reason struct {
 	Text string `json:"text"`
 }
 
-// Reason codes. They are part of the JSON output, and docs/actuator.md lists them.
+// Reason codes. They are part of the JSON output, and docs/reasons.md lists them.
 const (
 	CodeBarePod          = "bare-pod"
 	CodeAutoscaler       = "autoscaler"
