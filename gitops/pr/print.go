@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/snug-k8s/snug/internal/markdown"
 	"github.com/snug-k8s/snug/internal/terminal"
@@ -16,15 +15,22 @@ import (
 // of those that would be written.
 func (r *Result) WriteTable(w io.Writer) error {
 	var b strings.Builder
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	if len(r.PullRequests) > 0 {
-		_, _ = fmt.Fprintln(table, "APP\tBRANCH\tOUTCOME\tPULL REQUEST") // a Builder takes every write
-	}
+	rows := []terminal.Row{{Cells: []string{"APP", "BRANCH", "OUTCOME", "PULL REQUEST"}}}
+	var links string
 	for _, p := range r.PullRequests {
-		detail := terminal.Line(p.URL + " " + p.Reason)
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", terminal.Line(p.app()), p.Branch, r.outcome(p), cmp.Or(detail, "-"))
+		detail := p.Reason
+		if p.URL != "" {
+			// A URL that is folded in a cell cannot be opened.
+			detail, links = fmt.Sprintf("#%d %s", p.Number, detail), links+"\n"+terminal.Line(p.URL)
+		}
+		rows = append(rows, terminal.Row{Cells: []string{p.app(), p.Branch, r.outcome(p), cmp.Or(detail, "-")}})
 	}
-	_ = table.Flush()
+	if len(r.PullRequests) > 0 {
+		b.WriteString(terminal.Painter(false).Table(rows))
+	}
+	if links != "" {
+		b.WriteString(links + "\n")
+	}
 	for _, p := range r.previews() {
 		fmt.Fprintf(&b, "\n# %s\n\n%s\n", terminal.Line(p.Title), terminal.Text(p.Text()))
 	}
