@@ -4,6 +4,7 @@ package merged
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ const None = "none"
 var (
 	// A squash merge indents the messages that it joins, or makes a list of them.
 	trailer = regexp.MustCompile(`(?m)^[ \t*-]*Snug-(App|Change): +(.+)$`)
+	// The seal has the version of the trailers above it.
+	laterSeal = regexp.MustCompile(`(?m)^[ \t*-]*Snug-Seal: +v([2-9]|[1-9]\d{1,3}) `)
 	// Git writes the first form; GitHub, GitLab and Gitea keep it.
 	revert = regexp.MustCompile(`(?m)^[ \t*-]*This reverts (?:merge )?commit ([0-9a-f]{40})`)
 	move   = regexp.MustCompile(`^([^=]+)=(.+)->(.+)$`)
@@ -65,7 +68,7 @@ func (c Change) Of(app string, id size.WorkloadID, container string) bool {
 // They are not complete if it is shallow.
 func Read(ctx context.Context, root string) (changes []Change, complete bool, err error) {
 	commits, complete, err := gitrepo.Log(ctx, root, func(message string) bool {
-		return strings.Contains(message, "Snug-Change:") || strings.Contains(message, "This reverts ")
+		return strings.Contains(message, "Snug-") || strings.Contains(message, "This reverts ")
 	})
 	if err != nil {
 		return nil, false, err
@@ -81,6 +84,9 @@ func Read(ctx context.Context, root string) (changes []Change, complete bool, er
 		}
 	}
 	for _, c := range commits {
+		if later := laterSeal.FindStringSubmatch(c.Message); later != nil && !undone(c) {
+			return nil, false, fmt.Errorf("commit %.12s has trailers of version %s, and this snug reads version 1: upgrade snug", c.Hash, later[1])
+		}
 		for _, change := range parse(c) {
 			change.Reverted = undone(c)
 			if !repeats(changes, change) {
