@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,8 +18,8 @@ import (
 // displaces lists, for a flag on the command line, the flags whose variables it
 // takes the place of. Without it, a variable would make the flag an error.
 var displaces = map[string][]string{
-	"prometheus": {"usage", "traces", "plan"},
-	"usage":      {"prometheus", "traces", "plan"},
+	"prometheus": {"usage", "traces"},
+	"usage":      {"prometheus", "traces"},
 	"traces":     {"prometheus", "usage", "at", "app", "namespace"},
 	"resume":     {"git"},
 	"git":        {"resume", "allow-restart", "kubeconfig", "context", "state-namespace", "resize-timeout", "cluster", "prometheus", "usage", "at"},
@@ -70,6 +71,9 @@ func inheritFlags(cmd *cobra.Command, p *process) (inherited []inheritedFlag, er
 	// These mean nothing to a restore of pods. SNUG_APP is refused, as a filter that is ignored would widen it.
 	if git := flags.Lookup("git"); git != nil && !git.Changed && p.getenv(variableOf(cmd, git)) == "" {
 		settled = append(settled, "base", "offline", "strict")
+	}
+	if dryRun, _ := strconv.ParseBool(p.getenv("SNUG_DRY_RUN")); dryRun && cmd.Name() == "write" {
+		err = errors.New("SNUG_DRY_RUN is set, and write has no dry run: use snug plan, or unset that variable")
 	}
 	flags.VisitAll(func(f *pflag.Flag) {
 		variable := variableOf(cmd, f)

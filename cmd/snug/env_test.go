@@ -44,7 +44,7 @@ func TestWhichVariablesApply(t *testing.T) {
 		{"plan --app=", "SNUG_APP=a", ""},
 		{"plan", "SNUG_PROMETHEUS=http://127.0.0.1/?key=secret", "SNUG_PROMETHEUS"},
 		{"plan --usage=file", "SNUG_PROMETHEUS=http://127.0.0.1", ""},
-		{"write --prometheus=http://127.0.0.1", "SNUG_USAGE=file SNUG_PLAN=file", ""},
+		{"write --prometheus=http://127.0.0.1", "SNUG_USAGE=file SNUG_PLAN=file", "SNUG_PLAN=file"},
 		{"backtest --traces=file", "SNUG_PROMETHEUS=http://127.0.0.1 SNUG_APP=a", ""},
 		{"snapshot", "SNUG_OUTPUT=json SNUG_SNAPSHOT_OUTPUT=file", "SNUG_SNAPSHOT_OUTPUT=file"},
 		{"restore --git", "SNUG_CONTEXT=eu SNUG_OFFLINE=true SNUG_NAMESPACE=shop", "SNUG_NAMESPACE=shop SNUG_OFFLINE=true"},
@@ -87,7 +87,8 @@ func TestABadVariableIsNamed(t *testing.T) {
 		{"plan", "SNUG_OUTPUT=yaml", "--output comes from SNUG_OUTPUT"},
 		{"plan", "SNUG_CONFIG=missing.yaml", "--config comes from SNUG_CONFIG"},
 		{"plan", "SNUG_PROMETHEUS=prometheus", "--prometheus comes from SNUG_PROMETHEUS"},
-		// To pass over either would write more than was meant.
+		// To pass over one of these would write more than was meant.
+		{"write " + t.TempDir(), "SNUG_DRY_RUN=true", "write has no dry run"},
 		{"write " + t.TempDir(), "SNUG_PLAN=", "--plan comes from SNUG_PLAN"},
 		{"restore", "SNUG_APP=shop", "--app comes from SNUG_APP"},
 	} {
