@@ -16,7 +16,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 DIST := dist
 RELEASE_FLAGS := -trimpath -buildvcs=false -ldflags='-s -w $(STAMP)'
 
-.PHONY: build image dist demo test test-install test-gitea e2e e2e-kubelet lint
+.PHONY: build image dist demo test test-install test-gitea e2e e2e-kubelet lint test-browser
 
 build:
 	go build -ldflags='$(STAMP)' -o bin/snug ./cmd/snug
@@ -49,6 +49,10 @@ test-gitea:
 	$(TOOL) prometheus
 	go test -tags gitea -count=1 -timeout 20m -run Gitea ./test/lifecycle
 
+# Needs chromium on the PATH, or SNUG_TEST_CHROMIUM.
+test-browser:
+	go test -tags browser -count=1 -v ./test/browser
+
 e2e:
 	$(TOOL) prometheus etcd kube-apiserver kube-controller-manager
 	go test -tags e2e -count=1 -timeout 20m ./test/e2e/...
@@ -60,6 +64,6 @@ e2e-kubelet:
 
 lint:
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "Run gofmt -w on:" $$files; exit 1; }
-	go vet -tags e2e,kubelet,corpus,gitea,install ./...
+	go vet -tags e2e,kubelet,corpus,gitea,install,browser ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run ./...
 	linter=$$($(TOOL) actionlint) && sh tools/actionlint/check.sh "$$linter"

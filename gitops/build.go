@@ -22,13 +22,7 @@ var ErrNoUsage = errors.New("no usage for any workload")
 // Build decides from usage what each container of the repository at the root of
 // fsys should have, and proves the edits that give it that.
 func Build(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
-	if opts.Usage == nil {
-		return nil, errors.New("gitops.Build needs Options.Usage")
-	}
-	if opts.At.IsZero() {
-		opts.At = time.Now().Truncate(time.Second)
-	}
-	inv, err := load(ctx, fsys, opts)
+	inv, err := loadToDecide(ctx, fsys, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +31,20 @@ func Build(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return inv.plan(ctx, usage)
+}
+
+func loadToDecide(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
+	if opts.Usage == nil {
+		return nil, errors.New("deciding needs gitops.Options.Usage")
+	}
+	if opts.At.IsZero() {
+		opts.At = time.Now().Truncate(time.Second)
+	}
+	return load(ctx, fsys, opts)
+}
+
+func (inv *inventory) plan(ctx context.Context, usage map[identity]*recommend.Usage) (*Plan, error) {
 	// A target that turns out not to be editable changes what is worth doing, and why.
 	for {
 		plan, err := inv.decideAll(ctx, usage)
@@ -96,7 +104,7 @@ func (inv *inventory) readUsage(ctx context.Context) (map[identity]*recommend.Us
 // decide returns the workload's entries, as they would be if every edit were possible.
 func (inv *inventory) decide(w *workload, usage *recommend.Usage) []Container {
 	decisions := recommend.Decide(recommend.Input{
-		ID: w.ID, Pod: w.Pod, Usage: usage, Constraints: w.constraints, Now: inv.opts.At,
+		ID: w.ID, Pod: w.Pod, Usage: usage, Constraints: w.constraints, Now: inv.opts.At, Explain: w.explained,
 		Policy: func(container string) recommend.Policy {
 			if i := slices.IndexFunc(w.members, func(m *member) bool { return m.entry.Container == container }); i >= 0 {
 				return w.members[i].policy
@@ -110,6 +118,9 @@ func (inv *inventory) decide(w *workload, usage *recommend.Usage) []Container {
 		entry.Action, entry.History = recommend.Keep, usage
 		if i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == entry.Container }); i >= 0 {
 			entry.adopt(decisions[i])
+			if w.explained {
+				entry.Steps = decisions[i].Steps
+			}
 		}
 		if i := slices.IndexFunc(entry.Reasons, func(r recommend.Reason) bool { return r.Code == recommend.CodeNoUsage }); i >= 0 && usage == nil {
 			entry.Reasons[i].Text += w.namespaceHint(" ")

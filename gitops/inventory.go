@@ -41,6 +41,7 @@ type workload struct {
 	render.Workload
 	app         *render.App
 	selected    bool
+	explained   bool
 	members     []*member
 	constraints recommend.Constraints // of a selected workload, in a plan that edits
 }

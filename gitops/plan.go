@@ -104,6 +104,8 @@ type Container struct {
 	History *recommend.Usage `json:"-"`
 	// Policy is what [Build] decided the container under.
 	Policy recommend.Policy `json:"-"`
+	// Steps is the decision's arithmetic. Only [Explain] sets it.
+	Steps []recommend.Step `json:"-"`
 
 	place string // file:line in a saved plan
 }

@@ -52,6 +52,7 @@ type move struct {
 	heldAlways   bool // the hold is shown even if the gate would have kept the value
 	cause, notes []Reason
 	steps        []Step
+	cleared      []string // the guards that were asked and did not hold it, under Explain
 }
 
 type values struct{ request, limit int64 }
@@ -100,7 +101,9 @@ func (m *move) consider() {
 		}
 		m.coverContainers()
 	}
-	m.due = m.due || m.urgent || m.passes()
+	verdict := m.verdict()
+	m.traceGate(verdict)
+	m.due = m.due || m.urgent || verdict.passes()
 	m.judgeLive()
 	m.guard(guards)
 }
@@ -196,11 +199,6 @@ func (m *move) raises() bool { return m.to.request > m.from.request || m.to.limi
 func (m *move) lowers() bool { return m.to.request < m.from.request || m.to.limit < m.from.limit }
 func (m *move) open() bool   { return m.to != m.from && m.held == nil }
 
-func (m *move) step(f size.Field, name string, amount int64) int64 {
-	m.steps = append(m.steps, Step{f, name, amount})
-	return amount
-}
-
 func reason(code, format string, args ...any) Reason {
 	return Reason{code, fmt.Sprintf(format, args...)}
 }
@@ -238,6 +236,7 @@ func (c *container) decision() Decision {
 	}
 	for _, m := range c.moves {
 		d.Recommended = m.write(d.Recommended, m.recommended)
+		m.traceOutcome()
 		d.Steps = append(d.Steps, m.steps...)
 		notes = append(notes, m.notes...)
 		switch {

@@ -30,6 +30,9 @@ type Input struct {
 	Now time.Time
 	// MinHistory is the covered time needed to lower a value. Zero means seven days.
 	MinHistory time.Duration
+	// Explain gives each of a decision's Steps a text, and adds the steps that
+	// move no number, such as the gate and the guards. It changes no outcome.
+	Explain bool
 }
 
 // An Action is what a decision asks for.
@@ -80,6 +83,16 @@ type Step struct {
 	Name string `json:"name"`
 	// Amount is the value after the step, in millicores or bytes.
 	Amount int64 `json:"amount"`
+	// Text says what the step did, if [Input.Explain] is set.
+	Text string `json:"text,omitempty"`
+}
+
+// Value writes the amount for a person: an estimate of memory is given to the nearest Mi.
+func (s Step) Value() string {
+	if res := s.Field.Resource(); s.Amount%1000 != 0 && s.Amount >= size.Mi {
+		return measured(res, s.Amount)
+	}
+	return s.Field.Resource().Format(s.Amount)
 }
 
 // A Summary is the evidence for a decision. Usage is per pod, not summed over replicas.

@@ -21,38 +21,93 @@ const (
 	responsiveShare = 0.10
 )
 
+// A verdict names the rule of the gate that decided.
+type verdict int
+
+const (
+	unchanged verdict = iota
+	tooClose
+	// The rest pass.
+	outsideBounds
+	firstRequest
+	farEnough
+	farShort
+	oftenShort
+	cramped
+	peakAbove
+	requestShrinks
+	limitShrinks
+)
+
+func (v verdict) passes() bool { return v > tooClose }
+
 // passes reports whether the move is worth making for its own sake.
-func (m *move) passes() bool {
+func (m *move) passes() bool { return m.verdict().passes() }
+
+func (m *move) verdict() verdict {
 	switch {
 	case m.to == m.from:
-		return false
-	case m.outOfBounds(), m.from.request == 0:
-		return true
-	case m.gate == GateAggressive:
-		return m.distance() >= m.pick(fineCPUStep, fineMemoryStep)
-	case m.gate == GateResponsive:
-		return m.distance() >= m.pick(cpuStep, memoryStep)
+		return unchanged
+	case m.outOfBounds():
+		return outsideBounds
+	case m.from.request == 0:
+		return firstRequest
+	case m.gate == GateAggressive, m.gate == GateResponsive:
+		if m.distance() >= m.leastDistance() {
+			return farEnough
+		}
+		return tooClose
 	case m.res == size.CPU:
 		return m.durableCPU()
+	case m.raises() && m.estimate > m.from.request:
+		return peakAbove
 	}
-	return m.raises() && m.estimate > m.from.request || m.shrinks(m.from.request, m.to.request) || m.shrinks(m.from.limit, m.to.limit)
+	return m.durableCut(0)
 }
 
-func (m *move) durableCPU() bool {
-	calm := m.buffered(millis(m.calm))
-	farShort := m.target >= scale(m.from.request, cpuRaiseRatio) && millis(m.p95) > m.from.request
-	oftenShort := millis(min(m.recent, m.usual)) > m.from.request
-	short := m.to.request > m.from.request && (farShort || oftenShort)
-	cramped := m.to.limit > m.from.limit && millis(m.cpu.peak) > scale(m.from.limit, nearLimit)
-	return short || cramped || m.shrinks(m.from.request, max(m.to.request, calm)) || m.shrinks(m.from.limit, max(m.to.limit, calm))
+func (m *move) leastDistance() int64 {
+	if m.gate == GateAggressive {
+		return m.pick(fineCPUStep, fineMemoryStep)
+	}
+	return m.pick(cpuStep, memoryStep)
+}
+
+func (m *move) durableCPU() verdict {
+	switch raised := m.to.request > m.from.request; {
+	case raised && m.target >= scale(m.from.request, cpuRaiseRatio) && millis(m.p95) > m.from.request:
+		return farShort
+	case raised && millis(min(m.recent, m.usual)) > m.from.request:
+		return oftenShort
+	case m.to.limit > m.from.limit && millis(m.cpu.peak) > scale(m.from.limit, nearLimit):
+		return cramped
+	}
+	return m.durableCut(m.calmRequest())
+}
+
+// calmRequest is the most CPU that usage asked for on the last calmDays.
+func (m *move) calmRequest() int64 { return m.buffered(millis(m.calm)) }
+
+// durableCut judges a decrease as if it stopped at least.
+func (m *move) durableCut(least int64) verdict {
+	switch {
+	case m.shrinks(m.from.request, max(m.to.request, least)):
+		return requestShrinks
+	case m.shrinks(m.from.limit, max(m.to.limit, least)):
+		return limitShrinks
+	}
+	return tooClose
 }
 
 // shrinks reports whether a decrease is large both relatively and absolutely.
 func (m *move) shrinks(from, to int64) bool {
+	return to <= scale(from, m.lowerRatio()) && from-to >= m.pick(cpuStep, memoryStep)
+}
+
+func (m *move) lowerRatio() float64 {
 	if m.res == size.CPU {
-		return to <= scale(from, cpuLowerRatio) && from-to >= cpuStep
+		return cpuLowerRatio
 	}
-	return to <= scale(from, memoryLowerRatio) && from-to >= memoryStep
+	return memoryLowerRatio
 }
 
 func (m *move) outOfBounds() bool {

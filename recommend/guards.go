@@ -71,6 +71,7 @@ func (m *move) guard(list []guard) bool {
 			m.held, m.heldAlways = &Reason{g.code, text}, g.always
 			return true
 		}
+		m.traceCleared(g.code)
 	}
 	return false
 }

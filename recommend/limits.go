@@ -37,6 +37,8 @@ func (m *move) shape() {
 	}
 	if m.to.limit != m.from.limit {
 		m.step(m.res.Limit(), "limit", m.to.limit)
+	} else {
+		m.traceKeptLimit()
 	}
 	m.recommended = m.to
 	m.urgent = len(m.cause) > 0 && m.raises()

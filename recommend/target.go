@@ -34,6 +34,7 @@ func (m *move) aim() {
 		m.note(CodeAtMax, "Usage asks for %s of %s, but %s.max is %s. Raise it to allow more.", measured(m.res, amount), label(m.res), m.res, m.res.Format(m.rule.Max))
 		amount = m.step(f, "max", m.rule.Max)
 	}
+	m.traceBounds()
 	m.target = m.step(f, "round", m.rounded(amount))
 	for _, floor := range floors {
 		amount, text := floor.find(m)

@@ -30,6 +30,7 @@ func newDemoCommand(p *process) *cobra.Command {
 		Long: `Demo plans for the built-in example repository, pushes the branches to a temporary Git
 repository, and shows the pull requests. It needs no cluster, server, token or configuration.`,
 		Example: `  snug demo
+  snug demo -o html > demo.html
   snug demo -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -39,13 +40,14 @@ repository, and shows the pull requests. It needs no cluster, server, token or c
 			return o.run(cmd.Context(), p)
 		},
 	}
-	o.addOutputFlag(cmd, formatTable, formatJSON, formatMarkdown)
+	o.addOutputFlag(cmd, formatTable, formatJSON, formatMarkdown, formatHTML)
 	return cmd
 }
 
 func (o *demoOptions) run(ctx context.Context, p *process) error {
-	// The label stays with the text when that is saved, but would break JSON.
-	if o.output == formatJSON {
+	// The label stays with the text when that is saved, but would break JSON. A page has it inside.
+	document := o.output == formatJSON || o.output == formatHTML
+	if o.note = demoLabel; document {
 		p.statusf(demoLabel)
 	} else if _, err := fmt.Fprint(p.stdout, demoLabel, "\n\n"); err != nil {
 		return err
@@ -59,7 +61,7 @@ func (o *demoOptions) run(ctx context.Context, p *process) error {
 	if err := o.print(p, result.Plan); err != nil {
 		return err
 	}
-	if o.output != formatJSON {
+	if !document {
 		if _, err := io.WriteString(p.stdout, o.pullRequests(p, result)); err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ const (
 	formatTable    format = "table"
 	formatJSON     format = "json"
 	formatMarkdown format = "markdown"
+	formatHTML     format = "html"
 )
 
 // commonOptions are the flags that commands share. A command adds the groups
@@ -40,18 +41,21 @@ type commonOptions struct {
 	output     format
 	forNow     bool // usage is neither replayed nor saved, so less of it is read
 
+	asked func(selector string) // hears what is read from Prometheus
+	note  string                // heads the page of -o html
+
 	finder  finder
 	atText  string
 	formats []format
 }
 
-// addFlags adds every common flag.
-func (o *commonOptions) addFlags(cmd *cobra.Command) {
+// addFlags adds every common flag, with more formats for -o if the command has them.
+func (o *commonOptions) addFlags(cmd *cobra.Command, more ...format) {
 	o.addConfigFlags(cmd)
 	o.addUsageFlags(cmd)
 	o.addFinderFlags(cmd)
 	o.addRepositoryFlags(cmd)
-	o.addOutputFlag(cmd, formatTable, formatJSON, formatMarkdown)
+	o.addOutputFlag(cmd, append([]format{formatTable, formatJSON, formatMarkdown}, more...)...)
 }
 
 // addConfigFlags adds --config and --namespace.

@@ -15,6 +15,8 @@ func (o *commonOptions) print(p *process, plan *gitops.Plan) error {
 		return report.JSON(p.stdout, plan)
 	case formatMarkdown:
 		return report.Markdown(p.stdout, plan)
+	case formatHTML:
+		return report.HTML(p.stdout, plan, report.HTMLOptions{Note: o.note})
 	default:
 		return report.Table(p.stdout, plan, report.TableOptions{Color: p.color})
 	}

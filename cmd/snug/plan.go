@@ -20,6 +20,7 @@ func newPlanCommand(p *process) *cobra.Command {
 the edits by rendering again. It writes nothing.`,
 		Example: `  snug plan --prometheus http://localhost:9090
   snug plan --app shop-prod -o markdown
+  snug plan -o html > plan.html
   snug plan -o json > plan.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,7 +30,7 @@ the edits by rendering again. It writes nothing.`,
 			return o.run(cmd.Context(), p)
 		},
 	}
-	o.addFlags(cmd)
+	o.addFlags(cmd, formatHTML)
 	return cmd
 }
 

@@ -31,7 +31,7 @@ take the file with --usage. A snapshot that is more than a day old lowers nothin
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// Elsewhere -o takes a format, and - is a stream.
-			if slices.Contains([]format{"", "-", formatTable, formatJSON, formatMarkdown}, format(o.file)) {
+			if slices.Contains([]format{"", "-", formatTable, formatJSON, formatMarkdown, formatHTML}, format(o.file)) {
 				return usageErrorf("snapshot needs a file to write: give it like -o usage.json.gz")
 			}
 			if err := o.parse(args); err != nil {

@@ -77,7 +77,7 @@ func (o *commonOptions) usageWithStatus(p *process, c *config.Config) gitops.Usa
 }
 
 func (o *commonOptions) readServer(ctx context.Context, opts prom.Options, workloads []size.WorkloadID, end time.Time, progress func(done, total int)) (usageByWorkload, error) {
-	opts.Progress, opts.ForNow = progress, o.forNow
+	opts.Progress, opts.ForNow, opts.Asked = progress, o.forNow, o.asked
 	reader, err := prom.New(opts)
 	if err != nil {
 		return nil, usageError{err}

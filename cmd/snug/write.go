@@ -44,7 +44,7 @@ and exits 1.`,
 			return o.run(cmd.Context(), p)
 		},
 	}
-	o.addFlags(cmd)
+	o.addFlags(cmd, formatHTML)
 	cmd.Flags().StringVar(&o.planFile, "plan", "", "take the values from the JSON plan in `FILE`, or - for standard input")
 	return cmd
 }
@@ -64,6 +64,9 @@ func (o *writeOptions) run(ctx context.Context, p *process) error {
 	}
 	if err := render.Write(w.root, plan.Change().Files); err != nil {
 		return err
+	}
+	if len(plan.Files) > 0 {
+		o.note = "These edits were written to the working tree."
 	}
 	if err := o.print(p, plan); err != nil {
 		return err

@@ -1,5 +1,5 @@
 // Package report prints a plan: as a table for a terminal, as JSON, as
-// Markdown, and as a unified diff.
+// Markdown, as a page for a browser, and as a unified diff.
 package report
 
 import (

@@ -45,6 +45,9 @@ type Options struct {
 	// time. The first call has done 0, and the last of a Read that succeeds has
 	// done equal to total. A Read that falls back to queries starts again at 0.
 	Progress func(done, total int)
+	// Asked, if set, hears each selector before it is read, in PromQL and without
+	// its range. Calls may come at the same time, and may repeat.
+	Asked func(selector string)
 }
 
 // A Reader reads from one server. It is safe for concurrent use.
@@ -54,6 +57,7 @@ type Reader struct {
 	concurrency int
 	forNow      bool
 	report      func(done, total int)
+	asked       func(selector string)
 	following   *following // set only in a Follower's copy
 }
 
@@ -63,7 +67,7 @@ func New(o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{server: server, concurrency: o.Concurrency, forNow: o.ForNow, report: o.Progress}
+	r := &Reader{server: server, concurrency: o.Concurrency, forNow: o.ForNow, report: o.Progress, asked: o.Asked}
 	if r.concurrency <= 0 {
 		r.concurrency = defaultConcurrency
 	}
@@ -109,6 +113,9 @@ type reading struct {
 }
 
 func (r *Reader) readFrom(ctx context.Context, from source, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+	if r.asked != nil {
+		from = overheard{from, r.asked}
+	}
 	rd := &reading{Reader: r, source: from, window: r.following.window(end), wanted: map[size.WorkloadID]bool{}}
 	var namespaces []string
 	for _, id := range workloads {

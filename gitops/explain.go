@@ -1,0 +1,126 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
+	"github.com/snug-k8s/snug/size"
+)
+
+// A Subject is the workload that [Explain] is about.
+type Subject struct {
+	// Choose picks it from those that the options select.
+	Choose func([]size.WorkloadID) (size.WorkloadID, error)
+	// Usage, if set, reads its usage, and leaves only its neighbours' to [Options.Usage].
+	Usage UsageFunc
+}
+
+// Explain is [Build] for one workload, in every app that renders it. Its entries
+// have Steps. Workloads that could share a key with it are decided too, since
+// their needs bear on the edit. Having no usage is a hold here, not an error.
+func Explain(ctx context.Context, fsys fs.FS, opts Options, subject Subject) (*Plan, error) {
+	inv, err := loadToDecide(ctx, fsys, opts)
+	if err != nil {
+		return nil, err
+	}
+	var ids []size.WorkloadID
+	for _, w := range inv.chosen {
+		ids = append(ids, w.ID)
+	}
+	id, err := subject.Choose(ids)
+	if err != nil {
+		return nil, errors.Join(err, inv.unrendered())
+	}
+	inv.constrain()
+	if owners := inv.narrowTo(id); subject.Usage != nil {
+		inv.opts.Usage = splitUsage(owners, subject.Usage, opts.Usage)
+	}
+	usage, err := inv.readUsage(ctx)
+	if err != nil && !errors.Is(err, ErrNoUsage) {
+		return nil, err
+	}
+	whole, err := inv.plan(ctx, usage)
+	if err != nil {
+		return nil, err
+	}
+	return whole.only(ctx, id)
+}
+
+// only returns the entries of one workload. Its edit is their own, unless that
+// needs the neighbours' too, as under a shared key.
+func (p *Plan) only(ctx context.Context, id size.WorkloadID) (*Plan, error) {
+	own := slices.DeleteFunc(slices.Clone(p.Containers), func(c Container) bool { return c.ID() != id })
+	plan, err := p.Subset(ctx, own)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.EqualFunc(own, plan.Containers, func(a, b Container) bool { return a.Proposed == b.Proposed }) {
+		plan.change, plan.Files = p.change, p.Files
+	}
+	plan.Containers, plan.Saving = own, Saving{}
+	plan.total()
+	return plan, nil
+}
+
+// unrendered names the apps whose workloads are unknown, or is nil.
+func (inv *inventory) unrendered() error {
+	var names []string
+	for _, app := range inv.newPlan().Failed() {
+		names = append(names, app.Name)
+	}
+	if names == nil {
+		return nil
+	}
+	return errors.New("these apps do not render, and a scan says why: " + some(names))
+}
+
+// narrowTo keeps, of the chosen workloads, those in an app that renders id or
+// with a value from one of its lines. It returns what to ask for id's usage.
+func (inv *inventory) narrowTo(id size.WorkloadID) (owners []size.WorkloadID) {
+	apps, lines := map[*render.App]bool{}, map[render.Source]bool{}
+	for _, w := range inv.chosen {
+		if w.explained = w.ID == id; w.explained {
+			apps[w.app], owners = true, append(owners, w.owners()...)
+			for _, line := range w.sources() {
+				lines[line] = true
+			}
+		}
+	}
+	inv.chosen = slices.DeleteFunc(inv.chosen, func(w *workload) bool {
+		return !apps[w.app] && !slices.ContainsFunc(w.sources(), func(line render.Source) bool { return lines[line] })
+	})
+	return owners
+}
+
+func (w *workload) sources() []render.Source {
+	var all []render.Source
+	for _, c := range w.Containers {
+		all = slices.AppendSeq(all, maps.Values(c.Sources))
+	}
+	return all
+}
+
+// splitUsage reads some workloads with one function, and the others with another.
+func splitUsage(some []size.WorkloadID, readSome, readOthers UsageFunc) UsageFunc {
+	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
+		all := map[size.WorkloadID]*recommend.Usage{}
+		for i, read := range []UsageFunc{readSome, readOthers} {
+			ids := slices.DeleteFunc(slices.Clone(workloads), func(id size.WorkloadID) bool { return slices.Contains(some, id) != (i == 0) })
+			if len(ids) == 0 {
+				continue
+			}
+			found, err := read(ctx, cluster, ids, end)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(all, found)
+		}
+		return all, nil
+	}
+}
