@@ -57,6 +57,16 @@ func TestEmptyFileIsTheDefault(t *testing.T) {
 	}
 }
 
+func TestBooleansInAnyOfYAMLsSpellings(t *testing.T) {
+	c, err := Parse("f", []byte("rules: [{live: True, jobs: TRUE}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p, _ := c.Policy(size.WorkloadID{}, nil, "app"); p.Live != recommend.LiveOn || !p.Jobs {
+		t.Errorf("got %+v", p)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"rules:\n- mdoe: off":                      `f:2: rules[0]: unknown key "mdoe": did you mean "mode"?`,
@@ -65,6 +75,7 @@ func TestMistakes(t *testing.T) {
 		"rules:\n- memory: {min: 512m}":            "less than 1Mi",
 		"rules:\n- cpu:\n    max: 1\n    min: 2":   "f:4: rules[0].cpu.min: 2 is above max",
 		"rules:\n- match: {name: '['}":             "not a pattern",
+		"rules:\n- match:\n    name: #api":         "f:3: rules[0].match.name: has no value",
 		"rules: {mode: off}":                       "takes a list",
 		"rules:\n- &a {<<: *a}":                    "aliases are expanded",
 		"future: 1\nversion: 2":                    "f:2: version: 2 needs a newer snug",

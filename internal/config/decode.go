@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/snug-k8s/snug/recommend"
 )
 
 // maxNodes stops aliases that expand without end. A rule has about twenty nodes.
@@ -185,6 +187,9 @@ func isScalar(t reflect.Type) bool {
 func setScalar(v reflect.Value, text string) error {
 	if u, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		return u.UnmarshalText([]byte(text))
+	}
+	if v.Type() == reflect.TypeFor[recommend.Live]() {
+		text = strings.ToLower(text) // YAML also spells its booleans True and TRUE
 	}
 	if known := choices[v.Type()]; known != nil && !slices.Contains(known, text) {
 		return fmt.Errorf("%.40q is not a choice: %s", text, suggest(text, known))

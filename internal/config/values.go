@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"reflect"
@@ -73,6 +74,14 @@ func (g *glob) UnmarshalText(text []byte) error {
 		return fmt.Errorf(`%.40q is not a pattern: write it like api or "shop-*"`, text)
 	}
 	*g = glob(text)
+	return nil
+}
+
+// check refuses a key with no value, which would widen its rule to every container.
+func (g *glob) check() error {
+	if *g == "" {
+		return errors.New(`has no value: give a pattern, or "*" to match everything`)
+	}
 	return nil
 }
 
