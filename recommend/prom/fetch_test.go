@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -183,6 +184,27 @@ func TestARefusedQueryIsSplit(t *testing.T) {
 		if diff := difference(want, read(t, limited, api)); diff != "" || refused.Load() == 0 {
 			t.Errorf("%s, after %d refusals:\n%s", name, refused.Load(), diff)
 		}
+	}
+}
+
+func TestAQueryThatTimedOutIsSplitAndNotRepeated(t *testing.T) {
+	var asked sync.Map
+	var refused atomic.Int32
+	api := id("limits/Deployment/api")
+	slow := only(t, "query", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		query := form(r).Get("query")
+		if !regexp.MustCompile(`^[^{]*working_set.*\[\d{7}s:`).MatchString(query) {
+			server.ServeHTTP(w, r)
+			return
+		}
+		if _, again := asked.LoadOrStore(form(r).Encode(), nil); again {
+			t.Errorf("sent again: %s", query)
+		}
+		refused.Add(1)
+		http.Error(w, `{"status":"error","errorType":"timeout","error":"query timed out in expression evaluation"}`, http.StatusServiceUnavailable)
+	})
+	if diff := difference(read(t, prom.Options{URL: server.URL}, api), read(t, slow, api)); diff != "" || refused.Load() == 0 {
+		t.Errorf("after %d refusals:\n%s", refused.Load(), diff)
 	}
 }
 
