@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/snug-k8s/snug/render/internal/drift"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/render/internal/workload"
@@ -52,9 +53,11 @@ func newTargets(n *tree.Node, workloads []workload.Workload) []*target {
 }
 
 func holdOf(n *tree.Node, w workload.Workload) *Note {
-	switch {
-	case n.Hold.Code != "" && (n.Hold.Only == "" || n.Hold.Only == w.ID.Name):
+	switch ignored := drift.Ignores(n.App, w.Holder); {
+	case n.Hold.Code != "":
 		return &Note{n.Hold.Code, n.Hold.Text}
+	case ignored != "":
+		return &Note{CodeNotDeployed, ignored}
 	case w.Unmapped != "":
 		return &Note{CodeUnmappedKind, "snug does not know which pods a " + w.ID.Kind + " runs. Add these lines to .snug.yaml, " +
 			"and check the container's name and the pods' owner against a running pod:\n" + w.Unmapped}

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/remote"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
@@ -155,11 +156,11 @@ func (r *Repo) RemoteHosts() []string { return r.remotes.Hosts() }
 
 func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
 	app := App{Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination, Err: n.Err, Objects: n.Objects, Root: n.Root().Name}
-	if n.Hold.Code != "" && n.Hold.Only == "" {
+	if n.Hold.Code != "" {
 		app.Hold = &Note{n.Hold.Code, n.Hold.Text}
 	}
 	for _, w := range workloads {
-		described := Workload{ID: w.ID, Annotations: workload.Annotations(w.Object), Replicas: workload.Replicas(w.Object), Pod: w.Pod, Pods: w.Pods}
+		described := Workload{ID: w.ID, Annotations: object.Metadata(w.Object, "annotations"), Replicas: workload.Replicas(w.Object), Pod: w.Pod, Pods: w.Pods}
 		for _, c := range w.Containers {
 			t := r.targets[Ref{n.Name, w.ID, c.Name}]
 			sources := map[size.Field]Source{}

@@ -68,7 +68,8 @@ func (d declaration) application(name string, rawSpec any, specAt object.Path) s
 	if err := a.addSources(&app); err != nil {
 		app.Sources, app.Problem = nil, d.problem(name, err).Problem
 	}
-	app.Hold = cmp.Or(a.hold, a.ignoredResources())
+	whole, named := a.ignoredResources()
+	app.Hold, app.Ignored = cmp.Or(a.hold, whole), named
 	return app
 }
 
@@ -94,7 +95,7 @@ func (a *application) addSources(app *spec.App) error {
 		app.Sources = append(app.Sources, translated)
 	}
 	if !anyOurs {
-		a.holdFor(spec.HoldOtherRepository, "it is deployed from %s; run snug in that repository", redact(sources[0].RepoURL))
+		a.holdFor(spec.HoldOtherRepository, "it is deployed from %s; run snug in that repository", spec.PublicURL(sources[0].RepoURL))
 	}
 	return nil
 }
@@ -138,7 +139,7 @@ func (a *application) expand(src appSource, text string) string {
 		"ARGOCD_APP_REVISION_SHORT":         commit[:7],
 		"ARGOCD_APP_REVISION_SHORT_8":       commit[:8],
 		"ARGOCD_APP_SOURCE_PATH":            src.Path,
-		"ARGOCD_APP_SOURCE_REPO_URL":        redact(src.RepoURL),
+		"ARGOCD_APP_SOURCE_REPO_URL":        spec.PublicURL(src.RepoURL),
 		"ARGOCD_APP_SOURCE_TARGET_REVISION": src.TargetRevision,
 	}
 	return os.Expand(text, func(name string) string { return variables[name] })

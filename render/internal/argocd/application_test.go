@@ -180,12 +180,12 @@ func TestIgnoredFields(t *testing.T) {
 	} {
 		kind, field, _ := strings.Cut(rule, " ")
 		s := applicationSpec{IgnoreDifferences: []ignoreRule{{Kind: kind, JSONPointers: []string{field}}}}
-		if s.ignoredResources().Code != "" {
+		if whole, _ := s.ignoredResources(); whole.Code != "" {
 			t.Errorf("%s: held without RespectIgnoreDifferences", rule)
 		}
 		s.SyncPolicy.SyncOptions = []string{"RespectIgnoreDifferences=true"}
-		if got := s.ignoredResources().Code == spec.HoldNotDeployed; got != want {
-			t.Errorf("%s: held is %v", rule, got)
+		if whole, _ := s.ignoredResources(); (whole.Code == spec.HoldNotDeployed) != want {
+			t.Errorf("%s: held is %v", rule, !want)
 		}
 	}
 }

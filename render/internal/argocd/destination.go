@@ -22,7 +22,7 @@ type destination struct {
 // resolve returns the configured cluster, if any, and what the destination is called.
 func (d destination) resolve(env spec.Env) (cluster, called string) {
 	server := strings.TrimRight(d.Server, "/")
-	called = cmp.Or(d.Name, redact(server))
+	called = cmp.Or(d.Name, spec.PublicURL(server))
 	if called == localServer || called == localName {
 		called, server = localName, localServer
 	}

@@ -36,10 +36,10 @@ func (p pathPattern) top() string {
 func (s *set) git(g gitGenerator, outer params) ([]params, error) {
 	patterns := slices.Concat(g.Directories, g.Files)
 	if len(patterns) == 0 {
-		return nil, fmt.Errorf("the git generator for %s has neither directories nor files; add one", redact(g.RepoURL))
+		return nil, fmt.Errorf("the git generator for %s has neither directories nor files; add one", spec.PublicURL(g.RepoURL))
 	}
 	if !slices.ContainsFunc(patterns, func(p pathPattern) bool { return s.mayBeHere(g.RepoURL, p, outer) }) {
-		return nil, fmt.Errorf("its git generator reads another repository, %s; run snug there, or list the apps under apps in .snug.yaml", redact(g.RepoURL))
+		return nil, fmt.Errorf("its git generator reads another repository, %s; run snug there, or list the apps under apps in .snug.yaml", spec.PublicURL(g.RepoURL))
 	}
 	find := s.gitFiles
 	if len(g.Directories) > 0 {

@@ -1,11 +1,12 @@
 package argocd
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/snug-k8s/snug/render/internal/drift"
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
@@ -17,43 +18,26 @@ type ignoreRule struct {
 	JQPathExpressions []string `json:"jqPathExpressions"`
 }
 
-// ignoredResources returns a hold if a sync would keep the cluster's resources in place of Git's.
-func (s applicationSpec) ignoredResources() spec.Hold {
+// ignoredResources returns the rules by which a sync would keep the cluster's resources
+// in place of Git's. One that names no object holds the whole app.
+func (s applicationSpec) ignoredResources() (whole spec.Hold, named []spec.Ignored) {
 	if !slices.Contains(s.SyncPolicy.SyncOptions, "RespectIgnoreDifferences=true") {
-		return spec.Hold{}
+		return spec.Hold{}, nil
 	}
-	var hold spec.Hold
 	for _, rule := range s.IgnoreDifferences {
 		for _, field := range slices.Concat(rule.JSONPointers, rule.JQPathExpressions) {
-			switch {
-			case !coversResources(rule.Kind, field):
-			case hold.Code == "":
-				hold = spec.Hold{Code: spec.HoldNotDeployed, Only: rule.Name, Text: fmt.Sprintf(
-					"ignoreDifferences covers %s of %s and RespectIgnoreDifferences is on, so Argo CD would not apply the change; remove that entry", field, rule.Kind)}
-			case hold.Only != rule.Name:
-				hold.Only = ""
+			if !drift.CoversResources(rule.Kind, field) {
+				continue
 			}
+			text := fmt.Sprintf("ignoreDifferences covers %s of %s and RespectIgnoreDifferences is on, so Argo CD would not apply the change; remove that entry", field, rule.Kind)
+			if rule.Name == "" {
+				whole = cmp.Or(whole, spec.Hold{Code: spec.HoldNotDeployed, Text: text})
+				continue
+			}
+			ignored := spec.Ignored{Text: text}
+			ignored.Target.Name = regexp.QuoteMeta(rule.Name)
+			named = append(named, ignored)
 		}
 	}
-	return hold
-}
-
-var (
-	jqFilter  = regexp.MustCompile(`select\((?:[^()]|\([^()]*\))*\)`)
-	fieldName = regexp.MustCompile(`[A-Za-z]+`)
-	// Both match the names in a path, joined by dots.
-	aboveResources = regexp.MustCompile(`^spec(\.jobTemplate(\.spec)?)?(\.template(\.spec(\.(initC|c)ontainers)?)?)?$`)
-	otherResources = regexp.MustCompile(`(?i)volume|storage|rules|\.env\b`)
-
-	workloadKinds = []string{"*", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Rollout", "DeploymentConfig"}
-)
-
-// coversResources reports whether a JSON pointer or jq path is at, below or above the resources of pods.
-func coversResources(kind, field string) bool {
-	names := fieldName.FindAllString(jqFilter.ReplaceAllString(field, ""), -1)
-	dotted := strings.Join(names, ".")
-	if slices.Contains(names, "resources") {
-		return names[0] == "spec" && kind != "PersistentVolumeClaim" && !otherResources.MatchString(dotted)
-	}
-	return slices.Contains(workloadKinds, kind) && aboveResources.MatchString(dotted)
+	return whole, named
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -60,7 +59,7 @@ func (s appSource) dir() string {
 func (s appSource) label() string { return cmp.Or(s.Chart, s.dir()) }
 
 func (s appSource) remoteLabel() string {
-	url := strings.TrimRight(redact(s.RepoURL), "/")
+	url := strings.TrimRight(spec.PublicURL(s.RepoURL), "/")
 	if s.label() == "." || s.isOCI() && path.Base(url) == s.Chart {
 		return url
 	}
@@ -84,11 +83,6 @@ func (s appSource) remote() *spec.Remote {
 	}
 	return r
 }
-
-var urlSecrets = regexp.MustCompile(`(://)[^/]*@|\?.*`)
-
-// redact takes the credentials and the query out of a URL.
-func redact(url string) string { return urlSecrets.ReplaceAllString(url, "$1") }
 
 func (a *application) source(src appSource) (spec.Source, error) {
 	out := spec.Source{Path: src.dir()}

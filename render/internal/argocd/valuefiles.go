@@ -26,7 +26,7 @@ func (a *application) valueFiles(src appSource, remote bool) ([]spec.Values, err
 		}
 		file, err := a.locate(src, remote, entry)
 		if err != nil {
-			return nil, fmt.Errorf("value file %s: %w", redact(entry), err)
+			return nil, fmt.Errorf("value file %s: %w", spec.PublicURL(entry), err)
 		}
 		file.Optional = src.Helm.IgnoreMissingValueFiles
 		entries = append(entries, file)
@@ -75,7 +75,7 @@ func (a *application) locateIn(lender, src appSource, file string) (spec.Values,
 	case *lender.remote() == *src.remote():
 		return spec.Values{File: file, InRemote: true}, nil
 	}
-	return spec.Values{}, fmt.Errorf("it is kept in another repository, %s; run snug there, and list the chart under apps in .snug.yaml", redact(lender.RepoURL))
+	return spec.Values{}, fmt.Errorf("it is kept in another repository, %s; run snug there, and list the chart under apps in .snug.yaml", spec.PublicURL(lender.RepoURL))
 }
 
 func (a *application) glob(pattern spec.Values) ([]spec.Values, error) {
@@ -118,5 +118,5 @@ func (a *application) skipEncrypted(src appSource, remote bool, entry string) {
 			return
 		}
 	}
-	a.holdFor(spec.HoldUnknownValues, "the encrypted value file %s may set resources; keep those in a plain file", redact(entry))
+	a.holdFor(spec.HoldUnknownValues, "the encrypted value file %s may set resources; keep those in a plain file", spec.PublicURL(entry))
 }

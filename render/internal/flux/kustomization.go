@@ -22,6 +22,7 @@ type kustomizationSpec struct {
 	CommonMetadata          commonMetadata `json:"commonMetadata"`
 	PostBuild               postBuild      `json:"postBuild"`
 	KubeConfig              kubeConfig     `json:"kubeConfig"`
+	Ignore                  []ignoreRule   `json:"ignore"`
 }
 
 func (t *translation) kustomization() error {
@@ -30,7 +31,7 @@ func (t *translation) kustomization() error {
 		return err
 	}
 	t.sendTo(s.KubeConfig)
-	t.app.Namespace = s.TargetNamespace
+	t.app.Namespace, t.app.Ignored = s.TargetNamespace, ignoredResources(s.Ignore)
 	k := s.kustomize()
 	k.Generate = true
 	k.Namespace, k.NamePrefix, k.NameSuffix = s.TargetNamespace, s.NamePrefix, s.NameSuffix
@@ -53,7 +54,7 @@ func (t *translation) kustomization() error {
 
 // deploy makes the manifests at a location the app's source.
 func (t *translation) deploy(at location, src spec.Source) {
-	src.Path, src.Remote = at.path, at.remote
+	src.Path, src.Remote, src.Kustomize.Ignore = at.path, at.remote, at.ignore
 	switch {
 	case at.pinned:
 		t.hold(spec.HoldPinned, "%s follows %s, which an edit to this branch would not reach: run snug on that branch, or point it at this one", at.source, at.remote.Version)
@@ -61,7 +62,7 @@ func (t *translation) deploy(at location, src spec.Source) {
 			src.Remote = nil // it will share these files once it moves on, so edits must reckon with it
 		}
 	case at.remote != nil:
-		t.hold(spec.HoldOtherRepository, "its manifests come from %s: run snug on the repository that holds them", publicURL(at.remote.URL))
+		t.hold(spec.HoldOtherRepository, "its manifests come from %s: run snug on the repository that holds them", spec.PublicURL(at.remote.URL))
 	}
 	t.app.Path, t.app.Sources = shown(src), []spec.Source{src}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/object"
@@ -21,6 +20,7 @@ type location struct {
 	path   string
 	remote *spec.Remote // nil for the files being edited
 	pinned bool         // remote is this repository at another revision
+	ignore string       // the source's own patterns of files to leave out
 }
 
 // A sourceSpec is that of a GitRepository, OCIRepository or HelmRepository.
@@ -28,6 +28,7 @@ type sourceSpec struct {
 	URL      string `json:"url"`
 	Type     string `json:"type"`
 	Insecure bool   `json:"insecure"`
+	Ignore   string `json:"ignore"`
 	Ref      struct {
 		Branch string `json:"branch"`
 		Tag    string `json:"tag"`
@@ -84,10 +85,15 @@ func (t *translation) locate(key object.Key, written string) (location, error) {
 		return t.inBootstrap(key, dir)
 	case err != nil:
 		return location{}, err
-	case key.Kind == "OCIRepository":
-		return t.inOCI(key, s.oci(), dir), nil
 	}
-	return t.inGit(key, s.git(), dir, t.env.IsSelf(s.URL, dir)), nil
+	var at location
+	if key.Kind == "OCIRepository" {
+		at = t.inOCI(key, s.oci(), dir)
+	} else {
+		at = t.inGit(key, s.git(), dir, t.env.IsSelf(s.URL, dir))
+	}
+	at.ignore = s.Ignore
+	return at, nil
 }
 
 func unreadableSource(key object.Key) error {
@@ -151,24 +157,12 @@ func cleanPath(written string) (string, error) {
 	return path.Join(".", path.Clean("/"+written)), nil
 }
 
-var credentials = regexp.MustCompile(`//.*@|[?#].*`)
-
-// publicURL drops the parts of a URL that may hold a token, also from one that does not parse.
-func publicURL(url string) string {
-	return credentials.ReplaceAllStringFunc(url, func(part string) string {
-		if strings.HasPrefix(part, "//") {
-			return "//"
-		}
-		return ""
-	})
-}
-
 // shown returns what to show as the path of an app with this source.
 func shown(src spec.Source) string {
 	if src.Remote == nil {
 		return src.Path
 	}
-	url := strings.TrimSuffix(publicURL(src.Remote.URL), "/")
+	url := strings.TrimSuffix(spec.PublicURL(src.Remote.URL), "/")
 	switch {
 	case src.Remote.Chart != "":
 		return url + "/" + src.Remote.Chart

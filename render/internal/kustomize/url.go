@@ -19,8 +19,6 @@ var (
 	remote = regexp.MustCompile(`(?is)^(git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
 	// download matches what it would download where only a file can stand.
 	download = regexp.MustCompile(`(?i)^https?:`)
-	// secretParts are the parts of a URL that may hold credentials.
-	secretParts = regexp.MustCompile(`[^/]*@|\?.*`)
 
 	// gitHost matches a base's URL up to the repository's path: with a scheme, or as scp writes it.
 	gitHost = regexp.MustCompile(`(?i)^(?:git::)?((?:(?:ssh|https?)://)?(?:[a-z][a-z0-9-]*@)?github\.com[/:]|(?:ssh|https?)://[^/]+/|[a-z][a-z0-9-]*@[^/:]+[/:])`)
@@ -29,8 +27,6 @@ var (
 
 	errBaseURL = errors.New("write it as https://host/repository.git//directory?ref=tag, or keep a copy in the repository")
 )
-
-func redacted(reference string) string { return secretParts.ReplaceAllString(reference, "") }
 
 // namesFile reports whether a reference is plainly that of a file to download.
 func namesFile(reference string) bool {
@@ -44,11 +40,11 @@ func parseBase(reference string) (repository spec.Remote, dir string, err error)
 	address, query, _ := strings.Cut(reference, "?")
 	match := gitHost.FindStringSubmatch(address)
 	if match == nil {
-		return spec.Remote{}, "", fmt.Errorf("%s: %w", redacted(reference), errBaseURL)
+		return spec.Remote{}, "", fmt.Errorf("%s: %w", spec.PublicURL(reference), errBaseURL)
 	}
 	name, dir := splitRepository(address[len(match[0]):])
 	if dir = path.Clean(strings.TrimLeft(dir, "/")); name == "" || !filepath.IsLocal(dir) {
-		return spec.Remote{}, "", fmt.Errorf("%s: %w", redacted(reference), errBaseURL)
+		return spec.Remote{}, "", fmt.Errorf("%s: %w", spec.PublicURL(reference), errBaseURL)
 	}
 	values, _ := url.ParseQuery(query) // what it could parse is all that counts
 	return spec.Remote{Kind: spec.RemoteGit, URL: cloneHost(match[1]) + name, Version: cmp.Or(values.Get("ref"), values.Get("version"))}, dir, nil

@@ -9,11 +9,12 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/snug-k8s/snug/render/internal/manifest"
+	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
 // refuseURL is the error for a URL that [build.localize] cannot replace.
 func refuseURL(file, reference string) error {
-	return fmt.Errorf("%s needs %s, and snug does not fetch for openapi or for a plugin's configuration; keep a copy in the repository", file, redacted(reference))
+	return fmt.Errorf("%s needs %s, and snug does not fetch for openapi or for a plugin's configuration; keep a copy in the repository", file, spec.PublicURL(reference))
 }
 
 // vetKustomization refuses what would make Kustomize run code, download or expand without bound.

@@ -25,6 +25,16 @@ func KeyOf(o *unstructured.Unstructured) Key {
 
 func (k Key) String() string { return k.Kind + " " + k.Name }
 
+// Metadata returns an object's "labels" or "annotations". Unlike GetAnnotations it
+// does not lose them all when one is an unquoted number or boolean.
+func Metadata(o *unstructured.Unstructured, field string) map[string]string {
+	pairs := map[string]string{}
+	for key, value := range Keys("metadata", field).Map(o.Object) {
+		pairs[key] = Text(value)
+	}
+	return pairs
+}
+
 // Index returns objects by key. Of two with one key the later wins, as it does when they are applied.
 func Index(objects []*unstructured.Unstructured) map[Key]*unstructured.Unstructured {
 	index := make(map[Key]*unstructured.Unstructured, len(objects))

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/snug-k8s/snug/render/internal/object"
 )
@@ -23,6 +24,8 @@ type App struct {
 	Inputs []object.Key
 	// Hold says why edits to this repository would not reach it. It still renders.
 	Hold Hold
+	// Ignored says the same of some of its workloads.
+	Ignored []Ignored
 	// Problem says why it cannot be rendered at all.
 	Problem error
 	// Entry, on a root, is its object that deploys the root's own files, as
@@ -33,10 +36,12 @@ type App struct {
 }
 
 // A Hold is a reason not to edit an app. The zero value holds nothing.
-type Hold struct {
-	Code, Text string
-	// Only, unless empty, is the name of the one workload that is held.
-	Only string
+type Hold struct{ Code, Text string }
+
+// Ignored selects objects whose resources the app's tool leaves as they are in the cluster.
+type Ignored struct {
+	Target types.Selector
+	Text   string // what the hold says
 }
 
 // The codes of a [Hold].

@@ -5,15 +5,20 @@ import (
 	"strings"
 )
 
-// secretInURL matches user information, and a query, which may hold a token.
-var secretInURL = regexp.MustCompile(`(//).*@|\?.*`)
+// secretInURL matches user information, whatever characters its password has, and a query or fragment, which may hold a token.
+var secretInURL = regexp.MustCompile(`^([^/@]*//).*@|^[^/@]*:[^/@]*@|[?#].*`)
 
-// String names the remote for people, without any secret in its URL.
-func (r Remote) String() string {
-	url, digest, pinned := strings.Cut(r.URL, "@sha256:")
+// PublicURL returns a URL without the parts that may hold a secret. It need not parse.
+func PublicURL(url string) string {
+	url, digest, pinned := strings.Cut(url, "@sha256:")
 	url = secretInURL.ReplaceAllString(url, "$1")
 	if pinned {
 		url += "@sha256:" + digest
 	}
-	return strings.Join(strings.Fields(url+" "+r.Chart+" "+r.Version), " ")
+	return url
+}
+
+// String names the remote for people, without any secret in its URL.
+func (r Remote) String() string {
+	return strings.Join(strings.Fields(PublicURL(r.URL)+" "+r.Chart+" "+r.Version), " ")
 }

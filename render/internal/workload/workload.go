@@ -108,18 +108,8 @@ func workloadRef(o *unstructured.Unstructured) object.Key {
 
 // recreated reports whether a Job is a hook, which is made anew for each release.
 func recreated(job *unstructured.Unstructured) bool {
-	annotations := Annotations(job)
+	annotations := object.Metadata(job, "annotations")
 	return annotations["helm.sh/hook"] != "" || (annotations["argocd.argoproj.io/hook"] != "" && annotations["argocd.argoproj.io/hook"] != "Skip")
-}
-
-// Annotations returns an object's annotations. Unlike GetAnnotations it does
-// not lose them all when one is an unquoted number or boolean.
-func Annotations(o *unstructured.Unstructured) map[string]string {
-	annotations := map[string]string{}
-	for key, value := range object.Keys("metadata", "annotations").Map(o.Object) {
-		annotations[key] = object.Text(value)
-	}
-	return annotations
 }
 
 func (w *Workload) readPod(at object.Path) {
