@@ -81,3 +81,17 @@ func (v view) at(d *dial, path object.Path) any {
 }
 
 func (v view) read(d *dial) string { return object.Text(v.at(d, d.path)) }
+
+// entries returns every value in the container's resources block, requests first.
+func (t *target) entries() []seed {
+	var entries []seed
+	for _, section := range []string{"requests", "limits"} {
+		object.Walk(object.Keys(section), t.block.Key(section).Get(t.holder.Object), func(p object.Path, value any) bool {
+			if text := object.Text(value); text != "" {
+				entries = append(entries, seed{p, text})
+			}
+			return true
+		})
+	}
+	return entries
+}

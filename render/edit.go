@@ -2,28 +2,13 @@ package render
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
-	"github.com/snug-k8s/snug/size"
+	"github.com/snug-k8s/snug/render/internal/helm"
+	"github.com/snug-k8s/snug/render/internal/memo"
 )
-
-// A need is one dial that should turn, and the search for a place to turn it from.
-type need struct {
-	*dial
-	amount int64
-
-	options     []option // the first is being tried
-	triedDirect bool     // the value that wins today has been an option
-	searched    bool     // options has had the overrides added
-	remedy      string   // what to tell the user if nothing reaches the dial
-	disproved   bool     // an option has failed the proof, which says more than any other obstacle
-	obstacle    *Note    // the most telling reason why an earlier option failed
-}
 
 // An editor is the state of one call of Edit.
 type editor struct {
@@ -35,7 +20,7 @@ type editor struct {
 	needs  []*need
 	extras []*extra
 	holds  map[*target]Note
-	charts sync.Map                   // of func() (*helm.Chart, error), by chartRef
+	charts memo.Map[chartRef, *helm.Chart]
 	noise  map[string]map[string]bool // by app, the places that differ between two renders of the same files
 }
 
@@ -80,69 +65,6 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 			return e.change(proved)
 		}
 	}
-}
-
-func (r Ref) compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.App, other.App), r.Workload.Compare(other.Workload), cmp.Compare(r.Container, other.Container))
-}
-
-func (e *editor) add(w Want) error {
-	t := e.targets[w.Ref]
-	if t == nil {
-		return fmt.Errorf("app %s has no container %s in %s", w.App, w.Container, w.Workload)
-	}
-	if _, twice := e.wants[t]; twice {
-		return fmt.Errorf("container %s of %s in app %s is asked for twice", w.Container, w.Workload, w.App)
-	}
-	if w.Pinned {
-		w.Resources = t.current
-	}
-	e.wants[t] = w
-	if !w.Pinned {
-		e.addResizePolicy(t, w)
-		e.addRetargets(t, w)
-	}
-	changed := t.current.Diff(w.Resources)
-	if len(changed) == 0 {
-		return nil
-	}
-	e.order = append(e.order, t)
-	if note := cmp.Or(t.hold, checkWant(t.current, w.Resources)); note != nil {
-		e.holds[t] = *note
-		return nil
-	}
-	for _, d := range t.dials {
-		if slices.Contains(changed, d.field) {
-			e.needs = append(e.needs, &need{dial: d, amount: w.Resources.Get(d.field)})
-		}
-	}
-	return nil
-}
-
-func checkWant(current, wanted size.Resources) *Note {
-	for _, f := range current.Diff(wanted) {
-		if !wanted.Has(f) {
-			return &Note{CodeInvalidRequest, fmt.Sprintf("%s would be removed, which snug never does: repeat the values that stay", f)}
-		}
-	}
-	if problem := overLimit(wanted); problem != "" {
-		return &Note{CodeInvalidRequest, problem + ": raise the limit too, or ask for less"}
-	}
-	return nil
-}
-
-func overLimit(r size.Resources) string {
-	for _, res := range []size.Resource{size.CPU, size.Memory} {
-		if r.Has(res.Limit()) && r.Get(res.Request()) > r.Get(res.Limit()) {
-			return fmt.Sprintf("the %s request of %s would be above the limit of %s", res, r.Text(res.Request()), r.Text(res.Limit()))
-		}
-	}
-	return ""
-}
-
-// live returns the needs of the containers that are not held.
-func (e *editor) live() []*need {
-	return slices.DeleteFunc(slices.Clone(e.needs), func(n *need) bool { return e.held(n.target) })
 }
 
 func (e *editor) held(t *target) bool {

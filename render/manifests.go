@@ -2,14 +2,13 @@ package render
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/snug-k8s/snug/render/internal/kustomize"
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/render/internal/yamledit"
@@ -103,7 +102,7 @@ func (e *editor) documents(app *tree.Node, o *unstructured.Unstructured) []docum
 // rankDocuments puts first the closest name, then the app's own directory, then the document that has most of the path.
 func rankDocuments(app *tree.Node, docs []document, path object.Path) []document {
 	distance := func(d document) int {
-		if slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return within(src.Path, d.file) }) {
+		if slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return repofs.Within(src.Path, d.file) }) {
 			return 0
 		}
 		return 1
@@ -141,84 +140,4 @@ func locate(n *yamledit.Node, path object.Path) (at object.Path, depth int, ok b
 		}
 	}
 	return at, depth, true
-}
-
-// patchLists returns the lists to which a patch for this app alone can be added.
-func (e *editor) patchLists(app *tree.Node, docs []document) []patchList {
-	var lists []patchList
-	add := func(dir string, own bool) {
-		file, ok := kustomize.File(e.files, dir)
-		if file = e.realPath(file); !ok || !app.Read(file) || !e.mayEdit(app, file) || (!own && e.scope.readByOthers(app, file)) {
-			return
-		}
-		if !slices.ContainsFunc(lists, func(l patchList) bool { return l.name == file }) {
-			lists = append(lists, patchList{file, e.firstDocument(file).Child(yamledit.Key("patches"))})
-		}
-	}
-	for _, src := range app.Sources {
-		if src.Helm == nil && src.Remote == nil {
-			add(src.Path, true)
-		}
-	}
-	for _, doc := range docs {
-		add(path.Dir(doc.file), false) // a kustomization below a generated one
-	}
-	declaration := app.Declaration
-	for _, src := range app.Sources {
-		if src.PatchesAt == nil || declaration == nil {
-			continue
-		}
-		for _, doc := range rankDocuments(app.Parent, e.documents(app.Parent, declaration), src.PatchesAt) {
-			// A patch of the declaration that lacks the list would replace it, not add to it.
-			at, depth, ok := locate(doc.node, src.PatchesAt)
-			if hasList := src.PatchesAt.Get(declaration.Object) != nil; ok && hasList == (depth == len(at)) && e.whyReadOnly(doc.file) == "" {
-				lists = append(lists, patchList{doc.file, yamlPath(doc.node.Path(), at)})
-			}
-		}
-	}
-	return lists
-}
-
-// firstDocument returns the path of the first document that has content.
-func (e *editor) firstDocument(file string) yamledit.Path {
-	if parsed, err := e.parsed.get(file); err == nil {
-		for _, doc := range parsed.Docs() {
-			if doc != nil && doc.Kind == yamledit.MapKind {
-				return doc.Path()
-			}
-		}
-	}
-	return yamledit.Path{yamledit.Doc(0)}
-}
-
-// patchNames returns the names that the object may have when the app's patches
-// run, which is before its own prefix and suffix are added.
-func (e *editor) patchNames(app *tree.Node, o *unstructured.Unstructured, docs []document) []string {
-	name := o.GetName()
-	for _, src := range app.Sources {
-		file, _ := kustomize.File(e.files, src.Path)
-		if parsed, err := e.parsed.get(e.realPath(file)); err == nil {
-			k := parsed.Get(e.firstDocument(e.realPath(file)))
-			edits := cmp.Or(src.Kustomize, &spec.Kustomize{})
-			name = strings.TrimPrefix(name, cmp.Or(edits.NamePrefix, k.Text("namePrefix")))
-			name = strings.TrimSuffix(name, cmp.Or(edits.NameSuffix, k.Text("nameSuffix")))
-		}
-	}
-	names := []string{name}
-	for _, doc := range docs {
-		if !slices.Contains(names, doc.name) {
-			names = append(names, doc.name)
-		}
-	}
-	return names
-}
-
-// distinguishingNamespace returns the object's namespace if the app has its twin in another.
-func distinguishingNamespace(app *tree.Node, o *unstructured.Unstructured) string {
-	for _, other := range app.Objects {
-		if other.GetKind() == o.GetKind() && other.GetName() == o.GetName() && other.GetNamespace() != o.GetNamespace() {
-			return o.GetNamespace()
-		}
-	}
-	return ""
 }

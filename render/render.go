@@ -18,6 +18,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/snug-k8s/snug/render/internal/argocd"
+	"github.com/snug-k8s/snug/render/internal/flux"
+	"github.com/snug-k8s/snug/render/internal/memo"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/remote"
 	"github.com/snug-k8s/snug/render/internal/repofs"
@@ -38,7 +41,7 @@ type Options struct {
 	// AllowRemote reports whether charts and bases may come from a host, given in lower
 	// case and with its port if the URL has one. It also binds the chart URLs in an
 	// index, redirects and token servers, and may be called concurrently. Nil allows all.
-	AllowRemote func(host string) bool `json:"-"`
+	AllowRemote func(host string) bool
 
 	// URLs are the Git URLs of this repository, to tell its apps from those kept
 	// elsewhere. Without any, that is inferred from the paths that apps name.
@@ -83,6 +86,7 @@ type Repo struct {
 	files         *repofs.FS
 	remotes       *remote.Fetcher
 	parsed        *parsedFiles
+	readOnly      memo.Map[string, string] // by file, why it is
 	renderer      *tree.Renderer
 	kinds         []workload.Kind
 	roots         []spec.App
@@ -175,4 +179,22 @@ func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
 		app.Workloads = append(app.Workloads, described)
 	}
 	return app
+}
+
+// Readers returns the names of the apps that are made from a file, given from the
+// repository's root: those that read it, and those that they declare or supply.
+func (r *Repo) Readers(file string) []string {
+	var names []string
+	for _, n := range r.loadedScope().nodes {
+		if n.Read(file) || slices.ContainsFunc(n.Feeders(), func(feeder *tree.Node) bool { return feeder.Read(file) }) {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
+// translators turn the objects of each GitOps tool into apps.
+var translators = []tree.Translator{
+	argocd.Apps,
+	flux.Apps,
 }

@@ -47,7 +47,7 @@ func (s yamlSite) put(d *draft, value literal) {
 	for _, seed := range s.seeds {
 		d.edit(s.name, yamledit.Edit{Path: yamlPath(s.root, seed.path), Value: yamlValue(seed.value)}, false)
 	}
-	edit := yamledit.Edit{Path: yamlPath(s.root, s.path), Value: yamledit.Quantity(value.text), AtAnchor: s.atAnchor}
+	edit := yamledit.Edit{Path: yamlPath(s.root, s.path), Value: yamledit.String(value.text), AtAnchor: s.atAnchor}
 	if value.tree != nil {
 		edit.Value = yamlValue(value.tree)
 	} else if value.bare {

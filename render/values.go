@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/spec"
@@ -115,21 +114,4 @@ func missingSeeds(parsed *yamledit.File, root yamledit.Path, seeds []seed) []see
 		there := parsed.Get(yamlPath(root, s.path))
 		return there != nil && there.Kind != yamledit.NullKind
 	})
-}
-
-func (e *editor) mayEdit(app *tree.Node, file string) bool {
-	return e.whyNotEditable(app, file) == "" && e.mayAlsoRead(app, file) == ""
-}
-
-// whyNotEditable says why a file is not the app's to edit, or returns "".
-func (e *editor) whyNotEditable(app *tree.Node, file string) string {
-	for i, src := range app.Sources {
-		if src.Helm == nil || src.Remote != nil || !strings.Contains("/"+file, "/charts/") || !within(e.realPath(path.Join(src.Path, "charts")), file) {
-			continue
-		}
-		if chart, err := e.chart(app, i); err != nil || chart.Vendored(file) {
-			return "belongs to a vendored chart"
-		}
-	}
-	return e.whyReadOnly(file)
 }

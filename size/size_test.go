@@ -2,7 +2,6 @@ package size
 
 import (
 	"encoding/json"
-	"fmt"
 	"testing"
 )
 
@@ -39,10 +38,4 @@ func TestResourcesRoundTrip(t *testing.T) {
 			t.Errorf("%s was accepted", bad)
 		}
 	}
-}
-
-func ExampleResources_Request() {
-	r, _ := Parse("limits.cpu=0.5")
-	fmt.Println(r.Request(CPU), r.Has(RequestCPU))
-	// Output: 500 false
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/snug-k8s/snug/render/internal/manifest"
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
 )
 
 // A generatorSpec assembles ExternalArtifacts from parts of other sources.
@@ -43,10 +44,6 @@ func (g graft) origin(name string) string {
 	return path.Join(g.from, strings.TrimPrefix(name, g.to))
 }
 
-func within(dir, name string) bool {
-	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
-}
-
 // inArtifact follows a path of an ExternalArtifact back to the source it was copied from.
 func (t *translation) inArtifact(key object.Key, dir string) (location, error) {
 	grafts := t.grafts(key)
@@ -74,9 +71,9 @@ func copyOf(grafts []graft, dir string) (whole graft, found bool) {
 	for _, g := range grafts {
 		next := graft{source: g.source, to: dir}
 		switch {
-		case within(g.to, dir):
+		case repofs.Within(g.to, dir):
 			next.from = g.origin(dir)
-		case within(dir, g.to):
+		case repofs.Within(dir, g.to):
 			below := graft{from: ".", to: dir}.origin(g.to)
 			above, keepsLayout := strings.CutSuffix("/"+g.from, "/"+below)
 			if !keepsLayout {

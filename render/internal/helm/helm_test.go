@@ -159,8 +159,8 @@ func TestInspect(t *testing.T) {
 		t.Fatal(err)
 	}
 	cpu := func(values map[string]any) any { return values["jobs"].(map[string]any)["cpu"] }
-	got := []any{cpu(c.Defaults), cpu(c.Values), c.References, c.ValueFiles, c.Vendored("app/charts/cache/values.yaml"), c.Vendored("worker/values.yaml")}
-	want := []any{1.0, 2.0, [][]string{{"java", "maxMemory"}, {"jobs", "cpu"}}, map[string][]string{"app/values.yaml": nil, "worker/values.yaml": {"jobs"}}, true, false}
+	got := []any{cpu(c.Defaults), cpu(c.Values), c.References, c.Vendored("app/charts/cache/values.yaml"), c.Vendored("worker/values.yaml")}
+	want := []any{1.0, 2.0, [][]string{{"java", "maxMemory"}, {"jobs", "cpu"}}, true, false}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -3,9 +3,7 @@ package helm
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	valueutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -22,9 +20,6 @@ type Chart struct {
 	// References are the sorted keys, named by a template or a schema, whose
 	// last element sounds like a size.
 	References [][]string
-	// ValueFiles maps the real path of each values.yaml that is not vendored to
-	// the key under which its values appear. Of several aliases it has the first.
-	ValueFiles map[string][]string
 
 	vendored []string
 }
@@ -33,7 +28,7 @@ type Chart struct {
 // kept elsewhere, which the next update would overwrite.
 func (c *Chart) Vendored(file string) bool {
 	return slices.ContainsFunc(c.vendored, func(dir string) bool {
-		return file == dir || strings.HasPrefix(file, dir+"/")
+		return repofs.Within(dir, file)
 	})
 }
 
@@ -50,7 +45,7 @@ func Inspect(fsys *repofs.FS, src spec.Source) (found *Chart, err error) {
 	if err != nil {
 		return nil, err
 	}
-	found = &Chart{ValueFiles: map[string][]string{}}
+	found = &Chart{}
 	if found.Defaults, err = valueutil.CoalesceValues(r.chart, nil); err != nil {
 		return nil, valuesError(src.Path, err)
 	}
@@ -65,10 +60,6 @@ func Inspect(fsys *repofs.FS, src spec.Source) (found *Chart, err error) {
 	slices.Sort(found.vendored)
 	eachChart(r.chart, nil, func(c *chart.Chart, key []string) {
 		found.References = append(found.References, references(c, key)...)
-		file, err := fsys.Resolve(path.Join(r.origin(c).dir, "values.yaml"))
-		if _, seen := found.ValueFiles[file]; err == nil && !seen && !r.origin(c).vendored {
-			found.ValueFiles[file] = key
-		}
 	})
 	slices.SortFunc(found.References, slices.Compare)
 	found.References = slices.CompactFunc(found.References, slices.Equal)

@@ -1,4 +1,4 @@
-// Package memo remembers what was computed from a text, in bounded memory.
+// Package memo remembers what was computed: from a text, in bounded memory, or for a key, for good.
 package memo
 
 import "sync"

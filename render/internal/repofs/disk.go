@@ -5,35 +5,26 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/snug-k8s/snug/render/internal/memo"
 )
 
 // disk asks the underlying file system each question once. It takes real paths.
 type disk struct {
 	fsys  fs.FS
-	infos answers[fs.FileInfo]
-	links answers[string]
-	dirs  answers[[]fs.DirEntry]
-	files answers[[]byte]
-}
-
-type answers[T any] struct{ byPath sync.Map }
-
-func (a *answers[T]) get(name string, ask func() (T, error)) (T, error) {
-	answer, ok := a.byPath.Load(name)
-	if !ok {
-		answer, _ = a.byPath.LoadOrStore(name, sync.OnceValues(ask))
-	}
-	return answer.(func() (T, error))()
+	infos memo.Map[string, fs.FileInfo]
+	links memo.Map[string, string]
+	dirs  memo.Map[string, []fs.DirEntry]
+	files memo.Map[string, []byte]
 }
 
 func (d *disk) lstat(name string) (fs.FileInfo, error) {
-	return d.infos.get(name, func() (fs.FileInfo, error) { return fs.Lstat(d.fsys, name) })
+	return d.infos.Get(name, func() (fs.FileInfo, error) { return fs.Lstat(d.fsys, name) })
 }
 
 func (d *disk) readLink(name string) (string, error) {
-	return d.links.get(name, func() (string, error) {
+	return d.links.Get(name, func() (string, error) {
 		target, err := fs.ReadLink(d.fsys, name)
 		if path.IsAbs(filepath.ToSlash(target)) || filepath.VolumeName(target) != "" {
 			return "", ErrOutside
@@ -43,7 +34,7 @@ func (d *disk) readLink(name string) (string, error) {
 }
 
 func (d *disk) readDir(name string) ([]fs.DirEntry, error) {
-	return d.dirs.get(name, func() ([]fs.DirEntry, error) {
+	return d.dirs.Get(name, func() ([]fs.DirEntry, error) {
 		// Opening a named pipe would block.
 		if info, err := d.lstat(name); err == nil && !info.IsDir() {
 			return nil, fs.ErrInvalid
@@ -54,7 +45,7 @@ func (d *disk) readDir(name string) ([]fs.DirEntry, error) {
 }
 
 func (d *disk) readFile(name string) ([]byte, error) {
-	return d.files.get(name, func() ([]byte, error) {
+	return d.files.Get(name, func() ([]byte, error) {
 		info, err := d.lstat(name)
 		switch {
 		case err != nil:

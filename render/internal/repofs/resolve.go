@@ -49,3 +49,8 @@ func (f *FS) Resolve(name string) (string, error) {
 	}
 	return resolved, nil
 }
+
+// Within reports whether a clean path is dir, or lies below it.
+func Within(dir, name string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}

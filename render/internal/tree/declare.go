@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -161,44 +160,3 @@ func (g *growth) child(d declaration, app spec.App) *Node {
 }
 
 func isLocal(src spec.Source) bool { return src.Remote == nil }
-
-// Unique returns name, numbered if it is taken, and marks the result as taken.
-func Unique(name string, taken map[string]bool) string {
-	unique := name
-	for n := 2; taken[unique]; n++ {
-		unique = fmt.Sprintf("%s-%d", name, n)
-	}
-	taken[unique] = true
-	return unique
-}
-
-// A pool holds every object rendered so far, for declarations that refer to one.
-type pool map[object.Key][]declaration
-
-func (p pool) add(n *Node, o *unstructured.Unstructured) {
-	key := object.KeyOf(o)
-	p[key] = append(p[key], declaration{n, o})
-}
-
-// find prefers the asker's own object, then one from the same root, which stands
-// for a cluster. Failing that it takes what other roots agree on, and near is false.
-func (p pool) find(asker *Node, key object.Key) (found declaration, near bool) {
-	all := p[key]
-	if i := slices.IndexFunc(all, func(d declaration) bool { return d.parent == asker }); i >= 0 {
-		return all[i], true
-	}
-	if i := slices.IndexFunc(all, func(d declaration) bool { return d.parent.Root() == asker.Root() }); i >= 0 {
-		return all[i], true
-	}
-	for _, d := range all {
-		otherCluster := d.parent.Cluster != "" && asker.Cluster != "" && d.parent.Cluster != asker.Cluster
-		switch {
-		case otherCluster, d.parent.Root().Witness && !asker.Root().Witness:
-		case found.object == nil:
-			found = d
-		case !reflect.DeepEqual(found.object.Object, d.object.Object):
-			return declaration{}, false
-		}
-	}
-	return found, false
-}

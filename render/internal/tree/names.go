@@ -2,6 +2,7 @@ package tree
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -52,3 +53,13 @@ var nameForms = []func(*Node) string{
 
 // place names the root that an app descends from, which is usually a cluster or an environment.
 func place(n *Node) string { return cmp.Or(n.Root().Destination, n.Root().Name) }
+
+// Unique returns name, numbered if it is taken, and marks the result as taken.
+func Unique(name string, taken map[string]bool) string {
+	unique := name
+	for n := 2; taken[unique]; n++ {
+		unique = fmt.Sprintf("%s-%d", name, n)
+	}
+	taken[unique] = true
+	return unique
+}

@@ -30,7 +30,7 @@ func at(text string) Path {
 func quantities(args ...string) []Edit {
 	var edits []Edit
 	for i := 0; i < len(args); i += 2 {
-		edits = append(edits, Edit{Path: at(args[i]), Value: Quantity(args[i+1])})
+		edits = append(edits, Edit{Path: at(args[i]), Value: String(args[i+1])})
 	}
 	return edits
 }
@@ -87,8 +87,8 @@ var applyCases = []struct {
 	{"a new key does not leak", "a: &r\n  k: 1m\nb: *r\nc:\n  <<: *r\n  z: 1\n", q("a.l", "2m"), "a: &r\n  k: 1m\n  l: 2m\nb:\n  k: 1m\nc:\n  k: 1m\n  z: 1\n"},
 	{"anchor defined twice", "a: &r 1m\nb: *r\nc: &r 2m\nd: *r\n", q("c", "3m"), "a: &r 1m\nb: *r\nc: &r 3m\nd: 2m\n"},
 	{"pinned text", "a: &v |\n  k: 1m\nb: *v\n", q("a.#0.k", "2m"), "a: &v |\n  k: 2m\nb: |\n  k: 1m\n"},
-	{"at the anchor", "a: &r\n  k: 1m\nb: *r\nc: {<<: *r}\n", []Edit{{Path: at("c.k"), Value: Quantity("2m"), AtAnchor: true}}, "a: &r\n  k: 2m\nb: *r\nc: {<<: *r}\n"},
-	{"at the anchor in text", "a: &v |\n  k: &q 1m\n  l: *q\nb: *v\n", []Edit{{Path: at("b.#0.l"), Value: Quantity("2m"), AtAnchor: true}}, "a: &v |\n  k: &q 2m\n  l: *q\nb: *v\n"},
+	{"at the anchor", "a: &r\n  k: 1m\nb: *r\nc: {<<: *r}\n", []Edit{{Path: at("c.k"), Value: String("2m"), AtAnchor: true}}, "a: &r\n  k: 2m\nb: *r\nc: {<<: *r}\n"},
+	{"at the anchor in text", "a: &v |\n  k: &q 1m\n  l: *q\nb: *v\n", []Edit{{Path: at("b.#0.l"), Value: String("2m"), AtAnchor: true}}, "a: &v |\n  k: &q 2m\n  l: *q\nb: *v\n"},
 }
 
 func TestApply(t *testing.T) {

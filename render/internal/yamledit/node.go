@@ -1,12 +1,9 @@
 package yamledit
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
-
-	yaml "go.yaml.in/yaml/v3"
 )
 
 // File is a parsed file. It never changes, and is safe for concurrent use.
@@ -186,28 +183,4 @@ func (s *syntax) held() *source {
 		}
 	})
 	return s.inner
-}
-
-// Decode stores the resolved node in v as go.yaml.in/yaml/v3 does, by `yaml` field tags.
-// A nil node leaves v as it is.
-func (n *Node) Decode(v any) error {
-	if n == nil {
-		return nil
-	}
-	if err := n.resolved().Decode(v); err != nil {
-		return fmt.Errorf("reading %s: %w", n.Path(), err)
-	}
-	return nil
-}
-
-func (n *Node) resolved() *yaml.Node {
-	o := n.tree.origin
-	y := &yaml.Node{Kind: o.Kind, Style: o.Style, Tag: o.Tag, Value: o.Value, Line: n.Line}
-	for _, child := range n.children {
-		if n.Kind == MapKind {
-			y.Content = append(y.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: child.Key, Line: child.Line})
-		}
-		y.Content = append(y.Content, child.resolved())
-	}
-	return y
 }

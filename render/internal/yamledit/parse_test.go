@@ -42,18 +42,10 @@ func TestWalk(t *testing.T) {
 	}
 }
 
-func TestDecodeAndCopy(t *testing.T) {
-	f := mustParse(t, "a: &r {k: 1, l: ['x']}\nb: {<<: *r, k: 2, k: 3}\n")
-	var got struct {
-		K int
-		L []string
-	}
-	if err := f.Get(at("b")).Decode(&got); err != nil || fmt.Sprint(got) != "{3 [x]}" {
-		t.Errorf("got %v, %v", got, err)
-	}
-	out, err := Apply(nil, one("c", FromNode(f.Get(at("b")))))
-	if want := "c:\n  k: 3\n  l:\n    - 'x'\n"; err != nil || string(out) != want {
-		t.Errorf("got %q, %v", out, err)
+func TestTheLastOfTwoKeysWinsOverAMerge(t *testing.T) {
+	b := mustParse(t, "a: &r {k: 1, l: x}\nb: {<<: *r, k: 2, k: 3}\n").Get(at("b"))
+	if got := b.Text("k") + b.Text("l"); got != "3x" {
+		t.Errorf("got %s", got)
 	}
 }
 

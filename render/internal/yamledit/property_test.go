@@ -153,7 +153,7 @@ func TestEditsGiveTheWantedTree(t *testing.T) {
 			var path Path
 			value := a.pick("250m", "1", "0.5")
 			want, path = a.setAny(want, value)
-			edits = append(edits, Edit{Path: root.Child(path...), Value: Quantity(value)})
+			edits = append(edits, Edit{Path: root.Child(path...), Value: String(value)})
 		}
 		out, err := Apply([]byte(text), edits)
 		if err != nil {
@@ -178,7 +178,7 @@ func TestOnlyTheValueChanges(t *testing.T) {
 		var edits []Edit
 		f.Walk(func(n *Node) bool {
 			if len(n.Value) == len("10001m") && n.Value[0] == '1' && a.below(2) == 0 {
-				edits = append(edits, Edit{Path: n.Path(), Value: Quantity("7Mi"), AtAnchor: true})
+				edits = append(edits, Edit{Path: n.Path(), Value: String("7Mi"), AtAnchor: true})
 				want = strings.Replace(want, n.Value, "7Mi", 1)
 			}
 			return true

@@ -70,10 +70,6 @@ func (v Value) get() *tree {
 	return v.tree
 }
 
-// Quantity is a Kubernetes quantity. It keeps the quoting of the scalar it
-// replaces, but a bare number is quoted, as the API server returns it.
-func Quantity(text string) Value { return String(text) }
-
 // Plain is written as it is, inside the quotes of the scalar it replaces, if any.
 func Plain(text string) Value {
 	t := &tree{kind: ScalarKind, text: text, adapts: true}
@@ -83,7 +79,8 @@ func Plain(text string) Value {
 	return Value{t}
 }
 
-// String is a string. It keeps the quoting of the scalar it replaces, and is quoted where it must be.
+// String is a string. It keeps the quoting of the scalar it replaces, and is quoted where it must be:
+// so a quantity that is a bare number is written as the API server returns it.
 func String(s string) Value {
 	t := &tree{kind: ScalarKind, text: s, adapts: true}
 	if looksTyped(s) || !safeBare(s, false) {
@@ -113,14 +110,6 @@ func List(items ...Value) Value {
 		t.entries = append(t.entries, entry{value: item.get()})
 	}
 	return Value{t}
-}
-
-// FromNode is a copy of n, which may be of any file, with aliases and merge keys resolved. Nil gives null.
-func FromNode(n *Node) Value {
-	if n == nil {
-		return Value{}
-	}
-	return Value{n.tree}
 }
 
 // find gives the position of a key, or -1.

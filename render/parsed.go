@@ -4,25 +4,21 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
 
+	"github.com/snug-k8s/snug/render/internal/memo"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/yamledit"
 )
 
 // parsedFiles parses each file of the untouched repository at most once.
 type parsedFiles struct {
-	files    *repofs.FS
-	byPath   sync.Map // of func() (*yamledit.File, error)
-	docs     sync.Map // of func() map[string][]document
-	readOnly sync.Map // of string
+	files  *repofs.FS
+	byPath memo.Map[string, *yamledit.File]
+	docs   memo.Map[string, map[string][]document]
 }
 
 func (p *parsedFiles) get(file string) (*yamledit.File, error) {
-	parse, _ := p.byPath.LoadOrStore(file, sync.OnceValues(func() (*yamledit.File, error) {
+	return p.byPath.Get(file, func() (*yamledit.File, error) {
 		data, err := p.files.ReadFile(file)
 		if err != nil {
 			return nil, err
@@ -32,8 +28,7 @@ func (p *parsedFiles) get(file string) (*yamledit.File, error) {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 		return parsed, nil
-	}))
-	return parse.(func() (*yamledit.File, error))()
+	})
 }
 
 // A document is a manifest, or a merge patch, that may describe a rendered object.
@@ -49,14 +44,14 @@ const operationKind = "(operation)"
 
 // documents returns those in a file, embedded ones included, by kind.
 func (p *parsedFiles) documents(file string) map[string][]document {
-	index, _ := p.docs.LoadOrStore(file, sync.OnceValue(func() map[string][]document {
+	index, _ := p.docs.Get(file, func() (map[string][]document, error) { // a file that does not parse has none
 		data, err := p.files.ReadFile(file)
 		if err != nil || !(bytes.Contains(data, []byte("metadata")) || bytes.Contains(data, []byte("/spec/"))) || isTemplate(file, data) {
-			return nil
+			return nil, err
 		}
 		parsed, err := p.get(file)
 		if err != nil {
-			return nil
+			return nil, err
 		}
 		docs := map[string][]document{}
 		parsed.Walk(func(n *yamledit.Node) bool {
@@ -70,41 +65,19 @@ func (p *parsedFiles) documents(file string) map[string][]document {
 			}
 			return n.Key != "template" && n.Key != "openAPIV3Schema"
 		})
-		return docs
-	}))
-	return index.(func() map[string][]document)()
+		return docs, nil
+	})
+	return index
 }
 
-var (
-	generatedMark = regexp.MustCompile(`(?im)^\W*#.*(do not edit|(code|auto|automatically|manifest was|file (is|was))[- ]?generated)`)
-	helmOutput    = regexp.MustCompile(`(?m)^# Source: \S+/templates/`)
-	sopsMark      = regexp.MustCompile(`(?m)^\s*"?(sops"?:|sops_mac=)`)
-)
-
-// headerSize is how much of a file may hold the comment that marks it as generated.
-const headerSize = 512
-
-// whyReadOnly says why a person would not edit the file, or returns "".
-func (r *Repo) whyReadOnly(file string) string {
-	why, known := r.parsed.readOnly.Load(file)
-	if !known {
-		data, _ := r.files.ReadFile(file) // a file that cannot be read fails when it is edited
-		why, _ = r.parsed.readOnly.LoadOrStore(file, markedReadOnly(file, data))
+// firstDocument returns the path of the first document that has content.
+func (e *editor) firstDocument(file string) yamledit.Path {
+	if parsed, err := e.parsed.get(file); err == nil {
+		for _, doc := range parsed.Docs() {
+			if doc != nil && doc.Kind == yamledit.MapKind {
+				return doc.Path()
+			}
+		}
 	}
-	return why.(string)
-}
-
-func markedReadOnly(file string, data []byte) string {
-	header := data[:min(len(data), headerSize)]
-	switch {
-	case slices.Contains(strings.Split(file, "/"), "vendor"):
-		return "is vendored"
-	case generatedMark.Match(header):
-		return "says that it is generated"
-	case helmOutput.Match(header):
-		return `is the output of helm template (remove its "# Source:" comments if it is kept by hand)`
-	case bytes.Contains(data, []byte("ENC[")) && sopsMark.Match(data):
-		return "is encrypted"
-	}
-	return ""
+	return yamledit.Path{yamledit.Doc(0)}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/render/internal/yamledit"
@@ -31,7 +32,7 @@ func (e *editor) bumps(settings []*setting) (map[*setting]bump, error) {
 			}
 			packaged := func(file string) bool {
 				isDefaults := func(v spec.Values) bool { return e.realPath(v.File) == file }
-				return app.Read(file) && (within(e.realPath(src.Path), file) || slices.ContainsFunc(src.Helm.Defaults, isDefaults))
+				return app.Read(file) && (repofs.Within(e.realPath(src.Path), file) || slices.ContainsFunc(src.Helm.Defaults, isDefaults))
 			}
 			if !slices.ContainsFunc(touched(s.site), packaged) {
 				continue

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -75,7 +76,7 @@ func (e *editor) openings(n *need, templates string) []opening {
 	var named, templated []opening
 	for _, file := range n.node.Reads {
 		data, err := e.files.ReadFile(file)
-		if err != nil || !within(templates, file) || !e.mayEdit(n.node, file) {
+		if err != nil || !repofs.Within(templates, file) || !e.mayEdit(n.node, file) {
 			continue
 		}
 		for i, c := range containerLines(data) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snug-k8s/snug/render/internal/kustomize"
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/tree"
 )
@@ -86,7 +87,7 @@ func namedPaths(n *tree.Node) []string {
 // mayAlsoRead returns an app that does not render and that might use one of this app's files.
 func (e *editor) mayAlsoRead(app *tree.Node, file string) string {
 	own := slices.ContainsFunc(app.Sources, func(src spec.Source) bool {
-		return src.Remote == nil && within(src.Path, file) || lastValuesFile(src) == file
+		return src.Remote == nil && repofs.Within(src.Path, file) || lastValuesFile(src) == file
 	})
 	// A root's own files are what such an app deploys, and what the user asked to have sized.
 	if !app.Read(file) || (own && app.Parent == nil) {

@@ -1,0 +1,73 @@
+package discover
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/repofs"
+	"github.com/snug-k8s/snug/render/internal/spec"
+)
+
+var environmentValues = regexp.MustCompile(`^(?:values[-._](.+)|(.+)[-._]values)\.ya?ml$`)
+
+// valuesFolders hold one values file for each environment, inside a chart.
+var valuesFolders = []string{"values", "env", "envs", "environments"}
+
+// environment returns "prod" for values-prod.yaml, values/prod.yaml and their like, else "".
+func environment(file string) string {
+	m := environmentValues.FindStringSubmatch(path.Base(file))
+	if name := strings.TrimSuffix(path.Base(file), path.Ext(file)); m == nil && name != "values" && slices.Contains(valuesFolders, path.Base(path.Dir(file))) {
+		return name
+	}
+	if m == nil {
+		return ""
+	}
+	return m[1] + m[2]
+}
+
+// addChart adds one app for each environment's values file or, without any, one for the chart's defaults.
+func (w *walker) addChart(dir string) {
+	meta := ReadChart(w.files, dir)
+	if meta.Type == "library" {
+		return
+	}
+	for _, dependency := range meta.Dependencies {
+		if local, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
+			w.referenced[path.Join(dir, local)] = true
+		}
+	}
+	release := func(values ...spec.Values) spec.App {
+		helm := &spec.Helm{Release: meta.Name, Namespace: "default", Values: values}
+		return spec.App{Path: dir, Sources: []spec.Source{{Path: dir, Helm: helm}}}
+	}
+	before := len(w.found)
+	for _, folder := range append([]string{"."}, valuesFolders...) {
+		for _, file := range Files(w.files, path.Join(dir, folder), ".yaml", ".yml") {
+			if environment(file) != "" {
+				w.found = append(w.found, release(spec.Values{File: file}))
+			}
+		}
+	}
+	if len(w.found) == before {
+		w.found = append(w.found, release())
+	}
+}
+
+// A Chart is what discovery needs of a Chart.yaml.
+type Chart struct {
+	Name, Type   string
+	Dependencies []struct{ Repository string }
+}
+
+// ReadChart reads a chart's metadata. A broken file is left for rendering to report.
+func ReadChart(files *repofs.FS, dir string) Chart {
+	chart := Chart{Name: "release"}
+	if data, err := files.ReadFile(path.Join(dir, "Chart.yaml")); err == nil {
+		_ = yaml.Unmarshal(data, &chart)
+	}
+	return chart
+}

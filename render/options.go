@@ -1,0 +1,155 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/snug-k8s/snug/render/internal/spec"
+	"github.com/snug-k8s/snug/render/internal/tree"
+	"github.com/snug-k8s/snug/size"
+)
+
+// An option is a place from which a dial might be turned. Only a probe can tell.
+type option struct {
+	site   site
+	suffix string
+	// mayShare accepts the place even if it sizes other containers of the app, because none is better.
+	mayShare bool
+	restates bool
+	traced   bool // it is the value that wins today
+}
+
+// probeSuffix returns the unit for a probe that replaces no value.
+func probeSuffix(f size.Field) string {
+	if f.Resource() == size.CPU {
+		return "m"
+	}
+	return "Mi"
+}
+
+// supplyOptions gives each need something to try: the value that wins today, if
+// that is the container's alone, and else the overrides. It holds those with nothing left.
+func (e *editor) supplyOptions(ctx context.Context) error {
+	var apps []*tree.Node
+	lacking := map[*tree.Node][]*need{}
+	for _, n := range e.live() {
+		if len(n.options) > 0 || n.searched {
+			continue
+		}
+		if direct, ok := e.direct(n); ok && !n.triedDirect && e.alone(n) && !e.isDefault(n) {
+			n.options, n.triedDirect = withAlias(direct), true
+			continue
+		}
+		if lacking[n.node] == nil {
+			apps = append(apps, n.node)
+		}
+		lacking[n.node] = append(lacking[n.node], n)
+	}
+	if err := e.prepareLayers(ctx, apps); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, app := range apps {
+		group.Go(func() error { return e.addOverrides(ctx, app, lacking[app]) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, n := range e.live() {
+		if len(n.options) == 0 {
+			n.blockedBy(CodeNoSource, "no value or override in this repository reaches %s: %s", n.field, cmp.Or(n.remedy, "its template or generator does not let it be set, so change that, or patch the result"))
+			e.hold(n.target, *n.obstacle)
+		}
+	}
+	return nil
+}
+
+func (e *editor) addOverrides(ctx context.Context, app *tree.Node, needs []*need) error {
+	keys, err := e.findKeys(ctx, app, needs)
+	if err != nil {
+		return err
+	}
+	for _, n := range needs {
+		n.searched = true
+		n.options = append(e.manifestOptions(n), e.valuesOptions(n, keys[n.dial])...)
+		if len(keys[n.dial]) == 0 {
+			n.options = append(n.options, e.templateOptions(n)...)
+		}
+		direct, ok := e.direct(n)
+		if !ok || n.triedDirect {
+			continue
+		}
+		// Where an override would be shared as widely, the value is better changed where it stands.
+		at := len(n.options)
+		if found := keys[n.dial]; len(found) > 0 && found[0].carriers >= len(n.traced.arrivals) && !e.isDefault(n) {
+			at = 0
+		}
+		n.options = slices.Insert(n.options, at, withAlias(direct)...)
+	}
+	return nil
+}
+
+// direct returns the value that wins today as an option, if this app may edit it.
+func (e *editor) direct(n *need) (option, bool) {
+	b := n.traced
+	if b == nil {
+		return option{}, false
+	}
+	file := b.source.File
+	if why := e.whyNotEditable(n.node, file); why != "" {
+		n.blockedBy(CodeReadOnlySource, "%s is set in %s, which %s, and no override reaches it: change what the file is made from", n.field, file, why)
+		return option{}, false
+	}
+	for _, a := range b.arrivals {
+		if a.dial.App != n.App {
+			n.sharedWith(file, a.dial.App)
+			return option{}, false
+		}
+	}
+	// A template is the same for all its releases, even those that patch the value over today.
+	if other := e.scope.otherReader(n.node, file); b.inText && other != nil {
+		n.sharedWith(file, other.Name)
+		return option{}, false
+	}
+	if other := e.mayAlsoRead(n.node, file); other != "" {
+		n.blockedBy(CodeSharedWithApp, "%s in %s may also size app %s, which does not render: mend that app first", n.field, file, other)
+		return option{}, false
+	}
+	return option{site: b.site, suffix: b.suffix, mayShare: true, traced: true}, true
+}
+
+// withAlias follows an edit of an anchor with an override at its alias, in case the anchor serves something else too.
+func withAlias(direct option) []option {
+	at, ok := direct.site.(yamlSite)
+	if !ok || !at.atAnchor {
+		return []option{direct}
+	}
+	override := direct
+	at.atAnchor = false
+	override.site = at
+	return []option{direct, override}
+}
+
+// isDefault reports whether the traced value is one that a chart offers to all its
+// releases, some of which snug may not know, while this app has a better place for its own.
+func (e *editor) isDefault(n *need) bool {
+	file := n.traced.source.File
+	return n.traced.inText || slices.ContainsFunc(n.node.Sources, func(src spec.Source) bool {
+		layered := lastValuesFile(src) != "" || e.scope.readByOthers(n.node, file) || len(e.scope.claims) > 0
+		isLayer := func(v spec.Values) bool { return v.File != "" && e.realPath(v.File) == file }
+		return src.Helm != nil && layered && n.node.Read(file) && !slices.ContainsFunc(slices.Concat(src.Helm.Defaults, src.Helm.Values), isLayer)
+	})
+}
+
+// alone reports whether all that the traced value sizes want the same new amount.
+func (e *editor) alone(n *need) bool {
+	return !slices.ContainsFunc(n.traced.arrivals, func(a arrival) bool {
+		w, ok := e.wants[a.dial.target]
+		return !ok || w.Resources.Get(a.dial.field) != n.amount
+	})
+}

@@ -1,0 +1,40 @@
+package render
+
+import (
+	"context"
+
+	"github.com/snug-k8s/snug/render/internal/object"
+)
+
+// addResizePolicy asks for the policy, unless the container has one.
+func (e *editor) addResizePolicy(t *target, w Want) {
+	path := t.block[:len(t.block)-1].Key("resizePolicy")
+	if len(w.ResizePolicy) == 0 || t.hold != nil || path.FirstList() < 0 || len(path.List(t.holder.Object)) > 0 {
+		return
+	}
+	var policy []any
+	for _, p := range w.ResizePolicy {
+		policy = append(policy, map[string]any{"resourceName": string(p.ResourceName), "restartPolicy": string(p.RestartPolicy)})
+	}
+	e.extras = append(e.extras, &extra{
+		target: t, object: t.holder, path: path, value: policy,
+		keys:   func(ctx context.Context) ([]valuesKey, error) { return e.policyKeys(ctx, t) },
+		done:   Note{CodeResizePolicy, "adds resizePolicy, which a running pod cannot gain"},
+		failed: Note{CodeNoResizePolicy, "no value or patch of this app sets resizePolicy for this container alone: add it to the template by hand"},
+	})
+}
+
+// policyKeys returns resizePolicy beside each key that sizes the container, and at the top of the values.
+func (e *editor) policyKeys(ctx context.Context, t *target) ([]valuesKey, error) {
+	found, err := e.findKeys(ctx, t.node, []*need{{dial: t.dials[0]}})
+	var keys []valuesKey
+	for _, k := range found[t.dials[0]] {
+		if depth := len(k.path) - len(object.Keys("resources", "requests", "cpu")); depth > 0 {
+			k.path = k.path[:depth].Key("resizePolicy")
+			keys = append(keys, k)
+		}
+		k.path = object.Keys("resizePolicy")
+		keys = append(keys, k)
+	}
+	return keys, err
+}
