@@ -22,7 +22,8 @@ func newResizeCommand(p *process) *cobra.Command {
 		Short: "Resize one workload's pods now, once",
 		Long: `Resize gives a workload's running pods the recommended values, or those that you give, and waits
 until they are applied. It needs no opt-in, and also acts under an autoscaler. The template
-stays as it is. The actuator leaves these pods alone until snug restore, or snug restore --resume.
+stays as it is. Until snug restore or snug restore --resume, the actuator changes these pods only
+to give them memory in an emergency.
 
 NAME is name, kind/name or namespace/kind/name.`,
 		Example: `  snug resize api --prometheus http://localhost:9090 --dry-run

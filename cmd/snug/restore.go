@@ -22,7 +22,7 @@ func newRestoreCommand(p *process) *cobra.Command {
 		Use:   "restore [NAME]",
 		Short: "Take pods back to their template, or sources back to before snug",
 		Long: `Restore takes running pods back to their template's values, and pauses the workload until
---resume. It needs neither Prometheus nor a running actuator.
+--resume. It needs no running actuator, and Prometheus only to lower a memory limit.
 
 With --git it leaves the cluster alone, and edits the sources in this checkout back to their
 values before snug's commits. A value that someone has set since stays. Nothing is committed.

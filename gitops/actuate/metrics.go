@@ -75,7 +75,7 @@ func newMetrics(opts *Options) *metrics {
 	m.failures = counters("snug_failures_total", "Failures to read or to act.", "stage", stageCycle, stageUsage, stageWorkload)
 	m.outcomes = counters("snug_outcomes_total", "How requests ended.", "outcome",
 		converge.OutcomeApplied, converge.OutcomeReverted, converge.OutcomeEvicted, converge.CodeInfeasible, converge.CodeDeferred,
-		converge.CodeResizeError, converge.CodeAdmission, converge.CodeDryRunDiffers)
+		converge.CodeResizeError, converge.CodeAdmission, converge.CodeDryRunDiffers, converge.CodeUnschedulable)
 	m.configValid.Set(1)
 	m.registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m

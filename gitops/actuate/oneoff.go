@@ -32,7 +32,7 @@ var ErrOrder = errors.New("cannot resize")
 
 // Resize carries out an order on the pods that one workload has now, and waits
 // until it is applied or withdrawn. It needs no opt-in, and acts under an
-// autoscaler. An actuator then leaves those pods alone, until [Restore] or [Resume].
+// autoscaler. Until [Restore] or [Resume], an actuator then only gives those pods memory in an emergency.
 // Usage may be nil if the order has values.
 func Resize(ctx context.Context, opts Options, which Selection, order Order) (*Result, error) {
 	s, ids, err := openToResize(ctx, opts, which)

@@ -13,8 +13,8 @@ import (
 )
 
 // Restore pauses workloads, takes their pods back to the template's values, and
-// waits for that. It needs no running actuator. Usage may be nil: it only keeps a
-// memory limit from going close to what is in use. With restart, it also
+// waits for that. It needs no running actuator. Usage may be nil, and then no
+// memory limit is lowered. With restart, it also
 // makes resizes that restart a container.
 func Restore(ctx context.Context, opts Options, which Selection, restart bool) (*Result, error) {
 	s, ids, err := openToResize(ctx, opts, which)
@@ -48,7 +48,7 @@ func Restore(ctx context.Context, opts Options, which Selection, restart bool) (
 			out.Notes = append(out.Notes, converge.Reason(pausedNote))
 		}
 		if usageErr != nil {
-			out.Notes = append(out.Notes, converge.Reason{Code: converge.CodeNoUsage, Text: "memory limits were not compared with use: " + usageErr.Error()})
+			out.Notes = append(out.Notes, converge.Reason{Code: converge.CodeNoUsage, Text: "the memory in use is unknown: " + usageErr.Error()})
 		}
 		return out, containers
 	})

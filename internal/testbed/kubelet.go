@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -44,12 +45,13 @@ type Kubelet struct {
 
 	mu      sync.Mutex
 	answers map[string]ResizeAnswer
+	room    map[string]resource.Quantity
 }
 
 // RunKubelet registers the node and serves it until Stop.
 func (k *Kube) RunKubelet() (*Kubelet, error) {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Kubelet{client: k.Client, stop: stop, done: make(chan struct{}), answers: map[string]ResizeAnswer{}}
+	l := &Kubelet{client: k.Client, stop: stop, done: make(chan struct{}), answers: map[string]ResizeAnswer{}, room: map[string]resource.Quantity{}}
 	if err := l.register(ctx); err != nil {
 		stop()
 		return nil, fmt.Errorf("registering the node: %w", err)
@@ -77,6 +79,20 @@ func (l *Kubelet) Answer(namespace string, answer ResizeAnswer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.answers[namespace] = answer
+}
+
+// Room makes a namespace's new pods unschedulable while a container requests more memory than this.
+func (l *Kubelet) Room(namespace, memory string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.room[namespace] = resource.MustParse(memory)
+}
+
+func (l *Kubelet) fits(pod *corev1.Pod) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	room, limited := l.room[pod.Namespace]
+	return !limited || !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Resources.Requests.Memory().Cmp(room) > 0 })
 }
 
 // OOMKill restarts a container as the kernel's OOM killer does.
@@ -137,6 +153,12 @@ func (l *Kubelet) sync(ctx context.Context, pod *corev1.Pod) error {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
+	case pod.Spec.NodeName == "" && !l.fits(pod):
+		if len(pod.Status.Conditions) == 0 {
+			pod.Status.Conditions = []corev1.PodCondition{{
+				Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, LastTransitionTime: metav1.Now(),
+			}}
+		}
 	case pod.Spec.NodeName == "":
 		return pods.Bind(ctx, &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name},

@@ -226,6 +226,29 @@ func TestWebhookLetsAnEvictionHelpOnceAndWithinTheBudget(t *testing.T) {
 	}
 }
 
+func TestWebhookLeavesNoPodPendingThatIsTooLargeForEveryNode(t *testing.T) {
+	const tight = "{requests: {cpu: 250m, memory: 128Mi}, limits: {memory: 256Mi}}"
+	s := newScene(t)
+	s.deploy("StatefulSet", "api", 1, optedIn, tight)
+	s.history()
+	h := s.newHook()
+	s.daemon(h.flags("--resize-timeout=10s")...)
+	h.register()
+	old := s.pods("api")[0]
+	kubelet.OOMKill(t, s.ns, old.Name, "app")
+	s.awaitEvent("api", "Resized", old.Name)
+	raised := size.FromRequirements(s.pods("api")[0].Spec.Containers[1].Resources)
+	s.eventually("a new pod would get the raise", func() bool {
+		return h.born(func(p *corev1.Pod) { p.Spec.Containers[1].Resources = s.resources(tight).Requirements() }) == raised
+	})
+
+	kubelet.Room(s.ns, "128Mi")
+	kubelet.Answer(s.ns, testbed.ResizeInfeasible)
+	s.must(s.admin.Delete(t.Context(), &old))
+	s.awaitEvent("api", "ResizeWithdrawn", "unschedulable")
+	s.eventually("it runs with the old request and the new limit", func() bool { return s.countAt(raised.With(size.RequestMemory, 128*size.Mi)) == 1 })
+}
+
 func TestWebhookFlagsNameTheRemedy(t *testing.T) {
 	s := newScene(t)
 	s.history()

@@ -14,7 +14,7 @@ const limitRangerMark = "kubernetes.io/limit-ranger"
 // are changed, and only RaiseOnly is read from them.
 func (s State) AtBirth(w Workload, pod *corev1.Pod, decisions []Decision) Sizes {
 	s = s.forWorkload(w)
-	if s.Paused || s.Restoring || w.Autoscaled || w.ID.Kind == BarePod || isWindows(w, move{pod: pod}) || !madeFrom(s.Template, pod) {
+	if s.Paused || s.Restoring || !s.NoRoomUntil.IsZero() || w.Autoscaled || w.ID.Kind == BarePod || isWindows(w, move{pod: pod}) || !madeFrom(s.Template, pod) {
 		return nil
 	}
 	has, verified, to := Desired(&pod.Spec), s.Verified(), Sizes{}

@@ -34,7 +34,7 @@ type Decision struct {
 	Proposed  size.Resources // complete; what [State.Current] gave, if nothing is to change
 	Urgent    bool
 	RaiseOnly bool
-	NoUsage   bool // its usage could not be read, so it is not lowered
+	NoUsage   bool // its usage is missing, partial or old, so it is not lowered
 	Restart   bool // a resize may restart it, where its resizePolicy says so
 	// MemoryInUse is the most bytes that one pod has used of late. At 0, unknown, no memory limit is lowered.
 	MemoryInUse int64
@@ -53,7 +53,7 @@ type Settings struct {
 	Timeout      time.Duration // a resize that is not applied by then is withdrawn
 	Preview      bool          // ask for every pod at once: the steps will only be dry runs
 	// Budget is how many steps may still start in this cycle: 0 for no cap, negative
-	// for none. Withdrawals and reverts are never held back, and are not [Step.Counted].
+	// for none. Withdrawals, reverts and the raises of killed pods are never held back, and are not [Step.Counted].
 	Budget   int
 	PodLevel bool // the cluster can resize pod-level values
 	Paused   bool // resizes under way are followed and withdrawn; nothing else is asked for

@@ -121,6 +121,10 @@ func (r *round) holdEviction(m move) string {
 	switch {
 	case !r.helps(m):
 		return "a new pod would not be created at these values"
+	case r.Workload.ID.Kind == "DaemonSet":
+		return "its replacement would need room on the same node"
+	case len(r.Pods) == 1 && ready(m.pod) && r.Workload.DisruptionsAllowed < 0:
+		return "it is the only pod, and its replacement may find no node; a PodDisruptionBudget with maxUnavailable: 1 allows it"
 	case e.Futile || e.Done >= e.Pods:
 		return "earlier evictions have not helped"
 	case r.Workload.RollingOut:

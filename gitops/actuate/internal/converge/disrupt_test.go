@@ -56,6 +56,10 @@ func TestEviction(t *testing.T) {
 		{"a target that the webhook does not give yet", refused, func(w *world) { w.says.Urgent = false }},
 		{"no budget", refused, func(w *world) { w.Workload.DisruptionsAllowed = 0 }},
 		{"a rollout", refused, func(w *world) { w.Workload.RollingOut = true }},
+		{"a DaemonSet", refused, func(w *world) { w.Workload.ID.Kind = "DaemonSet" }},
+		{"the only pod", "a withdraw:a", func(w *world) { w.Pods, w.replicas = w.Pods[:1], 1 }},
+		{"the only pod, which is down", "a withdraw:a evict:a", func(w *world) { w.Pods, w.replicas = w.Pods[:1], 1; w.setReady(w.Pods[0], false) }},
+		{"the only pod, which may be down", "a withdraw:a evict:a", func(w *world) { w.Pods, w.replicas, w.Workload.DisruptionsAllowed = w.Pods[:1], 1, 1 }},
 		{"a kubelet's error", refused, func(w *world) { w.answer = always(corev1.PodReasonError) }},
 		{"a webhook that fails", refused + " evict:a c withdraw:c", func(w *world) { w.webhookOff = true }},
 		{"no replacement", refused + " evict:a", func(w *world) { w.replicas, w.Settings.Timeout = 1, day }},
@@ -85,7 +89,7 @@ func TestARefusedEvictionWaitsAndRepeatsNoResize(t *testing.T) {
 	w := newWorld(t, small, 1)
 	w.wish, w.says.Urgent, w.answer = large, true, always(corev1.PodReasonInfeasible)
 	w.run(0)
-	w.Workload.Recreate, w.Workload.Webhook = true, true
+	w.Workload.Recreate, w.Workload.Webhook, w.Workload.DisruptionsAllowed = true, true, 1
 	out := Next(w.Input)
 	w.save(out.State.Refuse(out.Steps[0], Reason{Code: CodeAdmission}, w.Now))
 	w.expect(4*time.Minute, "")

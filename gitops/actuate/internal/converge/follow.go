@@ -35,7 +35,7 @@ func (r *round) noteApplied(pod *corev1.Pod) {
 		w.Applied = r.Now
 	}
 	if resize.Mode == ModeOneOff && !r.State.Restoring {
-		r.State.ByHand[pod.UID] = true
+		r.State.ByHand[pod.UID] = resize.At
 	}
 	outcome := OutcomeApplied
 	if resize.Revert {

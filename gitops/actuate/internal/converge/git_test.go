@@ -3,8 +3,6 @@ package converge
 import (
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // resized is a world whose two pods have run for an hour at a size that is due in Git.
@@ -119,14 +117,13 @@ func TestARaiseThatGitDoesNotTakeStaysAndIsOverdue(t *testing.T) {
 
 func TestRestore(t *testing.T) {
 	w := resized(t, limited, "requests.cpu=250m "+relief)
-	decide := w.decide
-	w.decide, w.Workload.Autoscaled = func(corev1.PodSpec) []Decision { return nil }, true
+	w.Workload.Autoscaled = true
 	w.save(w.State.Restore(w.Workload))
 	w.expect(0, "a b")
 	w.at(limited)
 	w.history("a in-place applied, b in-place applied, a restore applied, b restore applied")
 
-	w.decide, w.Workload.Autoscaled = decide, false
+	w.Workload.Autoscaled = false
 	w.quiet(30 * day)
 	w.tells(CodePaused)
 	w.save(w.State.Resume())

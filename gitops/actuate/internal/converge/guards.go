@@ -21,7 +21,7 @@ var guards = []struct {
 	{CodeAutoscaler, "an autoscaler acts on this workload, and two writers would fight; the pull request makes what changes it can",
 		func(r *round, _ move) bool { return r.autoscaled() }},
 	{CodePaused, "snug is paused, by actuator.paused or by snug restore", func(r *round, _ move) bool { return r.paused() }},
-	{CodeByHand, byHandText, func(r *round, m move) bool { return r.State.ByHand[m.pod.UID] }},
+	{CodeByHand, byHandText, func(r *round, m move) bool { return r.State.byHand(m.pod) && !m.rescue }},
 	{CodeWindows, "Kubernetes does not resize Windows pods; the pull request makes this change",
 		func(r *round, m move) bool { return isWindows(r.Workload, m) }},
 	// A pod whose sidecar is killed at each start stays Pending.

@@ -30,6 +30,8 @@ func (r *round) holdDecrease(d Decision, k slot, amount int64) (Reason, bool) {
 	switch {
 	case k.field == size.LimitMemory && float64(d.MemoryInUse) > nearLimit*float64(amount):
 		return because(CodeMemoryInUse, "a memory limit of %s is too close to the %dMi in use", size.Memory.Format(amount), d.MemoryInUse/size.Mi), true
+	case s.Restoring && k.field == size.LimitMemory && d.MemoryInUse == 0:
+		return because(CodeMemoryInUse, "a memory limit is not lowered while the memory in use is unknown; run snug restore with --prometheus, or delete the pod"), true
 	case s.Restoring:
 	case d.RaiseOnly:
 		return because(CodeRaiseOnly, "not lowered under live: raise; set live: true to allow it"), true
@@ -50,7 +52,8 @@ func (r *round) holdOnPod(pod *corev1.Pod, d Decision, from size.Resources, k sl
 	if why, held := r.holdChange(&pod.Spec, d, k); held {
 		return why, true
 	}
-	if r.Workload.RollingOut && (lower || !r.State.Urgent && !r.State.Restoring) {
+	urgent := r.State.Urgent || k.field.Resource() == size.Memory && r.killed(pod, k.name, from.Get(size.LimitMemory))
+	if r.Workload.RollingOut && (lower || !urgent && !r.State.Restoring) {
 		return because(CodeRollout, "a rollout is under way; the pod is resized when it has ended"), true
 	}
 	if !lower {
@@ -61,7 +64,7 @@ func (r *round) holdOnPod(pod *corev1.Pod, d Decision, from size.Resources, k sl
 	}
 	switch grown := startedAt(pod, k.name).Add(r.Settings.StartupGrace); {
 	case d.NoUsage:
-		return because(CodeNoUsage, "nothing is lowered while usage cannot be read"), true
+		return because(CodeNoUsage, "nothing is lowered while the last hour's usage is missing or partial"), true
 	case !ready(pod):
 		return because(CodeNotReady, "a pod that is not ready is not lowered"), true
 	case r.Settings.StartupGrace > 0 && r.Now.Before(grown):

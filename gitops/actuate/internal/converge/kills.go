@@ -66,12 +66,3 @@ func (s State) limitInForce(pod *corev1.Pod, container string) int64 {
 	}
 	return limit
 }
-
-// relieves reports whether a move gives more memory to a container that was OOM-killed at the size it has.
-func (r *round) relieves(m move) bool {
-	return slices.ContainsFunc(r.State.Kills, func(k Kill) bool {
-		from, to := m.from[k.Container], m.to[k.Container]
-		more := to.Get(size.LimitMemory) > from.Get(size.LimitMemory) || k.Limit == 0 && to.Request(size.Memory) > from.Request(size.Memory)
-		return k.Pod == m.pod.Name && k.Limit >= from.Get(size.LimitMemory) && more
-	})
-}

@@ -13,12 +13,15 @@ import (
 // Each resize under way is in the state, whose ConfigMap has to hold them.
 const mostUnderWay = 100
 
+var tooManyUnderWay = because(CodeCap, "follows when fewer than %d of this workload's pods are being resized", mostUnderWay)
+
 // A move is the change that one pod is to have.
 type move struct {
 	pod      *corev1.Pod
 	from, to Sizes // complete values of the containers that change
 	revert   bool  // it takes back a decrease that hurt
 	relief   bool  // it ends OOM kills of this very pod
+	rescue   bool  // it holds what [round.rescue] gives
 }
 
 func (m move) changes(k slot, amount int64) bool { return amount != m.from.at(k) }
@@ -49,7 +52,11 @@ func (r *round) move(pods []*corev1.Pod) (reached bool) {
 	var ranks [3][]move
 	var refused []move
 	for _, pod := range pods {
-		m, held := r.want(pod, goal)
+		if r.lighten(pod) {
+			reached = false
+			continue
+		}
+		m, held := r.wantNow(pod, goal)
 		barred := r.autoscaled() || r.Workload.ID.Kind == BarePod
 		if len(m.to) == 0 && held.Code == "" && !barred && !resizeUnderWay(pod) {
 			r.report(pod, InSync, Reason{})
@@ -122,7 +129,7 @@ func (r *round) start(m move) {
 	s := &r.State
 	first := !r.proven(m) && !r.Settings.Preview
 	resize := Resize{From: m.from, To: m.to, At: r.Now, Revert: m.revert, Restart: len(m.restarted()) > 0}
-	counted := !m.revert && !s.Restoring
+	counted := !m.revert && !m.relief && !s.Restoring
 	switch {
 	case first && s.Trial != nil && !m.relief && !m.revert:
 		r.wait(m.pod, because(CodeSoak, "follows when the first pod has run at the new size for %s (--soak)", r.Settings.Soak))
@@ -132,7 +139,7 @@ func (r *round) start(m move) {
 		return
 	case r.Settings.Preview:
 	case len(s.Resizes) >= mostUnderWay:
-		r.wait(m.pod, because(CodeCap, "follows when fewer than %d of this workload's pods are being resized", mostUnderWay))
+		r.wait(m.pod, tooManyUnderWay)
 		return
 	case resize.Restart:
 		if why, held := r.holdDisruption(m.pod); held {

@@ -209,6 +209,9 @@ func TestPodLevelValues(t *testing.T) {
 		w.expect(time.Hour, "a")
 		check(w, c.want)
 		w.save(w.State.Restore(w.Workload))
+		w.decide = func(corev1.PodSpec) []Decision {
+			return []Decision{w.says, {Container: size.PodLevel, MemoryInUse: w.says.MemoryInUse}}
+		}
 		w.expect(time.Hour, "a")
 		check(w, own)
 	}

@@ -13,7 +13,9 @@ import (
 // A command sends a resize within this time of saving it, unless it has been killed.
 const sendTime = time.Minute
 
-const byHandText = "snug resize has set this pod, so the actuator leaves it alone until snug restore, or snug restore --resume"
+const byHandText = "snug resize has set this pod, so the actuator only gives it memory in an emergency, until snug restore or snug restore --resume"
+
+func (s State) byHand(pod *corev1.Pod) bool { return !s.ByHand[pod.UID].IsZero() }
 
 // NeedsRestart is [CodeRestartContainer] in the words of a command.
 var NeedsRestart = Reason{CodeRestartContainer, "a resizePolicy would restart the container; give --allow-restart to allow that"}
@@ -45,8 +47,8 @@ func (r *round) obey(pod *corev1.Pod, fields Sizes) {
 		m.to[name] = overlay(m.from[name], fields[name])
 	}
 	if len(m.to) == 0 && (len(fields) == 0 || !resizeUnderWay(pod)) {
-		if len(fields) > 0 {
-			r.State.ByHand[pod.UID] = true
+		if len(fields) > 0 && !r.State.byHand(pod) {
+			r.State.ByHand[pod.UID] = r.Now
 		}
 		r.report(pod, InSync, Reason{})
 		return
@@ -62,7 +64,7 @@ func (r *round) obey(pod *corev1.Pod, fields Sizes) {
 		return
 	}
 	if len(r.State.Resizes) >= mostUnderWay && !r.Settings.Preview {
-		r.wait(pod, because(CodeCap, "follows when fewer than %d of this workload's pods are being resized", mostUnderWay))
+		r.wait(pod, tooManyUnderWay)
 		return
 	}
 	// A restore needs what admission gave the pod where the template says nothing.
@@ -148,7 +150,7 @@ func (s State) standing(pod *corev1.Pod) (Phase, Reason) {
 		return Phase(why.Code), why
 	case refused:
 		return Refused, refusal.Reason
-	case s.ByHand[pod.UID]:
+	case s.byHand(pod):
 		return ByHand, Reason{CodeByHand, byHandText}
 	case s.goal().some(differs):
 		return Waiting, Reason{}

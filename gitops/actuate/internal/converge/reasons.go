@@ -36,6 +36,7 @@ const (
 	CodeOverdue          = "overdue"
 	CodeDisruption       = "disruption"
 	CodeEvicting         = "evicting"
+	CodeUnschedulable    = "unschedulable"
 	CodeSuperseded       = "superseded"
 	CodeInProgress       = "in-progress"
 	CodeDeferred         = "deferred"

@@ -35,6 +35,8 @@ type State struct {
 	Resizes  map[types.UID]Resize  `json:"resizes,omitempty"`
 	Refusals map[types.UID]Refusal `json:"refusals,omitempty"`
 	Eviction *Eviction             `json:"eviction,omitempty"`
+	// NoRoomUntil is set when a pod that was born at the target has found no node. Until then no other is.
+	NoRoomUntil time.Time `json:"noRoomUntil,omitzero"`
 
 	// Reverts counts the decreases that have hurt, and Harm says how the last one did.
 	Reverts      int       `json:"reverts,omitempty"`
@@ -59,8 +61,8 @@ type State struct {
 	// Restoring also ends when every pod is back at the template.
 	Paused    bool `json:"paused,omitempty"`
 	Restoring bool `json:"restoring,omitempty"`
-	// ByHand holds the pods that [OneOff] has set. [Next] leaves them alone.
-	ByHand map[types.UID]bool `json:"byHand,omitempty"`
+	// ByHand holds the pods that [OneOff] has set, and when. [Next] changes them only to give memory in an emergency.
+	ByHand map[types.UID]time.Time `json:"byHand,omitempty"`
 	// History is oldest first. It outlives the target, the pods and the workload's UID.
 	History []Event `json:"history,omitempty"`
 }
@@ -146,7 +148,7 @@ func (s *State) forget(pods []*corev1.Pod, now time.Time) {
 	for _, pod := range pods {
 		here[pod.UID] = true
 	}
-	maps.DeleteFunc(s.ByHand, func(uid types.UID, _ bool) bool { return !here[uid] })
+	maps.DeleteFunc(s.ByHand, func(uid types.UID, _ time.Time) bool { return !here[uid] })
 	maps.DeleteFunc(s.Resizes, func(uid types.UID, _ Resize) bool { return !here[uid] })
 	for uid, r := range s.Refusals {
 		if !here[uid] {
@@ -160,6 +162,9 @@ func (s *State) forget(pods []*corev1.Pod, now time.Time) {
 	}
 	if !now.Before(s.NoLowerUntil) {
 		s.NoLowerUntil = time.Time{}
+	}
+	if !now.Before(s.NoRoomUntil) {
+		s.NoRoomUntil = time.Time{}
 	}
 	if !s.FloorUntil.IsZero() && !now.Before(s.FloorUntil) {
 		s.Floor, s.FloorUntil = Sizes{}, time.Time{}

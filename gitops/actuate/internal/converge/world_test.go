@@ -136,6 +136,9 @@ func (w *world) deploy(template string) {
 func (w *world) cluster() {
 	for _, pod := range w.Pods {
 		s := &pod.Status
+		if !unschedulableSince(pod).IsZero() {
+			continue
+		}
 		s.ObservedGeneration = pod.Generation
 		s.Conditions = slices.DeleteFunc(s.Conditions, func(c corev1.PodCondition) bool { return c.Type != corev1.PodReady })
 		desired := Desired(&pod.Spec)
