@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -15,9 +14,7 @@ import (
 
 func printActuation(p *process, output format, result *actuate.Result) error {
 	if output == formatJSON {
-		enc := json.NewEncoder(p.stdout)
-		enc.SetIndent("", "  ")
-		return enc.Encode(result)
+		return printJSON(p, result)
 	}
 	if len(result.Workloads) == 0 {
 		_, err := io.WriteString(p.stdout, "No workload has opted in. Set both \"mode: in-place\" and \"live: true\" in a rule,\n"+

@@ -200,6 +200,9 @@ func (h history) table(paint terminal.Painter) string {
 		}
 		// A pod's name starts with the workload's, which is in the heading.
 		where := cmp.Or(strings.TrimPrefix(e.Pod, e.Name+"-"), fmt.Sprintf("%.7s", e.Commit))
+		if e.Kind == "StatefulSet" && e.Pod != "" {
+			where = "pod " + where // an ordinal alone would read as a count
+		}
 		rows[e.WorkloadID] = append(rows[e.WorkloadID], terminal.Row{Cells: []string{
 			e.Time.UTC().Format(time.DateOnly + " 15:04"), e.Mode, e.Container, strings.Join(append(lines, e.Also...), "\n"), e.Outcome, where,
 		}})

@@ -71,6 +71,7 @@ func (o *liveOptions) complete(ctx context.Context, p *process) (actuate.Options
 	}
 	opts.Policy, opts.Namespace, opts.At = w.config.Policy, o.name.scope(), o.end(p)
 	o.finder = o.ownFinder()
+	opts.Paused = func() bool { return w.config.Actuator.Paused }
 	_, known := w.config.Clusters[o.cluster]
 	switch named := o.cluster != ""; {
 	case !named && o.snapshot == nil && o.prometheus == "" && (w.config.Prometheus.URL == "" || len(w.config.Clusters) > 0) && !o.finds(ctx, p, w.config):

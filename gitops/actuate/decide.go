@@ -76,13 +76,16 @@ func (c *cycle) decide(w workload, state converge.State, p policies, limits reco
 			continue
 		}
 		history := historyOf(usage, d.Container)
+		inUse := memoryInUse(usage, history, c.end)
+		// A server that answers may still lack the last hour, or a part of the pods.
+		blind := inUse == 0 || usage.Partial != ""
 		came := func(all []recommend.Decision, action recommend.Action) bool {
-			return history != nil && slices.ContainsFunc(all, func(o recommend.Decision) bool { return o.Container == d.Container && o.Action == action })
+			return !blind && slices.ContainsFunc(all, func(o recommend.Decision) bool { return o.Container == d.Container && o.Action == action })
 		}
 		decisions = append(decisions, converge.Decision{
 			Container: d.Container, Proposed: d.Proposed, Urgent: d.Urgent,
 			RaiseOnly: p[d.Container].Live == recommend.LiveRaise, Restart: p[d.Container].Restart,
-			NoUsage: history == nil, MemoryInUse: memoryInUse(usage, history, c.end), Throttled: throttledSince(usage, history, state.LoweredAt()),
+			NoUsage: blind, MemoryInUse: inUse, Throttled: throttledSince(usage, history, state.LoweredAt()),
 			DueInGit: came(inGit, recommend.Change), GitAccepted: came(atTemplate, recommend.Keep),
 		})
 		report = append(report, Container{d.Container, d.Current, d.Proposed, d.Action, d.Reasons})

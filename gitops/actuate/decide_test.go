@@ -1,6 +1,7 @@
 package actuate
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -25,11 +26,15 @@ func steady() *recommend.Usage {
 }
 
 func TestTheTemplateIsJudgedByBothGates(t *testing.T) {
+	partial, old := steady(), steady()
+	partial.Partial, old.Start = "a store did not answer", old.Start.Add(-2*time.Hour)
 	for name, c := range map[string]struct {
 		cpu           int64
 		usage         *recommend.Usage
 		due, accepted bool
 	}{
+		"partial usage":               {240, partial, false, false},
+		"old usage":                   {240, old, false, false},
 		"right":                       {240, steady(), false, true},
 		"only the live gate would go": {350, steady(), false, false},
 		"far too large":               {2000, steady(), true, false},
@@ -45,7 +50,7 @@ func TestTheTemplateIsJudgedByBothGates(t *testing.T) {
 		state.Target = converge.Sizes{"app": size.Resources{}.With(size.RequestCPU, 240)}
 		now := &cycle{end: decidedAt, usage: map[size.WorkloadID]*recommend.Usage{w.ID: c.usage}}
 		got, _ := now.decide(w, state, policies{"app": policy}, recommend.Constraints{})
-		if d := got[0]; d.DueInGit != c.due || d.GitAccepted != c.accepted || d.Proposed.Get(size.RequestCPU) != 240 || d.NoUsage != (c.usage == nil) {
+		if d := got[0]; d.DueInGit != c.due || d.GitAccepted != c.accepted || d.Proposed.Get(size.RequestCPU) != 240 || d.NoUsage != strings.HasSuffix(name, "usage") {
 			t.Errorf("%s: got %+v", name, d)
 		}
 	}

@@ -58,7 +58,7 @@ func (r *reconciler) requireList(ctx context.Context, kind schema.GroupVersionKi
 
 func withRemedy(err error) error {
 	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("%w; grant the permissions in docs/actuator.md", err)
+		return fmt.Errorf("%w; grant the permissions in docs/install.md", err)
 	}
 	return err
 }

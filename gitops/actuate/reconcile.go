@@ -108,13 +108,16 @@ func (r *reconciler) pass(ctx context.Context, c *cycle, w workload) (converge.O
 		r.budget.giveBack(out.Steps...)
 		return out, err
 	}
+	if r.lasting {
+		r.reportTargets(ctx, w, out.State, containers)
+	}
 	err = r.perform(ctx, c, w, &out)
 	r.reportOutcomes(ctx, w, out.Events)
 	if c.once && len(containers) > 0 {
 		c.record(w.ID, containers, out)
 	}
 	if r.lasting && err == nil {
-		r.reportSkips(ctx, w, out)
+		r.reportSkips(ctx, w, out, holds(in, containers))
 	}
 	r.metrics.publish(w.ID, out)
 	return out, err

@@ -3,6 +3,7 @@ package actuate
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
+	"github.com/snug-k8s/snug/recommend"
 )
 
 // The API server takes no longer message in an Event.
@@ -64,13 +66,13 @@ func (r *reconciler) reportOutcomes(ctx context.Context, w workload, events []co
 		}
 		r.Log.Info("resize ended", "workload", w.ID.String(), "pod", e.Pod, "container", e.Container, "from", e.Old.String(), "to", e.New.String(), "outcome", e.Outcome)
 		r.metrics.outcomes.WithLabelValues(e.Outcome).Inc()
-		r.emit(ctx, w, kind, reason, fmt.Sprintf("Pod %s, container %s, from %s to %s: %s", e.Pod, e.Container, e.Old, e.New, e.Outcome))
+		r.emit(ctx, w, kind, reason, fmt.Sprintf("Pod %s, container %s, %s: %s", e.Pod, e.Container, changeText(e.Old, e.New), e.Outcome))
 	}
 }
 
 // reportSkips tells each lasting reason once, when it begins to apply.
-func (r *reconciler) reportSkips(ctx context.Context, w workload, out converge.Output) {
-	reasons := slices.Clone(out.Notes)
+func (r *reconciler) reportSkips(ctx context.Context, w workload, out converge.Output, holds []converge.Reason) {
+	reasons := slices.Concat(out.Notes, holds)
 	for _, s := range out.Pods {
 		if s.Phase == converge.Skipped {
 			reasons = append(reasons, s.Reason)
@@ -90,8 +92,14 @@ func (r *reconciler) reportSkips(ctx context.Context, w workload, out converge.O
 				eventType, reason, text = corev1.EventTypeWarning, "RaiseNotInGit", "a raise is not in Git"
 			case converge.CodeTrialFailed:
 				eventType, reason, text = corev1.EventTypeWarning, "DecreaseHurt", "a decrease has hurt"
+			case recommend.CodeOOMKilled, recommend.CodeOOMRepeats, recommend.CodeNearLimit:
+				eventType, reason, text = corev1.EventTypeWarning, "MemoryNotRaised", "memory is short and is not raised"
 			}
-			r.Log.Info(text, "workload", w.ID.String(), "code", why.Code, "reason", why.Text)
+			level := slog.LevelInfo
+			if eventType == corev1.EventTypeWarning {
+				level = slog.LevelWarn
+			}
+			r.Log.Log(ctx, level, text, "workload", w.ID.String(), "code", why.Code, "reason", why.Text)
 			r.emit(ctx, w, eventType, reason, why.Code+": "+why.Text)
 		}
 	}

@@ -106,7 +106,8 @@ func (s *session) describe(ctx context.Context, w *WorkloadStatus, usage *recomm
 			Container: name, Live: p.live(name), Template: template[name],
 			Target: state.Target[name], Floor: state.Floor[name], Overdue: state.AwaitingGit()[name],
 		}
-		if d.Summary != nil {
+		// Kills alone are no ground for a number.
+		if d.Summary != nil && historyOf(usage, name) != nil {
 			if c.Recommended, c.Action, c.Reasons = d.Recommended, d.Action, d.Reasons; d.Action == recommend.Change {
 				c.Recommended = d.Proposed
 			}
@@ -125,11 +126,12 @@ func (s *session) describe(ctx context.Context, w *WorkloadStatus, usage *recomm
 		}
 		w.Pods = append(w.Pods, pod)
 	}
-	w.Paused, w.Notes = state.Paused, statusNotes(t, state, w.Containers, p.anyLive())
+	t.in.Settings.Paused = s.Paused()
+	w.Paused, w.Notes = state.Paused || s.Paused(), statusNotes(t, state, w.Containers, p.anyLive())
 	return err
 }
 
-var pausedNote = recommend.Reason{Code: "paused", Text: "the actuator leaves this workload alone until snug restore --resume"}
+var pausedNote = recommend.Reason{Code: converge.CodePaused, Text: "the actuator leaves this workload alone until snug restore --resume"}
 
 func statusNotes(t subject, state converge.State, containers []ContainerStatus, live bool) (notes []recommend.Reason) {
 	note := func(code, format string, args ...any) {
@@ -138,6 +140,8 @@ func statusNotes(t subject, state converge.State, containers []ContainerStatus, 
 	switch {
 	case state.Paused:
 		notes = append(notes, pausedNote)
+	case live && t.in.Settings.Paused:
+		note(converge.CodePaused, "the configuration has actuator.paused, so the actuator changes nothing")
 	case live && t.in.Workload.Autoscaled:
 		note(converge.CodeAutoscaler, "an autoscaler acts on this workload, so the actuator does not")
 	case t.RollingOut:
@@ -145,10 +149,16 @@ func statusNotes(t subject, state converge.State, containers []ContainerStatus, 
 	}
 	for _, c := range containers {
 		if c.Overdue != (size.Resources{}) {
-			note("overdue", "%s has needed %s in Git for over seven days: merge the pull request, or each new pod starts too small", c.Container, c.Overdue)
+			note(converge.CodeOverdue, "%s has needed %s in Git for over seven days: merge the pull request, or each new pod starts too small", c.Container, c.Overdue)
 		}
 		if c.Floor != (size.Resources{}) {
-			note("floor", "a decrease hurt %s and was reverted, so it stays at or above %s", c.Container, c.Floor)
+			note(converge.CodeFloor, "%s, so %s is not lowered under %s until %s", state.Harm, c.Container, c.Floor, state.FloorUntil.UTC().Format(time.RFC3339))
+		}
+		for _, k := range slices.Backward(state.Kills) {
+			if k.Container == c.Container {
+				note(recommend.CodeOOMKilled, "%s was last OOM-killed at %s, in pod %s", c.Container, k.At.Format(time.RFC3339), k.Pod)
+				break
+			}
 		}
 	}
 	return notes

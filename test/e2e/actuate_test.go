@@ -178,7 +178,7 @@ func TestFailuresNameTheRemedyAndWriteNothing(t *testing.T) {
 			want string
 		}{
 			{"--prometheus=" + gone.URL, 1, gone.URL},
-			{"--kubeconfig=" + kube.KubeconfigFor(t, s.ns, "default"), 1, "grant the permissions in docs/actuator.md"},
+			{"--kubeconfig=" + kube.KubeconfigFor(t, s.ns, "default"), 1, "grant the permissions in docs/install.md"},
 			{"--kubeconfig=missing", 2, "check --kubeconfig"},
 			{"--soak=-1s", 2, "cannot be negative"},
 			{"--cluster=eu", 2, "not a key of clusters"},

@@ -77,7 +77,10 @@ func TestAnOOMKillIsRaisedFromTheWatchWithPrometheusDown(t *testing.T) {
 	kills := float64(s.pods("api")[0].Status.ContainerStatuses[1].RestartCount)
 	snug.awaitMetric(2*kills, "snug_requests_total", `action="resize"`)
 	snug.awaitMetric(2*kills, "snug_outcomes_total", `outcome="applied"`)
-	s.awaitEvent("api", "Resized", "limits.memory=512Mi")
+	s.awaitEvent("api", "Resized", "→ 512Mi")
+	s.awaitEvent("api", "NewTarget", "OOM-killed")
+	kubelet.OOMKill(t, s.ns, s.pods("api")[0].Name, "app")
+	s.awaitEvent("api", "MemoryNotRaised", "512Mi")
 	for line := range strings.Lines(snug.log()) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("a line of the log is not JSON: %s", line)

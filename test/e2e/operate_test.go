@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -129,7 +130,8 @@ func TestOperateRestoresWhatIsSafeAndPossible(t *testing.T) {
 	s.deploy("StatefulSet", "db", 1, "{}", "{requests: {memory: 128Mi}, limits: {memory: 210Mi}}")
 	s.history(s.quiet("StatefulSet", "db"))
 	s.operate(0, "resize db -c app --cpu 1 --memory-limit 1Gi", "1 resized")
-	s.operate(1, "restore --prometheus "+s.prometheus, "memory-in-use")
+	s.operate(1, "restore", "memory-in-use", "with --prometheus")
+	s.operate(1, "restore --prometheus "+s.prometheus, "memory-in-use", "too close")
 	s.wantRunningAt("db", s.resources(`{requests: {cpu: "0", memory: 128Mi}, limits: {memory: 1Gi}}`))
 }
 
@@ -165,6 +167,23 @@ func TestOperateBesideARunningActuator(t *testing.T) {
 	s.wantHistory(slices.Concat(
 		slices.Repeat([]string{"in-place applied"}, 2), slices.Repeat([]string{"one-off applied"}, 2), []string{"in-place applied"},
 		slices.Repeat([]string{"restore applied"}, 3), slices.Repeat([]string{"in-place applied"}, 3))...)
+}
+
+func TestOperateLeavesAnOOMKillToTheActuator(t *testing.T) {
+	s := newScene(t)
+	s.deploy("Deployment", "api", 2, optedIn, cramped)
+	s.history()
+	s.operate(0, "resize api -c app --cpu 3", "2 resized")
+	kubelet.OOMKill(t, s.ns, s.pods("api")[0].Name, "app")
+	config := filepath.Join(s.dir, ".snug.yaml")
+	s.must(os.WriteFile(config, []byte("{version: 1, actuator: {paused: true}}"), 0o644))
+	s.operate(0, "status", "app requests.cpu - ", "requests.memory - 256Mi", "app was last OOM-killed", "actuator.paused")
+	s.must(os.Remove(config))
+	s.replica("--interval=1h")
+	s.eventually("both pods have more memory, and the CPU that was given by hand", func() bool {
+		now := size.FromRequirements(s.pods("api")[0].Spec.Containers[1].Resources)
+		return now.Get(size.LimitMemory) > s.resources(cramped).Get(size.LimitMemory) && s.countAt(now.With(size.RequestCPU, 3000)) == 2
+	})
 }
 
 func TestOperateWithdrawsWhatTheNodeRefuses(t *testing.T) {

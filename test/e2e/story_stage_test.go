@@ -190,17 +190,22 @@ var storedTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)`)
 func (s *story) daysPass(days int) {
 	s.Helper()
 	s.stop()
+	s.age(time.Duration(days) * synth.Day)
+	s.start()
+}
+
+func (s *scene) age(d time.Duration) {
+	s.Helper()
 	for _, state := range s.states() {
 		for key, text := range state.Data {
 			state.Data[key] = storedTime.ReplaceAllStringFunc(text, func(found string) string {
 				at, err := time.Parse(time.RFC3339Nano, found)
 				s.must(err)
-				return at.AddDate(0, 0, -days).Format(time.RFC3339Nano)
+				return at.Add(-d).Format(time.RFC3339Nano)
 			})
 		}
 		s.must(s.admin.Update(s.Context(), &state))
 	}
-	s.start()
 }
 
 // settlesAt waits until both pods run at what ok accepts, and returns that.
