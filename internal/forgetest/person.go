@@ -81,14 +81,28 @@ func (s *Server) Close(number int) {
 // does by default. A conflict fails the test.
 func (s *Server) Merge(number int) {
 	s.t.Helper()
+	s.merge(number, "--squash", false)
+}
+
+// MergeKeepingMessage merges with Git's own message. how is "--squash" or "--no-ff".
+func (s *Server) MergeKeepingMessage(number int, how string) {
+	s.t.Helper()
+	s.merge(number, how, true)
+}
+
+func (s *Server) merge(number int, how string, keepMessage bool) {
+	s.t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.pulls[number-1]
-	dir := s.t.TempDir()
+	dir, message := s.t.TempDir(), "--message="+p.Title
+	if keepMessage {
+		message = "--no-edit"
+	}
 	for _, args := range [][]string{
 		{"clone", "--quiet", "--template=", "--branch", p.Base, s.Dir, "."},
-		{"merge", "--squash", "origin/" + p.Branch},
-		{"commit", "--quiet", "--message", p.Title},
+		{"merge", "--no-commit", how, "origin/" + p.Branch},
+		{"commit", "--quiet", message},
 		{"push", "--quiet"},
 	} {
 		Git(s.t, dir, args...)

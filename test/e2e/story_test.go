@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -98,6 +99,27 @@ func TestStoryOfARevertedMerge(t *testing.T) {
 	s.staysAt(running)
 	if p, _ := s.propose(pr.Skipped); !strings.Contains(p.Reason, "merged, but the base does not have them") {
 		t.Errorf("skipped because %s", p.Reason)
+	}
+}
+
+func TestStoryOfMergesThatAreRestoredInGit(t *testing.T) {
+	s, running := raisedLive(t)
+	original := s.github.Git("show", "main:shop/api.yaml")
+	s.github.MergeKeepingMessage(s.proposes(pr.Opened, running).Number, "--squash")
+	s.sync()
+	s.uses(1100)
+	running = s.settlesAt("above the second peak", func(r size.Resources) bool { return r.Get(size.RequestMemory) > 1100*size.Mi })
+	s.github.MergeKeepingMessage(s.proposes(pr.Opened, running).Number, "--no-ff")
+
+	s.dir = s.github.Clone()
+	s.operate(0, "history api", "git app requests.memory 288Mi →", "→ "+running.Text(size.RequestMemory)+" merged", "in-place")
+	s.snug(0, "restore", "--git")
+	if diff := forgetest.Git(t, s.dir, "diff", "--stat"); !strings.Contains(diff, "1 file changed") {
+		t.Errorf("restore --git changed:\n%s", diff)
+	}
+	restored, err := os.ReadFile(filepath.Join(s.dir, "shop/api.yaml"))
+	if s.must(err); string(restored) != original+"\n" {
+		t.Errorf("restore --git left:\n%s\nwant:\n%s", restored, original)
 	}
 }
 
