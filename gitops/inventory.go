@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -195,11 +196,5 @@ func under(dir, file string) bool {
 	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
 }
 
-// some lists the first few names.
-func some(names []string) string {
-	const most = 8 // about two lines
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+// some lists as many names as fill about two lines.
+func some(names []string) string { return words.Some(names, 8) }

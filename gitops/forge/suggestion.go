@@ -3,6 +3,8 @@ package forge
 import (
 	"regexp"
 	"strings"
+
+	"github.com/snug-k8s/snug/internal/markdown"
 )
 
 // A Suggestion offers to replace one line of a pull request's head.
@@ -16,16 +18,12 @@ type Suggestion struct {
 var suggestionBlock = regexp.MustCompile("(?s)^(.*?)\n*`{3,}suggestion\n(.*)\n`{3,}$")
 
 func (s Suggestion) markdown() string {
-	fence := "```"
-	for strings.Contains(s.Text, fence) {
-		fence += "`"
-	}
-	return s.Body + "\n\n" + fence + "suggestion\n" + s.Text + "\n" + fence
+	return s.Body + "\n\n" + strings.TrimSuffix(markdown.Block("suggestion", s.Text+"\n"), "\n")
 }
 
 // appendSuggestion adds a review comment to list, if it holds a suggestion.
-func appendSuggestion(list []Suggestion, path string, line int, markdown string) []Suggestion {
-	m := suggestionBlock.FindStringSubmatch(markdown)
+func appendSuggestion(list []Suggestion, path string, line int, body string) []Suggestion {
+	m := suggestionBlock.FindStringSubmatch(body)
 	if m == nil {
 		return list
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
 	"github.com/snug-k8s/snug/internal/markdown"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -75,7 +76,7 @@ func (p proposal) text(most int) string {
 	}
 	section := func(heading string, items []string) string {
 		if len(items) > foldAfter {
-			return list("<details><summary>"+heading+" ("+count(len(items), "container")+")</summary>\n\n", items) + "\n</details>\n"
+			return list("<details><summary>"+heading+" ("+words.Count(len(items), "container")+")</summary>\n\n", items) + "\n</details>\n"
 		}
 		return list("### "+heading+"\n\n", items)
 	}
@@ -103,11 +104,11 @@ func (p proposal) lead() string {
 	}
 	place := markdown.Code(p.group.App)
 	if p.group.All {
-		place = count(len(p.plan.Apps), "app")
+		place = words.Count(len(p.plan.Apps), "app")
 	}
 	text += " in " + place + capacity(s) + "."
 	if limits := p.limitChanges(); limits > 0 {
-		text += fmt.Sprintf(" **It changes %s.**", count(limits, "limit"))
+		text += fmt.Sprintf(" **It changes %s.**", words.Count(limits, "limit"))
 	}
 	if slices.ContainsFunc(p.changes, func(c gitops.Container) bool { return len(movedTargets(c)) > 0 }) {
 		text += " **It changes an autoscaler's target**, so that scaling starts at the same load."
@@ -152,7 +153,7 @@ func (p proposal) limitChanges() int {
 
 func risk(c gitops.Container) string {
 	if c.Usage != nil && c.Usage.OOMKills > 0 {
-		return "had " + count(c.Usage.OOMKills, "OOM kill") + "."
+		return "had " + words.Count(c.Usage.OOMKills, "OOM kill") + "."
 	}
 	return "is close to its memory limit."
 }
@@ -188,7 +189,7 @@ func observed(u *recommend.Summary, res size.Resource) string {
 	}
 	text := fmt.Sprintf("peak %s in %s", u.MemoryPeak(), span)
 	if u.OOMKills > 0 {
-		text += ", " + count(u.OOMKills, "OOM kill")
+		text += ", " + words.Count(u.OOMKills, "OOM kill")
 	}
 	return text
 }
@@ -282,11 +283,4 @@ func amount(v float64) string {
 		return fmt.Sprintf("%.0f", v)
 	}
 	return fmt.Sprintf("%.2g", v)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/internal/merged"
 	"github.com/snug-k8s/snug/recommend"
 )
 
@@ -21,11 +22,7 @@ const (
 // The address is reserved, so that no account can claim the commits.
 var author = gitrepo.Author{Name: "snug", Email: "snug@snug.invalid"}
 
-var (
-	notInBranch = regexp.MustCompile(`[^a-z0-9]+`)
-	// Forges and CI act on "@user", "fixes #1", "[skip ci]" and URLs in titles and messages.
-	notInMessage = regexp.MustCompile(`[^\pL\pN._/()-]+`)
-)
+var notInBranch = regexp.MustCompile(`[^a-z0-9]+`)
 
 // branchName is stable, and differs for different arguments. An empty base is
 // the default branch.
@@ -39,15 +36,13 @@ func branchName(base, app string) string {
 	return branchPrefix + name
 }
 
-func plain(name string) string { return notInMessage.ReplaceAllString(name, "_") }
-
 func title(prefix string, g group) string {
-	name := fmt.Sprintf("%.*s", maxName, plain(g.App))
+	name := fmt.Sprintf("%.*s", maxName, merged.Plain(g.App))
 	switch {
 	case g.All:
 		name = g.String()
 	case g.Workload != "":
-		name = fmt.Sprintf("%.*s of %s", maxName, plain(g.Workload), name)
+		name = fmt.Sprintf("%.*s of %s", maxName, merged.Plain(g.Workload), name)
 	}
 	text := "Right-size " + name
 	if g.Urgent {
@@ -63,9 +58,9 @@ func commitMessage(subject string, changes []gitops.Container) string {
 	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b gitops.Container) int { return strings.Compare(a.App, b.App) })
 	for i, c := range changes {
 		if i == 0 || c.App != changes[i-1].App {
-			fmt.Fprintf(&b, "Snug-App: %s\n", plain(c.App))
+			fmt.Fprintf(&b, "Snug-App: %s\n", merged.Plain(c.App))
 		}
-		fmt.Fprintf(&b, "Snug-Change: %s %s", plain(c.ID().String()), plain(c.Container))
+		fmt.Fprintf(&b, "Snug-Change: %s %s", merged.Plain(c.ID().String()), merged.Plain(c.Container))
 		for _, f := range c.Current.Diff(c.Proposed) {
 			fmt.Fprintf(&b, " %s=%s->%s", f, value(c.Current, f), value(c.Proposed, f))
 		}
@@ -73,7 +68,7 @@ func commitMessage(subject string, changes []gitops.Container) string {
 			fmt.Fprintf(&b, " resizePolicy.%s=none->%s", p.ResourceName, p.RestartPolicy)
 		}
 		for _, t := range movedTargets(c) {
-			fmt.Fprintf(&b, " %s/%s.%s=%d%%->%d%%", plain(t.Kind), plain(t.Name), t.Resource, t.From, t.To)
+			fmt.Fprintf(&b, " %s/%s.%s=%d%%->%d%%", merged.Plain(t.Kind), merged.Plain(t.Name), t.Resource, t.From, t.To)
 		}
 		b.WriteString("\n")
 	}

@@ -70,9 +70,9 @@ func decide(s situation) step {
 	if s.deferral != "" {
 		return step{outcome: Skipped, reason: s.deferral}
 	}
-	merged := func(p *request) bool { return p.State == forge.Merged && p.Commit == s.tip.hash }
+	mergedTip := func(p *request) bool { return p.State == forge.Merged && p.Commit == s.tip.hash }
 	switch {
-	case s.tip.hash != "" && !s.tip.ours && !slices.ContainsFunc(s.ended, merged):
+	case s.tip.hash != "" && !s.tip.ours && !slices.ContainsFunc(s.ended, mergedTip):
 		return step{outcome: Skipped, reason: "the branch has a commit that snug did not make; delete the branch to let snug use it"}
 	case s.noForge && s.tip.current:
 		return step{outcome: Unchanged}
@@ -80,7 +80,7 @@ func decide(s situation) step {
 		return step{outcome: Pushed, push: true}
 	}
 	// A current tip is from a run that stopped after its push, unless it was merged once.
-	return step{outcome: Opened, push: !s.tip.current || slices.ContainsFunc(s.ended, merged), describe: true}
+	return step{outcome: Opened, push: !s.tip.current || slices.ContainsFunc(s.ended, mergedTip), describe: true}
 }
 
 func decideOpen(s situation) step {

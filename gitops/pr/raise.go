@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -32,10 +33,10 @@ func (p proposal) shortfall() string {
 	}
 	var parts []string
 	if short > 0 {
-		parts = append(parts, count(short, "container")+" with too low a request")
+		parts = append(parts, words.Count(short, "container")+" with too low a request")
 	}
 	if unset > 0 {
-		parts = append(parts, count(unset, "container")+" without a request")
+		parts = append(parts, words.Count(unset, "container")+" without a request")
 	}
 	if len(parts) == 0 {
 		return ""

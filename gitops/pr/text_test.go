@@ -43,7 +43,7 @@ func TestSealNoticesAnyChange(t *testing.T) {
 		"merge":   func(c *gitrepo.Commit) { c.Parents = append(c.Parents, two) },
 		"message": func(c *gitrepo.Commit) { c.Message += "Reviewed-by: Test\n" },
 	} {
-		c := gitrepo.Commit{Tree: two, Parents: []gitrepo.Hash{one}, Committer: author, Message: seal("Edit\n", one, two)}
+		c := gitrepo.Commit{Tree: two, Parents: []gitrepo.Hash{one}, Message: seal("Edit\n", one, two)}
 		if alter(&c); isSealed(c) != (name == "nothing") {
 			t.Errorf("after a change of %s, sealed is %v", name, isSealed(c))
 		}

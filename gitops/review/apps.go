@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/render"
 )
 
@@ -29,11 +30,11 @@ func (c *comparison) judgeApps() {
 			c.report(CodeAppRenamed, Note, render.Source{}, "App %s is now %s.", old.Name, come[i].Name)
 			come = slices.Delete(come, i, i+1)
 		} else {
-			c.report(CodeAppRemoved, Note, render.Source{}, "App %s is removed, with %s.", old.Name, plural(len(old.Workloads), "workload"))
+			c.report(CodeAppRemoved, Note, render.Source{}, "App %s is removed, with %s.", old.Name, words.Count(len(old.Workloads), "workload"))
 		}
 	}
 	for _, app := range come {
-		c.report(CodeAppAdded, Note, render.Source{}, "App %s is new, with %s.", app.Name, plural(len(app.Workloads), "workload"))
+		c.report(CodeAppAdded, Note, render.Source{}, "App %s is new, with %s.", app.Name, words.Count(len(app.Workloads), "workload"))
 	}
 	for _, app := range c.head.lacks {
 		if isThere(c.opts.Base, app) && c.opts.SelectsApp(render.App{Name: app.Name, Path: app.Path}) {

@@ -3,6 +3,8 @@ package review
 import (
 	"cmp"
 	"slices"
+
+	"github.com/snug-k8s/snug/internal/words"
 )
 
 // A Remark is a finding with what it is about.
@@ -58,7 +60,7 @@ func (m Remark) others() string {
 	if len(m.Also) == 0 {
 		return ""
 	}
-	return " and " + plural(len(m.Also), "other container")
+	return " and " + words.Count(len(m.Also), "other container")
 }
 
 // Count returns how many remarks have this severity.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -17,25 +18,18 @@ func (r *Result) headline() string {
 	var counts []string
 	for _, s := range []Severity{Risk, Warning} {
 		if n := r.Count(s); n > 0 {
-			counts = append(counts, plural(n, string(s)))
+			counts = append(counts, words.Count(n, string(s)))
 		}
 	}
 	clean := "No risk found"
 	if len(r.Notices) > 0 {
 		clean += " in what could be judged"
 	}
-	text := cmp.Or(strings.Join(counts, " and "), clean) + "; " + plural(len(r.Changes), "container") + " changed"
+	text := cmp.Or(strings.Join(counts, " and "), clean) + "; " + words.Count(len(r.Changes), "container") + " changed"
 	if r.Cost != (Cost{}) {
 		text += fmt.Sprintf("; %+.2f %s a month (%+g cores, %+g GiB)", r.Cost.PerMonth, r.Prices.Currency, r.Cost.Cores, r.Cost.GiB)
 	}
 	return text + "."
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // values describes what happens to the container's values, one field an entry.
@@ -61,7 +55,7 @@ func (c Change) values() []string {
 // valueText names the unit of a few bytes, which is what a typo such as 512m comes to.
 func valueText(r size.Resources, f size.Field) string {
 	if amount := r.Get(f); f.Resource() == size.Memory && amount > 0 && amount < size.Ki {
-		return plural(int(amount), "byte")
+		return words.Count(int(amount), "byte")
 	}
 	return cmp.Or(r.Text(f), "none")
 }

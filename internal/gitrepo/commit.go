@@ -20,10 +20,9 @@ type Author struct{ Name, Email string }
 
 // A Commit is one that was fetched.
 type Commit struct {
-	Tree      Hash
-	Parents   []Hash
-	Committer Author
-	Message   string
+	Tree    Hash
+	Parents []Hash
+	Message string
 }
 
 // An Edit is the new content of a regular file.
@@ -46,7 +45,7 @@ func (r *Repo) Commit(hash Hash) (Commit, error) {
 	if err != nil {
 		return Commit{}, fmt.Errorf("read commit %s of %s: %w", hash, r.remote, err)
 	}
-	return Commit{c.TreeHash, c.ParentHashes, Author{c.Committer.Name, c.Committer.Email}, c.Message}, nil
+	return Commit{c.TreeHash, c.ParentHashes, c.Message}, nil
 }
 
 // Draft makes a commit that differs from parent only in the content of the

@@ -11,8 +11,8 @@ import (
 // have undone backslash escapes, so only a character in between stops them.
 const wordJoiner = "&#8288;"
 
-// Line returns s on one line, without control or direction-changing characters.
-func Line(s string) string {
+// oneLine returns s on one line, without control or direction-changing characters.
+func oneLine(s string) string {
 	s = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			return ' '
@@ -24,7 +24,7 @@ func Line(s string) string {
 
 // Text escapes s for use in a paragraph, heading, list item or table cell.
 func Text(s string) string {
-	s = Line(s)
+	s = oneLine(s)
 	var b strings.Builder
 	for i, r := range s {
 		before, after := s[:i], s[i+1:]
@@ -62,7 +62,7 @@ func opensBlock(before string, r rune, after string) bool {
 // Code returns s as a code span, which is safe in a table cell too. There a
 // pipe shows as it is; elsewhere it shows with a backslash before it.
 func Code(s string) string {
-	s = Line(s)
+	s = oneLine(s)
 	if s == "" {
 		return ""
 	}
@@ -104,5 +104,5 @@ func fence(s string, least int) string {
 
 // Destination returns a URL that cannot end the link or table cell that it is in.
 func Destination(url string) string {
-	return strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C", "`", "%60").Replace(Line(url))
+	return strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C", "`", "%60").Replace(oneLine(url))
 }

@@ -25,9 +25,12 @@ var (
 	// Git writes the first form; GitHub, GitLab and Gitea keep it.
 	revert = regexp.MustCompile(`(?m)^[ \t*-]*This reverts (?:merge )?commit ([0-9a-f]{40})`)
 	move   = regexp.MustCompile(`^([^=]+)=(.+)->(.+)$`)
-	// What a trailer cannot hold of an app's name is written as an underscore.
-	notInTrailer = regexp.MustCompile(`[^\pL\pN._/()-]+`)
+	// Forges and CI act on "@user", "fixes #1", "[skip ci]" and URLs in titles and messages.
+	notInMessage = regexp.MustCompile(`[^\pL\pN._/()-]+`)
 )
+
+// Plain returns a name as titles and trailers spell it, with an underscore for what they cannot hold.
+func Plain(name string) string { return notInMessage.ReplaceAllString(name, "_") }
 
 // A Change is what one commit did to one container.
 type Change struct {
@@ -61,7 +64,7 @@ func (c Change) Sizes() (before, after size.Resources) {
 
 // Of reports whether the change is to this container.
 func (c Change) Of(app string, id size.WorkloadID, container string) bool {
-	return c.Workload == id && c.Container == container && c.App == notInTrailer.ReplaceAllString(app, "_")
+	return c.Workload == id && c.Container == container && c.App == Plain(app)
 }
 
 // Read returns the changes that the checkout at root contains, oldest first.
