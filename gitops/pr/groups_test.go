@@ -13,6 +13,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/pr"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -63,15 +64,6 @@ func (w *world) expectAll(want ...string) {
 	writing := func(p pr.PullRequest) bool { return p.Outcome != pr.Unchanged && p.Outcome != pr.Skipped }
 	if writes := w.TakeWrites(); len(writes) > 0 && !slices.ContainsFunc(result.PullRequests, writing) {
 		w.t.Fatalf("nothing changed, yet snug wrote %v", writes)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
 	}
 }
 
@@ -172,7 +164,7 @@ spec:
 	w.expectAll(name+"--urgent opened", name+" skipped")
 	w.Merge(1)
 	w.expectAll(name + " opened")
-	contains(t, w.Git("show", "snug/"+name+":chart/Chart.yaml"), "version: 1.0.2")
+	expect.Contains(t, w.Git("show", "snug/"+name+":chart/Chart.yaml"), "version: 1.0.2")
 }
 
 func TestPodsOwnResourcesChangeWithItsUrgentContainer(t *testing.T) {
@@ -184,8 +176,8 @@ func TestPodsOwnResourcesChangeWithItsUrgentContainer(t *testing.T) {
 	}
 	w.expectAll("shop--urgent opened")
 	w.expectAll("shop--urgent unchanged")
-	contains(t, w.Pulls()[0].Body, "(the whole pod) | requests.memory | 1Gi | **2Gi** |")
-	contains(t, w.Git("log", "-1", "--format=%(trailers)", branch+"--urgent"), " (pod) requests.memory=1Gi->2Gi")
+	expect.Contains(t, w.Pulls()[0].Body, "(the whole pod) | requests.memory | 1Gi | **2Gi** |")
+	expect.Contains(t, w.Git("log", "-1", "--format=%(trailers)", branch+"--urgent"), " (pod) requests.memory=1Gi->2Gi")
 }
 
 func TestUrgentRaiseOvertakesAnOpenCut(t *testing.T) {
@@ -194,7 +186,7 @@ func TestUrgentRaiseOvertakesAnOpenCut(t *testing.T) {
 	w.open()
 	w.decide = killed
 	w.expectAll("shop--urgent opened", "shop closed")
-	contains(t, w.Pulls()[0].Body, "an urgent raise takes its place")
+	expect.Contains(t, w.Pulls()[0].Body, "an urgent raise takes its place")
 
 	w.decide = func(c *gitops.Container) { killed(c); c.Urgent, c.Usage.OOMKills = false, 0 } // the kill has left the window
 	w.expectAll("shop--urgent unchanged")
@@ -238,9 +230,9 @@ func TestRegrouping(t *testing.T) {
 	}
 	w.TakeWrites()
 	w.expectAll("all--apps unchanged")
-	contains(t, w.Pulls()[0].Body, "belongs in another pull request")
-	contains(t, w.Pulls()[3].Body, " in 2 apps", "| `a` `shop/Deployment/a` `app` |")
-	contains(t, w.Git("log", "-1", "--format=%(trailers)", "snug/all--apps"), "Snug-App: a\nSnug-Change: shop/Deployment/a ", "Snug-App: shop\n")
+	expect.Contains(t, w.Pulls()[0].Body, "belongs in another pull request")
+	expect.Contains(t, w.Pulls()[3].Body, " in 2 apps", "| `a` `shop/Deployment/a` `app` |")
+	expect.Contains(t, w.Git("log", "-1", "--format=%(trailers)", "snug/all--apps"), "Snug-App: a\nSnug-Change: shop/Deployment/a ", "Snug-App: shop\n")
 }
 
 func TestWorkloadsThatShareAValueShareAPullRequest(t *testing.T) {
@@ -357,8 +349,8 @@ spec:
 		})
 	}
 	w.open()
-	contains(t, w.Pulls()[0].Body, "| cpu target of `HorizontalPodAutoscaler/api` | 30% | **", "| resizePolicy.memory | none | **RestartContainer** |", "bar [200, 200,")
-	contains(t, w.Git("log", "-1", "--format=%(trailers)", branch), " resizePolicy.memory=none->RestartContainer HorizontalPodAutoscaler/api.cpu=30%->")
+	expect.Contains(t, w.Pulls()[0].Body, "| cpu target of `HorizontalPodAutoscaler/api` | 30% | **", "| resizePolicy.memory | none | **RestartContainer** |", "bar [200, 200,")
+	expect.Contains(t, w.Git("log", "-1", "--format=%(trailers)", branch), " resizePolicy.memory=none->RestartContainer HorizontalPodAutoscaler/api.cpu=30%->")
 	w.expect(pr.Unchanged)
 	w.Commit("main", map[string]string{"shop/hpa.yaml": strings.Replace(w.Git("show", "main:shop/hpa.yaml"), "30", "31", 1) + "\n"})
 	w.expect(pr.Updated, "push", "edit")

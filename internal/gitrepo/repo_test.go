@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
@@ -21,20 +22,13 @@ var (
 	none   gitrepo.Hash
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, address string, credentials gitrepo.Credentials) *gitrepo.Repo {
 	t.Helper()
 	remote, err := gitrepo.ParseRemote(address)
-	must(t, err)
+	expect.NoError(t, err)
 	repo, err := gitrepo.Open(remote, credentials)
-	must(t, err)
-	t.Cleanup(func() { must(t, repo.Close()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, repo.Close()) })
 	return repo
 }
 
@@ -47,10 +41,10 @@ func oddServer(t *testing.T) *forgetest.Server {
 	s := forgetest.Start(t, map[string]string{"a/b/size.yaml": "old\n", "a.b": "sorts before a/\n", "a/é x": "name\n", "a/run": "old\n"})
 	s.Commit("main", map[string]string{"history": "1"})
 	dir := s.Clone()
-	must(t, os.Chmod(filepath.Join(dir, "a/run"), 0o755))
-	must(t, os.Mkdir(filepath.Join(dir, "bad"), 0o755))
+	expect.NoError(t, os.Chmod(filepath.Join(dir, "a/run"), 0o755))
+	expect.NoError(t, os.Mkdir(filepath.Join(dir, "bad"), 0o755))
 	for link, target := range map[string]string{"a/deep": "b", "a/link": "deep/../b/size.yaml", "bad/up": "../..", "bad/root": "/", "bad/loop": "loop"} {
-		must(t, os.Symlink(target, filepath.Join(dir, link)))
+		expect.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
 	forgetest.Git(t, dir, "add", ".")
 	forgetest.Git(t, dir, "update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",a/module")
@@ -67,23 +61,23 @@ func TestPushWithLease(t *testing.T) {
 			branch := "snug/" + name
 			repo := open(t, address, gitrepo.Credentials{Token: forgetest.Token, SSHKeyFile: key})
 			heads, err := repo.Fetch(t.Context(), "", "snug/")
-			must(t, err)
+			expect.NoError(t, err)
 			first, err := draft(repo, heads.Base, "a/run", "new\n")
-			must(t, err)
-			must(t, repo.Push(t.Context(), branch, none, first))
+			expect.NoError(t, err)
+			expect.NoError(t, repo.Push(t.Context(), branch, none, first))
 			if got := s.Git("diff", "--raw", "main", branch); !strings.HasPrefix(got, ":100755 100755") || !strings.HasSuffix(got, "M\ta/run") || strings.Contains(got, "\n") {
 				t.Errorf("the commit changes:\n%s", got)
 			}
 			second, err := draft(repo, heads.Base, "a/b/size.yaml", "new\n")
-			must(t, err)
-			must(t, repo.Push(t.Context(), branch, first.Hash, second))
+			expect.NoError(t, err)
+			expect.NoError(t, repo.Push(t.Context(), branch, first.Hash, second))
 			for _, err := range []error{repo.Push(t.Context(), branch, none, first), repo.Push(t.Context(), branch, first.Hash, first), repo.Delete(t.Context(), branch, first.Hash)} {
 				if !errors.Is(err, gitrepo.ErrLease) || s.Head(branch) != second.Hash.String() {
 					t.Errorf("a stale lease gave %v", err)
 				}
 			}
 			s.Git("fsck", "--strict")
-			must(t, repo.Delete(t.Context(), branch, second.Hash))
+			expect.NoError(t, repo.Delete(t.Context(), branch, second.Hash))
 			if s.Head(branch) != "" {
 				t.Error("the branch is still there")
 			}
@@ -95,7 +89,7 @@ func TestBranchMovesDuringPush(t *testing.T) {
 	s := forgetest.Start(t, map[string]string{"a": "1"})
 	repo := open(t, s.CloneURL, gitrepo.Credentials{Token: forgetest.Token})
 	heads, err := repo.Fetch(t.Context(), "", "snug/")
-	must(t, err)
+	expect.NoError(t, err)
 	s.Intercept(func(call string) *forgetest.Fault {
 		if strings.HasPrefix(call, http.MethodPost) {
 			s.Commit("snug/a", map[string]string{"a": "theirs"})
@@ -103,7 +97,7 @@ func TestBranchMovesDuringPush(t *testing.T) {
 		return nil
 	})
 	d, err := draft(repo, heads.Base, "a", "ours")
-	must(t, err)
+	expect.NoError(t, err)
 	if err := repo.Push(t.Context(), "snug/a", none, d); err == nil || s.Git("show", "snug/a:a") != "theirs" {
 		t.Errorf("the push overwrote a commit, and gave %v", err)
 	}
@@ -112,9 +106,9 @@ func TestBranchMovesDuringPush(t *testing.T) {
 func TestFS(t *testing.T) {
 	repo := open(t, oddServer(t).CloneURL, gitrepo.Credentials{Token: forgetest.Token})
 	heads, err := repo.Fetch(t.Context(), "main", "snug/")
-	must(t, err)
+	expect.NoError(t, err)
 	files, err := repo.FS(heads.Base)
-	must(t, err)
+	expect.NoError(t, err)
 	var readers sync.WaitGroup
 	for _, name := range []string{"a/link", "a/deep/size.yaml", "a/b/size.yaml", "a/run"} {
 		readers.Go(func() {
@@ -125,8 +119,8 @@ func TestFS(t *testing.T) {
 	}
 	readers.Wait()
 	sub, err := fs.Sub(files, "a")
-	must(t, err)
-	must(t, fstest.TestFS(sub, "b/size.yaml", "é x", "module", "link"))
+	expect.NoError(t, err)
+	expect.NoError(t, fstest.TestFS(sub, "b/size.yaml", "é x", "module", "link"))
 	if target, err := fs.ReadLink(files, "a/deep"); target != "b" {
 		t.Errorf("ReadLink: %q, %v", target, err)
 	}
@@ -145,13 +139,13 @@ func TestFS(t *testing.T) {
 func TestInitNeedsNoGit(t *testing.T) {
 	dir, path := t.TempDir(), os.Getenv("PATH")
 	t.Setenv("PATH", "")
-	must(t, gitrepo.Init(t.Context(), dir, fstest.MapFS{"a/b": {Data: []byte("1")}, "a.b": {Data: []byte("1")}}, author, time.Now()))
+	expect.NoError(t, gitrepo.Init(t.Context(), dir, fstest.MapFS{"a/b": {Data: []byte("1")}, "a.b": {Data: []byte("1")}}, author, time.Now()))
 	repo := open(t, "file://"+dir, gitrepo.Credentials{})
 	heads, err := repo.Fetch(t.Context(), "", "snug/")
-	must(t, err)
+	expect.NoError(t, err)
 	d, err := draft(repo, heads.Base, "a/b", "2")
-	must(t, err)
-	must(t, repo.Push(t.Context(), "snug/a", none, d))
+	expect.NoError(t, err)
+	expect.NoError(t, repo.Push(t.Context(), "snug/a", none, d))
 	t.Setenv("PATH", path)
 	forgetest.Git(t, dir, "fsck", "--strict")
 	if got := forgetest.Git(t, dir, "show", "main:a/b", "snug/a:a/b"); got != "12" {
@@ -187,7 +181,7 @@ func TestSite(t *testing.T) {
 		"http://[::1]:3000/git/acme/fleet":             "http://[::1]:3000/git acme/fleet",
 	} {
 		remote, err := gitrepo.ParseRemote(address)
-		must(t, err)
+		expect.NoError(t, err)
 		if site, name := remote.Site(); site+" "+name != want || strings.Contains(remote.String(), "secret") {
 			t.Errorf("%s: %s %s, shown as %s", address, site, name, remote)
 		}

@@ -16,23 +16,25 @@ import (
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // serveSSH puts the real git behind an SSH server, and returns its address and the key that it takes.
 func serveSSH(t *testing.T, repository string) (address, keyFile string) {
 	_, key, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	signer, err := ssh.NewSignerFromKey(key)
-	must(t, err)
+	expect.NoError(t, err)
 	block, err := ssh.MarshalPrivateKey(key, "")
-	must(t, err)
+	expect.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 
 	keyFile, hosts := filepath.Join(t.TempDir(), "key"), filepath.Join(t.TempDir(), "hosts")
-	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(block), 0o600))
-	must(t, os.WriteFile(hosts, []byte(knownhosts.Line([]string{listener.Addr().String()}, signer.PublicKey())+"\n"), 0o600))
+	expect.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(block), 0o600))
+	expect.NoError(t, os.WriteFile(hosts, []byte(knownhosts.Line([]string{listener.Addr().String()}, signer.PublicKey())+"\n"), 0o600))
 	t.Setenv("SSH_KNOWN_HOSTS", hosts)
 	t.Setenv("ALL_PROXY", "")
 	gitssh.DefaultSSHConfig = nil // keeps the test out of ~/.ssh

@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/testbed"
@@ -65,7 +66,7 @@ func (w world) inputs(t *testing.T, example string, more ...string) map[string]s
 			Steps []struct{ With map[string]string }
 		}
 	}
-	must(t, yaml.Unmarshal([]byte(read(t, "../../examples/workflows/"+example)), &workflow))
+	expect.NoError(t, yaml.Unmarshal([]byte(read(t, "../../examples/workflows/"+example)), &workflow))
 	j := job{values: map[string]string{"vars.PROMETHEUS_URL": w.prometheus, "secrets.PROMETHEUS_TOKEN": prometheusToken}}
 	inputs := map[string]string{"at": end.Format(time.RFC3339)}
 	steps := slices.Collect(maps.Values(workflow.Jobs))[0].Steps
@@ -80,7 +81,7 @@ func (w world) inputs(t *testing.T, example string, more ...string) map[string]s
 
 func TestAction(t *testing.T) {
 	resources, err := size.Parse("requests.cpu=2 requests.memory=200Mi limits.memory=2Gi")
-	must(t, err)
+	expect.NoError(t, err)
 	prometheus := testbed.StartPrometheus(t, synth.History(end, synth.Workload{
 		ID: size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}, Replicas: 2,
 		Containers: []synth.Container{{Name: "app", Resources: resources, CPU: synth.Daily(0.05, 0.2), Memory: synth.Flat(300 * synth.Mi)}},
@@ -98,10 +99,10 @@ func (w world) plan(t *testing.T) {
 	github, r := w.start(t)
 	inputs := w.inputs(t, "snug.yml", "mode", "plan", "path", dir)
 	first := r.run(inputs).exits(0)
-	contains(t, first.summary, "## snug plan", "`Deployment/api`", "```diff")
-	contains(t, first.log, "$(touch x)")
+	expect.Contains(t, first.summary, "## snug plan", "`Deployment/api`", "```diff")
+	expect.Contains(t, first.log, "$(touch x)")
 	var plan struct{ Saving struct{ PerMonth float64 } }
-	must(t, json.Unmarshal([]byte(read(t, first.outputs["result-file"])), &plan))
+	expect.NoError(t, json.Unmarshal([]byte(read(t, first.outputs["result-file"])), &plan))
 	if saving, _ := strconv.ParseFloat(first.outputs["saving"], 64); saving <= 0 || saving != plan.Saving.PerMonth || first.outputs["changes"] != "1" {
 		t.Errorf("outputs %v for a plan that saves %v", first.outputs, plan.Saving)
 	}
@@ -123,11 +124,11 @@ func (w world) plan(t *testing.T) {
 func (w world) pr(t *testing.T) {
 	github, r := w.start(t)
 	dry := r.run(w.inputs(t, "snug.yml", "dry-run", "true")).exits(0)
-	contains(t, dry.summary, "would be opened")
+	expect.Contains(t, dry.summary, "would be opened")
 	silent(t, github)
 
 	opened := r.run(w.inputs(t, "snug.yml")).exits(0)
-	contains(t, opened.summary, "opened", github.URL+"/acme/fleet/pull/1")
+	expect.Contains(t, opened.summary, "opened", github.URL+"/acme/fleet/pull/1")
 	if len(github.Pulls()) != 1 || len(github.TakeWrites()) == 0 || len(opened.commands()) > 0 {
 		t.Errorf("want one pull request and no command, got %+v and:\n%s", github.Pulls(), opened.log)
 	}
@@ -148,8 +149,8 @@ func (w world) badInputs(t *testing.T) {
 			t.Errorf("%s: exit %d, and want one error annotation in:\n%s", name, j.code, j.log)
 		}
 	}
-	contains(t, r.run(w.inputs(t, "snug-review.yml")).exits(2).log, "run it on pull_request")
-	contains(t, r.run(w.inputs(t, "snug.yml", "prometheus-token", "")).exits(1).summary, "snug failed", "401")
+	expect.Contains(t, r.run(w.inputs(t, "snug-review.yml")).exits(2).log, "run it on pull_request")
+	expect.Contains(t, r.run(w.inputs(t, "snug.yml", "prometheus-token", "")).exits(1).summary, "snug failed", "401")
 	untouched(t, r)
 }
 

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 func TestDocsListInputsAndOutputs(t *testing.T) {
@@ -17,10 +19,10 @@ func TestDocsListInputsAndOutputs(t *testing.T) {
 		if input.Default != "" {
 			input.Default = "`" + input.Default + "` "
 		}
-		contains(t, tables, fmt.Sprintf("| `%s` | %s| %s |\n", name, input.Default, input.Description))
+		expect.Contains(t, tables, fmt.Sprintf("| `%s` | %s| %s |\n", name, input.Default, input.Description))
 	}
 	for name, output := range d.Outputs {
-		contains(t, tables, fmt.Sprintf("| `%s` | %s |\n", name, output.Description))
+		expect.Contains(t, tables, fmt.Sprintf("| `%s` | %s |\n", name, output.Description))
 	}
 	if rows := strings.Count(tables, "\n| `"); rows != len(d.Inputs)+len(d.Outputs) {
 		t.Errorf("the docs list %d inputs and outputs, and the action has %d", rows, len(d.Inputs)+len(d.Outputs))
@@ -52,7 +54,7 @@ func TestCacheKeyFollowsTheSource(t *testing.T) {
 		output := filepath.Join(t.TempDir(), "output")
 		cmd := exec.Command("bash", "../../action/source.sh")
 		cmd.Env = append(cmd.Environ(), "GITHUB_ACTION_PATH="+root, "GITHUB_OUTPUT="+output, "RUNNER_OS=Linux", "RUNNER_ARCH=X64", "RUNNER_TEMP=/temp")
-		must(t, cmd.Run())
+		expect.NoError(t, cmd.Run())
 		return read(t, output)
 	}
 	key := keyAfter("go.mod")

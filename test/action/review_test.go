@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 )
 
@@ -53,7 +54,7 @@ func (w world) review(t *testing.T) {
 
 	push(github, "2Gi")
 	checkOut(github, r, "cut")
-	contains(t, r.run(inputs).exits(0).summary, "No sizing changed")
+	expect.Contains(t, r.run(inputs).exits(0).summary, "No sizing changed")
 	silent(t, github)
 
 	push(github, "256Mi")
@@ -61,17 +62,17 @@ func (w world) review(t *testing.T) {
 	forgetest.Git(t, r.workspace, "branch", "main") // a fork's branch may have the base's name
 	fork := *r
 	fork.token = forgetest.ReadToken
-	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "", "prometheus-token", "")).exits(0).summary, "256Mi", "cannot write")
-	contains(t, fork.run(w.inputs(t, "snug-review.yml", "prometheus", "", "fail-on", "")).exits(0).summary, "256Mi", "No Prometheus")
+	expect.Contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "", "prometheus-token", "")).exits(0).summary, "256Mi", "cannot write")
+	expect.Contains(t, fork.run(w.inputs(t, "snug-review.yml", "prometheus", "", "fail-on", "")).exits(0).summary, "256Mi", "No Prometheus")
 
 	fork.env = maps.Clone(r.env)
 	fork.env["SNUG_APP_ID"], fork.env["SNUG_APP_KEY"] = "1", "" // a fork gets variables, but no secrets
-	contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "")).exits(0).summary, "256Mi", "The App has no key")
+	expect.Contains(t, fork.run(w.inputs(t, "snug-review.yml", "fail-on", "")).exits(0).summary, "256Mi", "The App has no key")
 
 	risky := r.run(inputs).exits(3)
-	contains(t, risky.summary, "**risk**")
-	contains(t, comment(), "**risk**", "256Mi")
-	contains(t, strings.Join(risky.commands(), "\n"), "::error title=snug ", ",file="+manifest+",line=15::")
+	expect.Contains(t, risky.summary, "**risk**")
+	expect.Contains(t, comment(), "**risk**", "256Mi")
+	expect.Contains(t, strings.Join(risky.commands(), "\n"), "::error title=snug ", ",file="+manifest+",line=15::")
 	for _, c := range risky.commands() {
 		if _, rest, _ := strings.Cut(c, " "); !strings.HasPrefix(rest, "title=snug") {
 			t.Errorf("the log has the command %q", c)
@@ -91,8 +92,8 @@ func (w world) review(t *testing.T) {
 	push(github, "2Gi")
 	checkOut(github, r, "refs/pull/1/merge")
 	r.run(inputs).exits(0)
-	contains(t, older.run(inputs).exits(3).log, "Nothing was posted")
-	contains(t, comment(), "no longer changes")
+	expect.Contains(t, older.run(inputs).exits(3).log, "Nothing was posted")
+	expect.Contains(t, comment(), "no longer changes")
 }
 
 func (w world) reviewTrialMerge(t *testing.T) {
@@ -104,7 +105,7 @@ func (w world) reviewTrialMerge(t *testing.T) {
 	checkOut(github, r, "refs/pull/1/merge")
 
 	risky := r.run(w.inputs(t, "snug-review.yml")).exits(3)
-	contains(t, strings.Join(risky.commands(), "\n"), ",file="+manifest+",line=15::")
+	expect.Contains(t, strings.Join(risky.commands(), "\n"), ",file="+manifest+",line=15::")
 	if got := github.Pulls()[0].ReviewComments; len(got) != 1 || got[0].GetLine() != 15 || got[0].GetCommitID() != github.Head("cut") {
 		t.Errorf("want a suggestion on the branch's own line 15, got %v", got)
 	}
@@ -122,8 +123,8 @@ func (w world) reviewElsewhere(t *testing.T) {
 	if quiet.summary != "" || strings.Contains(quiet.log, "::error") {
 		t.Errorf("outside a workflow, snug spoke to a runner:\n%s%s", quiet.log, quiet.summary)
 	}
-	contains(t, r.run(w.inputs(t, "snug-review.yml", "pull-request", "first")).exits(2).log, "such as 42")
-	contains(t, r.run(w.inputs(t, "snug-review.yml", "pull-request", "9", "fail-on", "")).exits(1).log, "pull request 9")
+	expect.Contains(t, r.run(w.inputs(t, "snug-review.yml", "pull-request", "first")).exits(2).log, "such as 42")
+	expect.Contains(t, r.run(w.inputs(t, "snug-review.yml", "pull-request", "9", "fail-on", "")).exits(1).log, "pull request 9")
 	r.run(w.inputs(t, "snug-review.yml", "pull-request", "1")).exits(3)
 	if comments := github.Pulls()[0].Comments; len(comments) != 1 {
 		t.Errorf("want one comment, got %v", comments)

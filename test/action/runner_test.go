@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // A definition is action.yml.
@@ -33,7 +35,7 @@ type step struct {
 
 func readAction(t *testing.T) definition {
 	var d definition
-	must(t, yaml.UnmarshalStrict([]byte(read(t, "../../action.yml")), &d))
+	expect.NoError(t, yaml.UnmarshalStrict([]byte(read(t, "../../action.yml")), &d))
 	return d
 }
 
@@ -129,17 +131,17 @@ func (j *job) imitate(s step) {
 	saved, path := filepath.Join(j.cache, j.expand(s.With["key"])), j.expand(s.With["path"])
 	switch name, _, _ := strings.Cut(s.Uses, "@"); name {
 	case "actions/cache/restore":
-		must(j.t, os.MkdirAll(filepath.Dir(path), 0o755))
+		expect.NoError(j.t, os.MkdirAll(filepath.Dir(path), 0o755))
 		if err := os.Link(saved, path); !errors.Is(err, fs.ErrNotExist) {
-			must(j.t, err)
+			expect.NoError(j.t, err)
 			j.values["steps."+s.ID+".outputs.cache-hit"] = "true"
 		}
 	case "actions/cache/save":
-		must(j.t, os.Link(path, saved))
+		expect.NoError(j.t, os.Link(path, saved))
 	case "actions/setup-go":
-		contains(j.t, read(j.t, "../../go.mod"), "\ngo "+j.expand(s.With["go-version"])+"\n")
+		expect.Contains(j.t, read(j.t, "../../go.mod"), "\ngo "+j.expand(s.With["go-version"])+"\n")
 		out, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
-		must(j.t, err)
+		expect.NoError(j.t, err)
 		v := strings.Split(string(out), "\n")
 		j.path = filepath.Join(v[0], "bin") + string(os.PathListSeparator) + j.path
 		write(j.t, filepath.Join(j.temp, "go.env"), "GOPROXY=off\nGOCACHE="+v[1]+"\nGOMODCACHE="+v[2]+"\nGOFLAGS="+v[3]+"\n")
@@ -150,7 +152,7 @@ func (j *job) imitate(s step) {
 
 func (j *job) script(s step) {
 	root, err := filepath.Abs("../..")
-	must(j.t, err)
+	expect.NoError(j.t, err)
 	files := j.t.TempDir()
 	env := map[string]string{
 		"PATH": j.path, "HOME": j.temp, "GOENV": filepath.Join(j.temp, "go.env"), "CI": "true", "GITHUB_ACTIONS": "true",
@@ -168,7 +170,7 @@ func (j *job) script(s step) {
 	}
 	out, err := cmd.CombinedOutput()
 	if !errors.As(err, new(*exec.ExitError)) {
-		must(j.t, err)
+		expect.NoError(j.t, err)
 	}
 	j.code, j.log, j.summary = cmd.ProcessState.ExitCode(), j.log+string(out), j.summary+read(j.t, env["GITHUB_STEP_SUMMARY"])
 	for rest := read(j.t, env["GITHUB_OUTPUT"]); rest != ""; {
@@ -199,29 +201,13 @@ func (j *job) exits(code int) *job {
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }
 
 func write(t *testing.T, path, text string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o644))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 	return path
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

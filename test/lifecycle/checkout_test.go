@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/size"
 )
@@ -23,7 +24,7 @@ func TestCheckout(t *testing.T) {
 	checkout := github.Clone("--depth=1")
 	forgetest.Git(t, checkout, "checkout", "--detach")
 	forgetest.Git(t, checkout, "rm", "--quiet", "charts/web/values.yaml")
-	must(t, os.WriteFile(filepath.Join(checkout, "notes"), []byte("untracked"), 0o644))
+	expect.NoError(t, os.WriteFile(filepath.Join(checkout, "notes"), []byte("untracked"), 0o644))
 	github.Commit("main", map[string]string{"README.md": "later\n"})
 	untouched := readTree(t, checkout)
 	pr := slices.Concat([]string{"pr", checkout}, usage())
@@ -36,24 +37,24 @@ func TestCheckout(t *testing.T) {
 
 	before := snug.containers("scan", github.Clone())
 	planned := snug.containers(slices.Concat([]string{"plan", github.Clone()}, usage())...)
-	contains(t, snug.run(0, append(pr, "--dry-run")...), "would be opened", "Saves about")
+	expect.Contains(t, snug.run(0, append(pr, "--dry-run")...), "would be opened", "Saves about")
 	silent("in a dry run")
 
-	contains(t, snug.run(0, pr...), "opened", github.URL+"/acme/fleet/pull/2")
+	expect.Contains(t, snug.run(0, pr...), "opened", github.URL+"/acme/fleet/pull/2")
 	pulls := github.Pulls()
 	if writes := github.TakeWrites(); len(pulls) != 2 || len(writes) != 5 {
 		t.Fatalf("want a pull request each for shop-prod and web, got %+v by %v", pulls, writes)
 	}
-	contains(t, pulls[1].Body, "Saves about", "| requests.cpu | 2 | **"+planned["shop-prod"].Proposed.Text(size.RequestCPU)+"** | p95 ", "Merging starts a rollout")
-	contains(t, pulls[0].Body, "Urgent", "1 OOM kill", "| limits.memory | 256Mi |")
+	expect.Contains(t, pulls[1].Body, "Saves about", "| requests.cpu | 2 | **"+planned["shop-prod"].Proposed.Text(size.RequestCPU)+"** | p95 ", "Merging starts a rollout")
+	expect.Contains(t, pulls[0].Body, "Urgent", "1 OOM kill", "| limits.memory | 256Mi |")
 	for branch, want := range map[string]string{"snug/shop-prod": "shop/prod/", "snug/web--urgent": "charts/web/values.yaml"} {
 		if got := github.Git("diff", "--name-only", "main", branch); !strings.HasPrefix(got, want) || strings.Contains(got, "\n") {
 			t.Errorf("%s changes %q, want one file in %s", branch, got, want)
 		}
 	}
 
-	contains(t, snug.run(0, pr...), "unchanged")
-	contains(t, snug.run(0, slices.Concat([]string{"pr", "--repo", github.CloneURL, "-o", "json"}, usage())...), `"outcome": "unchanged"`)
+	expect.Contains(t, snug.run(0, pr...), "unchanged")
+	expect.Contains(t, snug.run(0, slices.Concat([]string{"pr", "--repo", github.CloneURL, "-o", "json"}, usage())...), `"outcome": "unchanged"`)
 	snug.run(0, append(pr, "--at", end.Add(-2*time.Hour).Format(time.RFC3339))...)
 	silent("in a second run")
 
@@ -61,7 +62,7 @@ func TestCheckout(t *testing.T) {
 	snug.run(1, append(pr, "--prometheus", prometheus.URL+"/nowhere")...)
 	refused := snug
 	refused.token = "ghs_refused0123456789"
-	contains(t, refused.run(1, pr...), "refused", "SNUG_TOKEN")
+	expect.Contains(t, refused.run(1, pr...), "refused", "SNUG_TOKEN")
 	silent("without usage or a good token")
 
 	github.Merge(1)

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 )
 
@@ -20,7 +19,7 @@ func (s *site) connect(t *testing.T, token string) (host forge.Host) {
 	} else {
 		host, err = forge.NewGitHub(options)
 	}
-	must(t, err)
+	expect.NoError(t, err)
 	return host
 }
 
@@ -34,8 +33,8 @@ func testClient(t *testing.T, s *site) {
 		t.Fatalf("want the unknown reviewer named, got %v", err)
 	}
 	got, err := host.Get(ctx, made.Number)
-	must(t, err)
-	equal(t, got, forge.PullRequest{
+	expect.NoError(t, err)
+	expect.Equal(t, got, forge.PullRequest{
 		Number: 1, URL: made.URL, State: forge.Open, Title: "Title", Branch: "topic", Base: "main",
 		Commit: head, BaseCommit: s.Head("main"), Mine: true, Reviewers: []string{reviewer},
 	})
@@ -59,17 +58,17 @@ func testClient(t *testing.T, s *site) {
 
 func testComments(t *testing.T, host forge.Host) {
 	for i := range 3 {
-		must(t, host.Comment(t.Context(), 1, fmt.Sprint("comment ", i)))
+		expect.NoError(t, host.Comment(t.Context(), 1, fmt.Sprint("comment ", i)))
 	}
 	want, err := host.Comments(t.Context(), 1)
 	if err != nil || len(want) != 3 || !want[2].Mine || want[2].Body != "comment 2" {
 		t.Fatalf("got %+v, %v", want, err)
 	}
 	want[2].Body = "edited"
-	must(t, host.EditComment(t.Context(), want[2].ID, "edited"))
+	expect.NoError(t, host.EditComment(t.Context(), want[2].ID, "edited"))
 	got, err := host.Comments(t.Context(), 1)
-	must(t, err)
-	equal(t, got, want)
+	expect.NoError(t, err)
+	expect.Equal(t, got, want)
 }
 
 func testSuggestions(t *testing.T, host forge.Host, head string) {
@@ -78,17 +77,10 @@ func testSuggestions(t *testing.T, host forge.Host, head string) {
 		{Path: "new.yaml", Line: 2, Text: "b: |\n```\n", Body: "Two\n\nparagraphs."},
 		{Path: "new.yaml", Line: 3, Text: "c: 30", Body: "Later."},
 	}
-	must(t, host.Suggest(t.Context(), 1, head, want[:2]))
-	must(t, host.Suggest(t.Context(), 1, head, want[2:]))
+	expect.NoError(t, host.Suggest(t.Context(), 1, head, want[:2]))
+	expect.NoError(t, host.Suggest(t.Context(), 1, head, want[2:]))
 	got, err := host.Suggestions(t.Context(), 1)
-	must(t, err)
+	expect.NoError(t, err)
 	slices.SortFunc(got, func(a, b forge.Suggestion) int { return a.Line - b.Line })
-	equal(t, got, want)
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
+	expect.Equal(t, got, want)
 }

@@ -12,6 +12,7 @@ import (
 
 	"code.gitea.io/sdk/gitea"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/internal/testbed"
 )
@@ -32,16 +33,16 @@ func startGitea(t *testing.T) *site {
 	server.AddUser(reviewer)
 	token := server.Token(reviewer, "all")
 	api, err := gitea.NewClient(server.URL, gitea.SetToken(token))
-	must(t, err)
+	expect.NoError(t, err)
 	_, _, err = api.CreateOrg(gitea.CreateOrgOption{Name: "acme"})
-	must(t, err)
+	expect.NoError(t, err)
 	_, _, err = api.CreateOrgRepo("acme", gitea.CreateRepoOption{Name: "fleet", Private: true, AutoInit: true, Readme: "Default", DefaultBranch: "main"})
-	must(t, err)
+	expect.NoError(t, err)
 	platform, _, err := api.CreateTeam("acme", gitea.CreateTeamOption{Name: "platform", Permission: gitea.AccessModeWrite, IncludesAllRepositories: true,
 		Units: []gitea.RepoUnitType{gitea.RepoUnitCode, gitea.RepoUnitIssues, gitea.RepoUnitPulls}})
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = api.AddTeamMember(platform.ID, "bot")
-	must(t, err)
+	expect.NoError(t, err)
 
 	g := giteaPerson{t, api, t.TempDir()}
 	forgetest.Git(t, g.dir, "clone", "--quiet", strings.Replace(server.URL, "//", "//"+reviewer+":"+token+"@", 1)+"/acme/fleet.git", ".")
@@ -70,8 +71,8 @@ func (g giteaPerson) Commit(branch string, files map[string]string) {
 	}
 	forgetest.Git(g.t, g.dir, "checkout", "--quiet", "--detach", from)
 	for name, content := range files {
-		must(g.t, os.MkdirAll(filepath.Dir(filepath.Join(g.dir, name)), 0o755))
-		must(g.t, os.WriteFile(filepath.Join(g.dir, name), []byte(content), 0o644))
+		expect.NoError(g.t, os.MkdirAll(filepath.Dir(filepath.Join(g.dir, name)), 0o755))
+		expect.NoError(g.t, os.WriteFile(filepath.Join(g.dir, name), []byte(content), 0o644))
 	}
 	forgetest.Git(g.t, g.dir, "add", "--all")
 	forgetest.Git(g.t, g.dir, "commit", "--quiet", "--message", "Edit")
@@ -80,16 +81,16 @@ func (g giteaPerson) Commit(branch string, files map[string]string) {
 
 func (g giteaPerson) Close(number int) {
 	_, _, err := g.api.EditPullRequest("acme", "fleet", int64(number), gitea.EditPullRequestOption{State: new(gitea.StateClosed)})
-	must(g.t, err)
+	expect.NoError(g.t, err)
 }
 
 // Merge takes off the draft's mark, and waits for Gitea's check for conflicts.
 func (g giteaPerson) Merge(number int) {
 	_, _, err := g.api.EditPullRequest("acme", "fleet", int64(number), gitea.EditPullRequestOption{Title: "Ready"})
-	must(g.t, err)
+	expect.NoError(g.t, err)
 	for range 120 { // a minute
 		merged, _, err := g.api.MergePullRequest("acme", "fleet", int64(number), gitea.MergePullRequestOption{Style: gitea.MergeStyleSquash})
-		if must(g.t, err); merged {
+		if expect.NoError(g.t, err); merged {
 			return
 		}
 		time.Sleep(500 * time.Millisecond)
@@ -99,7 +100,7 @@ func (g giteaPerson) Merge(number int) {
 
 func (g giteaPerson) Unmark(number int, name string) {
 	p, _, err := g.api.GetPullRequest("acme", "fleet", int64(number))
-	must(g.t, err)
+	expect.NoError(g.t, err)
 	if i := slices.IndexFunc(p.Labels, func(l *gitea.Label) bool { return l.Name == name }); i >= 0 {
 		_, err = g.api.DeleteIssueLabel("acme", "fleet", p.Index, p.Labels[i].ID)
 	} else if slug, isTeam := strings.CutPrefix(name, "acme/"); isTeam {
@@ -107,18 +108,18 @@ func (g giteaPerson) Unmark(number int, name string) {
 	} else {
 		_, err = g.api.DeleteReviewRequests("acme", "fleet", p.Index, gitea.PullReviewRequestOptions{Reviewers: []string{name}})
 	}
-	must(g.t, err)
+	expect.NoError(g.t, err)
 }
 
 func (g giteaPerson) pulls() (all []pull) {
 	for page := 1; ; page++ {
 		found, _, err := g.api.ListRepoPullRequests("acme", "fleet", gitea.ListPullRequestsOptions{State: gitea.StateAll, Sort: "oldest", ListOptions: gitea.ListOptions{Page: page, PageSize: 50}})
-		if must(g.t, err); len(found) == 0 {
+		if expect.NoError(g.t, err); len(found) == 0 {
 			return all
 		}
 		for _, listed := range found {
 			raw, _, err := g.api.GetPullRequest("acme", "fleet", listed.Index) // a list leaves the teams out
-			must(g.t, err)
+			expect.NoError(g.t, err)
 			p := pull{number: int(raw.Index), state: state(raw.State == gitea.StateClosed, raw.HasMerged), branch: raw.Head.Name, body: raw.Body, draft: raw.Draft, comments: raw.Comments}
 			for _, label := range raw.Labels {
 				p.labels = append(p.labels, label.Name)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/testbed"
 	"github.com/snug-k8s/snug/size"
@@ -100,9 +101,9 @@ func (p program) run(code int, args ...string) string {
 func (p program) containers(args ...string) map[string]gitops.Container {
 	p.t.Helper()
 	out, err := p.command(append(args, "-o", "json")...).Output()
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	var plan struct{ Containers []gitops.Container }
-	must(p.t, json.Unmarshal(out, &plan))
+	expect.NoError(p.t, json.Unmarshal(out, &plan))
 	byApp := map[string]gitops.Container{}
 	for _, c := range plan.Containers {
 		byApp[c.App] = c
@@ -115,7 +116,7 @@ func (p program) containers(args ...string) map[string]gitops.Container {
 
 func readTree(t *testing.T, dir string) map[string]string {
 	files, fsys := map[string]string{}, os.DirFS(dir)
-	must(t, fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -124,20 +125,4 @@ func readTree(t *testing.T, dir string) map[string]string {
 		return err
 	}))
 	return files
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 )
 
@@ -54,7 +55,7 @@ type site struct {
 
 func (s *site) startProxy(t *testing.T, target string) *site {
 	to, err := url.Parse(target)
-	must(t, err)
+	expect.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(to)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.record(r) {

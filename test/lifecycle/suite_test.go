@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // A schedule runs snug again and again on one site.
@@ -86,7 +88,7 @@ const (
 func (s schedule) open() {
 	s.configure(noRule)
 	s.fail("requested_reviewers")
-	contains(s.t, s.run(1), "502", "run again")
+	expect.Contains(s.t, s.run(1), "502", "run again")
 	s.fail("")
 	s.run(0)
 	shop := s.expect("open")
@@ -109,13 +111,13 @@ func (s schedule) rerun() {
 func (s schedule) update() {
 	before := s.expect("open")
 	s.configure(oneCore)
-	contains(s.t, s.run(0), "updated")
+	expect.Contains(s.t, s.run(0), "updated")
 	after := s.expect("open")
 	s.expectMarks(after, []string{"bot", "sizing"}, nil)
 	if after.body == before.body || s.Git("rev-parse", after.branch+"^") != s.Head("main") {
 		s.t.Errorf("want a new body, and one commit on main:\n%s", after.body)
 	}
-	contains(s.t, s.Git("log", "-1", after.branch), "requests.cpu=2->1 ")
+	expect.Contains(s.t, s.Git("log", "-1", after.branch), "requests.cpu=2->1 ")
 }
 
 func (s schedule) personCommits() {
@@ -131,7 +133,7 @@ func (s schedule) personCommits() {
 
 func (s schedule) withdraw() {
 	s.configure(asItIs)
-	contains(s.t, s.run(0), "closed")
+	expect.Contains(s.t, s.run(0), "closed")
 	if p := s.expect("closed"); s.Head(p.branch) != "" {
 		s.t.Errorf("%s is still there", p.branch)
 	}

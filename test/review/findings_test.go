@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/snug-k8s/snug/gitops/review"
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 const (
@@ -95,7 +96,7 @@ func TestCostFollowsReplicas(t *testing.T) {
 	if want := (review.Cost{Cores: 0.75, GiB: 1.75, PerMonth: 22.5}); result.Cost != want {
 		t.Errorf("cost %v, want %v", result.Cost, want)
 	}
-	c.contains(review.Markdown(result, 0), "replicas 3 → 6")
+	expect.Contains(c.t, review.Markdown(result, 0), "replicas 3 → 6")
 
 	c.git("checkout", "chart")
 	c.replace(api, "250m", "125m", "512Mi", "256Mi")

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // diverged has a change to api on the branch, and a later one to web on main.
@@ -42,11 +44,11 @@ func TestTheMergeBaseIsCompared(t *testing.T) {
 	linked.expectBase(fork, "main")
 
 	_, stderr := c.snug(1, "--base", "mian")
-	c.contains(stderr, `no branch or commit "mian"`)
+	expect.Contains(c.t, stderr, `no branch or commit "mian"`)
 	c.git("checkout", "-q", "--orphan", "apart")
 	c.commit()
 	_, stderr = c.snug(1, "--base", "main")
-	c.contains(stderr, "fetch-depth: 0")
+	expect.Contains(c.t, stderr, "fetch-depth: 0")
 }
 
 func TestShallowCheckouts(t *testing.T) {
@@ -57,7 +59,7 @@ func TestShallowCheckouts(t *testing.T) {
 	origin.git("update-ref", "refs/pull/1/merge", "HEAD")
 	origin.git("checkout", "-q", "main")
 	git, err := exec.LookPath("git")
-	origin.check(err)
+	expect.NoError(origin.t, err)
 	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(origin.dir), "GIT_HTTP_EXPORT_ALL=1"}})
 	defer server.Close()
@@ -78,7 +80,7 @@ func TestShallowCheckouts(t *testing.T) {
 		trial.expectBase(merged, ref)
 	}
 	_, stderr := trial.snug(1, "--base", "mian")
-	trial.contains(stderr, "it has feature, main")
+	expect.Contains(trial.t, stderr, "it has feature, main")
 
 	branch := shallow("refs/heads/feature")
 	branch.expectBase(fork, "main")
@@ -91,5 +93,5 @@ func TestShallowCheckouts(t *testing.T) {
 	origin.git("branch", "-qD", "feature")
 	trial.expectBase(merged, "main")
 	_, stderr = branch.snug(1, "--base", "main")
-	branch.contains(stderr, "git fetch --unshallow")
+	expect.Contains(branch.t, stderr, "git fetch --unshallow")
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/gitops/review"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/testbed"
 	"github.com/snug-k8s/snug/size"
@@ -65,18 +66,11 @@ type checkout struct {
 // newCheckout has testdata/repo on main, and is on a branch from there.
 func newCheckout(t *testing.T) checkout {
 	c := checkout{t, t.TempDir()}
-	c.check(os.CopyFS(c.dir, os.DirFS("testdata/repo")))
+	expect.NoError(c.t, os.CopyFS(c.dir, os.DirFS("testdata/repo")))
 	c.git("init", "-q", "-b", "main")
 	c.commit()
 	c.git("checkout", "-q", "-b", "feature")
 	return c
-}
-
-func (c checkout) check(err error) {
-	c.t.Helper()
-	if err != nil {
-		c.t.Fatal(err)
-	}
 }
 
 func (c checkout) command(name string, args ...string) *exec.Cmd {
@@ -110,13 +104,13 @@ func (c checkout) onMain(change func()) {
 
 func (c checkout) read(file string) string {
 	data, err := os.ReadFile(filepath.Join(c.dir, file))
-	c.check(err)
+	expect.NoError(c.t, err)
 	return string(data)
 }
 
 func (c checkout) write(file, text string) {
-	c.check(os.MkdirAll(filepath.Dir(filepath.Join(c.dir, file)), 0o755))
-	c.check(os.WriteFile(filepath.Join(c.dir, file), []byte(text), 0o644))
+	expect.NoError(c.t, os.MkdirAll(filepath.Dir(filepath.Join(c.dir, file)), 0o755))
+	expect.NoError(c.t, os.WriteFile(filepath.Join(c.dir, file), []byte(text), 0o644))
 }
 
 // replace takes pairs of old and new text.
@@ -135,7 +129,7 @@ func (c checkout) replace(file string, pairs ...string) {
 // contents has every file, those in .git too.
 func (c checkout) contents() string {
 	var all strings.Builder
-	c.check(fs.WalkDir(os.DirFS(c.dir), ".", func(name string, d fs.DirEntry, err error) error {
+	expect.NoError(c.t, fs.WalkDir(os.DirFS(c.dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err == nil && d.Type().IsRegular() {
 			all.WriteString(name + c.read(name))
 		}
@@ -167,7 +161,7 @@ func (c checkout) result(args ...string) *review.Result {
 	c.t.Helper()
 	stdout, _ := c.snug(0, append([]string{"--base", "main", "-o", "json"}, args...)...)
 	var result review.Result
-	c.check(json.Unmarshal([]byte(stdout), &result))
+	expect.NoError(c.t, json.Unmarshal([]byte(stdout), &result))
 	return &result
 }
 
@@ -197,13 +191,4 @@ func (c checkout) expect(want string, args ...string) *review.Result {
 		c.t.Errorf("\n got %s\nwant %s\n%s", got, want, review.Table(result, false))
 	}
 	return result
-}
-
-func (c checkout) contains(text string, parts ...string) {
-	c.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			c.t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
 }

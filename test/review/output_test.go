@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/snug-k8s/snug/gitops/review"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/terminal"
 )
 
@@ -22,7 +23,7 @@ func TestSilenceAndTheGate(t *testing.T) {
 	c.snug(3, "--base", "main", "--fail-on", "warning")
 	c.replace(api, "1Gi", "256Mi")
 	stdout, _ := c.snug(3, "--base", "main", "--fail-on", "risk", "--prometheus", prometheus.URL)
-	c.contains(stdout, "limits.memory 1Gi → 256Mi", "risk limit-below-peak base/api.yaml:19", "2 risks and 1 warning")
+	expect.Contains(c.t, stdout, "limits.memory 1Gi → 256Mi", "risk limit-below-peak base/api.yaml:19", "2 risks and 1 warning")
 	for line := range strings.SplitSeq(stdout, "\n") {
 		if len([]rune(line)) > terminal.Width {
 			t.Errorf("too wide: %q", line)
@@ -39,13 +40,13 @@ func TestWithoutUsage(t *testing.T) {
 	c.replace(api, "1Gi", "256Mi", "250m", "500m")
 	const want = "changed api/app; risk request-above-limit base/api.yaml:19 => memory: 512Mi"
 	result := c.expect(want)
-	c.contains(strings.Join(result.Notices, ""), "No Prometheus is configured")
+	expect.Contains(c.t, strings.Join(result.Notices, ""), "No Prometheus is configured")
 	if result.Cost.Cores != 0.75 {
 		t.Errorf("cost %v, want 250m more for each of the three replicas in Git", result.Cost)
 	}
 	down := httptest.NewServer(http.NotFoundHandler())
 	down.Close()
-	c.contains(strings.Join(c.expect(want, "--prometheus", down.URL).Notices, ""), "could not be read")
+	expect.Contains(c.t, strings.Join(c.expect(want, "--prometheus", down.URL).Notices, ""), "could not be read")
 }
 
 func TestNamesStayTextInMarkdown(t *testing.T) {
@@ -53,7 +54,7 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 	c.replace(api, "name: app", `name: "a|b <img> @team"`)
 	c.replace("chart/templates/index.yaml", "index:1", `{{ fail "<img> [x](y) @team" }}`)
 	stdout, _ := c.snug(0, "--base", "main", "-o", "markdown")
-	c.contains(stdout, "`prod: shop/Deployment/api/a\\|b <img> @team`", `&lt;img&gt; \[x\](y) @&#8288;team`)
+	expect.Contains(c.t, stdout, "`prod: shop/Deployment/api/a\\|b <img> @team`", `&lt;img&gt; \[x\](y) @&#8288;team`)
 	result := c.result()
 	for limit := 1; limit < len(stdout)+10; limit += 7 {
 		if text := review.Markdown(result, limit); len(text) > limit || text != "" && text != stdout && !strings.Contains(text, "do not fit") {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/snug-k8s/snug/gitops/review"
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // overlays adds an app that reads the same base as prod, and uses less.
@@ -39,7 +40,7 @@ func TestASharedFindingIsToldOnce(t *testing.T) {
 	c := overlays(t)
 	c.replace(api, "512Mi", "64Mi", "1Gi", "80Mi")
 	stdout, _ := c.snug(0, "--base", "main", "-o", "markdown", "--prometheus", prometheus.URL)
-	c.contains(stdout, "**risk** `limit-below-peak` in `prod: shop/Deployment/api/app` and 1 other container at `base/api.yaml:19`<br>The memory limit of 80Mi is below a peak of 400Mi",
+	expect.Contains(c.t, stdout, "**risk** `limit-below-peak` in `prod: shop/Deployment/api/app` and 1 other container at `base/api.yaml:19`<br>The memory limit of 80Mi is below a peak of 400Mi",
 		"- `dev: dev/Deployment/api/app`: The memory limit of 80Mi is below a peak of 100Mi")
 	if strings.Count(stdout, "`limit-below-peak`") != 1 {
 		t.Error(stdout)
@@ -52,5 +53,5 @@ func TestASharedFindingIsToldOnce(t *testing.T) {
 		}
 	}
 	c.replace(api, "80Mi", "80m")
-	c.contains(review.Markdown(c.result(), 0), "limits.memory 1Gi → 1 byte")
+	expect.Contains(c.t, review.Markdown(c.result(), 0), "limits.memory 1Gi → 1 byte")
 }

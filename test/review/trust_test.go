@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // serve answers every request with a text, and counts them.
@@ -29,13 +31,13 @@ func TestSettingsAndCredentialsComeFromTheBase(t *testing.T) {
 		c.write("token", "right")
 	})
 	outside := filepath.Join(t.TempDir(), "secret")
-	c.check(os.WriteFile(outside, []byte("private"), 0o600))
-	c.check(os.Remove(filepath.Join(c.dir, "token")))
-	c.check(os.Symlink(outside, filepath.Join(c.dir, "token")))
+	expect.NoError(c.t, os.WriteFile(outside, []byte("private"), 0o600))
+	expect.NoError(c.t, os.Remove(filepath.Join(c.dir, "token")))
+	expect.NoError(c.t, os.Symlink(outside, filepath.Join(c.dir, "token")))
 	c.write(".snug.yaml", "version: 1\nprometheus: {url: '"+other+"'}\n")
 	c.replace(api, "250m", "800m")
 	const want = "changed api/app; warning request-too-high base/api.yaml:15 => cpu: 240m"
-	c.contains(strings.Join(c.expect(want).Notices, ""), "used the base's")
+	expect.Contains(c.t, strings.Join(c.expect(want).Notices, ""), "used the base's")
 	c.expect(want, "--config", ".snug.yaml")
 	c.write("mine.yaml", c.read(".snug.yaml"))
 	c.snug(2, "--base", "main", "--config", "mine.yaml")

@@ -11,19 +11,21 @@ import (
 	"os"
 	"testing"
 	"testing/fstest"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // publish returns a Helm repository with the test chart in two versions. The second has a lower memory limit.
 func publish(c checkout) string {
 	files, index := fstest.MapFS{}, "apiVersion: v1\nentries:\n  index:\n"
 	source := checkout{c.t, c.t.TempDir()}
-	c.check(os.CopyFS(source.dir+"/index", os.DirFS("testdata/repo/chart")))
+	expect.NoError(c.t, os.CopyFS(source.dir+"/index", os.DirFS("testdata/repo/chart")))
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		var archive bytes.Buffer
 		zipped := gzip.NewWriter(&archive)
 		packed := tar.NewWriter(zipped)
 		source.replace("index/Chart.yaml", "1.0.0", version)
-		c.check(errors.Join(packed.AddFS(os.DirFS(source.dir)), packed.Close(), zipped.Close()))
+		expect.NoError(c.t, errors.Join(packed.AddFS(os.DirFS(source.dir)), packed.Close(), zipped.Close()))
 		files[version+".tgz"] = &fstest.MapFile{Data: archive.Bytes()}
 		index += fmt.Sprintf("    - {apiVersion: v2, name: index, version: %s, urls: [%[1]s.tgz]}\n", version)
 		source.write("index/values.yaml", "cpu: 100m\nmemory: 384Mi\nlimitMemoryHalf: 192\n")
