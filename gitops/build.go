@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snug-k8s/snug/gitops/internal/podowners"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -88,7 +89,7 @@ func (inv *inventory) readUsage(ctx context.Context) (map[identity]*recommend.Us
 			if w.app.Cluster != cluster {
 				continue
 			}
-			if u := usageOf(w.owners(), found); u != nil {
+			if u := podowners.Usage(w.Workload, found); u != nil {
 				usage[w.identity()] = u
 			}
 		}

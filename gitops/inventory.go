@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/snug-k8s/snug/gitops/internal/podowners"
+	"github.com/snug-k8s/snug/gitops/internal/selection"
 	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -22,6 +22,7 @@ import (
 type inventory struct {
 	repo   *render.Repo
 	opts   Options
+	filter selection.Filter
 	apps   []App       // the selected ones
 	chosen []*workload // the selected ones, in a plan's order
 	// members has every container of the repository, selected or not.
@@ -48,6 +49,8 @@ type workload struct {
 }
 
 func (w *workload) identity() identity { return identity{w.app.Cluster, w.ID} }
+
+func (w *workload) owners() []size.WorkloadID { return podowners.Of(w.Workload) }
 
 func (w *workload) unmapped() bool { return w.Hold != nil && w.Hold.Code == render.CodeUnmappedKind }
 
@@ -81,16 +84,15 @@ func Scan(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
 }
 
 func load(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
-	for _, glob := range []string{opts.App, opts.Namespace} {
-		if _, err := path.Match(glob, ""); err != nil {
-			return nil, fmt.Errorf("%q is not a glob: write it like shop-*", glob)
-		}
+	filter := selection.Filter{App: opts.App, Namespace: opts.Namespace, Dir: opts.Dir}
+	if err := filter.Check(); err != nil {
+		return nil, err
 	}
 	repo, err := render.Load(ctx, fsys, opts.Render)
 	if err != nil {
 		return nil, err
 	}
-	inv := &inventory{repo: repo, opts: opts, members: map[render.Ref]*member{}, renderers: map[identity][]*workload{}}
+	inv := &inventory{repo: repo, opts: opts, filter: filter, members: map[render.Ref]*member{}, renderers: map[identity][]*workload{}}
 	inv.settlement = sync.OnceValue(inv.settle)
 	apps := repo.Apps()
 	for i := range apps {
@@ -100,7 +102,7 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
 }
 
 func (inv *inventory) addApp(app *render.App) {
-	selected := matches(inv.opts.App, app.Name) && under(inv.opts.Dir, app.Path)
+	selected := inv.filter.HasApp(app.Name, app.Path)
 	if selected {
 		listed := App{Name: app.Name, Path: app.Path, Cluster: app.Cluster}
 		if app.Err != nil {
@@ -113,7 +115,7 @@ func (inv *inventory) addApp(app *render.App) {
 	}
 	byID := func(a, b render.Workload) int { return a.ID.Compare(b.ID) }
 	for _, rendered := range slices.SortedStableFunc(slices.Values(app.Workloads), byID) {
-		w := &workload{Workload: rendered, app: app, selected: selected && matches(inv.opts.Namespace, rendered.ID.Namespace)}
+		w := &workload{Workload: rendered, app: app, selected: selected && inv.filter.HasNamespace(rendered.ID.Namespace)}
 		for _, c := range w.Containers {
 			m := inv.newMember(w, c)
 			w.members, inv.order, inv.members[m.entry.Ref()] = append(w.members, m), append(inv.order, m), m
@@ -182,18 +184,6 @@ func (inv *inventory) obstacles(m *member) []recommend.Reason {
 		reasons = append(reasons, fromNotes(*m.workload.Hold)...)
 	}
 	return reasons
-}
-
-// matches reports whether a name fits a valid glob, in which * also matches a slash.
-func matches(glob, name string) bool {
-	flat := strings.NewReplacer("/", "\x00")
-	ok, _ := path.Match(flat.Replace(glob), flat.Replace(name))
-	return ok || glob == "" || glob == name
-}
-
-func under(dir, file string) bool {
-	dir = path.Clean(dir)
-	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
 }
 
 // some lists as many names as fill about two lines.

@@ -40,7 +40,7 @@ type Options struct {
 	// App and Namespace are globs, and Dir is a directory from the repository's
 	// root. What they leave out is not shown and does not change.
 	App, Namespace, Dir string
-	// Prices, if zero, are round figures in USD.
+	// Prices, if zero, are [DefaultPrices].
 	Prices Prices
 }
 

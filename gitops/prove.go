@@ -1,11 +1,13 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/snug-k8s/snug/gitops/internal/capacity"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -153,14 +155,14 @@ func (p *Plan) join() {
 }
 
 func (p *Plan) total() {
-	p.Prices = p.inventory.opts.Prices.orDefault()
+	p.Prices = cmp.Or(p.inventory.opts.Prices, DefaultPrices())
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		if c.Saving = (Saving{}); !c.Changes() {
 			continue
 		}
 		for _, res := range []size.Resource{size.CPU, size.Memory} {
-			if implausible(c.Current, res) && !c.has(CodeImplausible) {
+			if capacity.Implausible(c.Current, res) && !c.has(CodeImplausible) {
 				c.Reasons = append(slices.Clip(c.Reasons), reasonf(CodeImplausible,
 					"The current %s request is more than any node has. It is taken for a typo and counts as no saving.", res))
 			}

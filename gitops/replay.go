@@ -70,11 +70,11 @@ var refusalCodes = []string{CodeStale, CodeUnknownEntry, CodeInvalidEntry}
 // expects reports whether an entry is within the selection, as far as it can tell.
 func (inv *inventory) expects(entry Container) bool {
 	for _, app := range inv.repo.Apps() {
-		if app.Name == entry.App && !under(inv.opts.Dir, app.Path) {
+		if app.Name == entry.App && !inv.filter.HasPath(app.Path) {
 			return false
 		}
 	}
-	return matches(inv.opts.App, entry.App) && matches(inv.opts.Namespace, entry.Namespace)
+	return inv.filter.HasName(entry.App) && inv.filter.HasNamespace(entry.Namespace)
 }
 
 func (inv *inventory) unknown(entry Container) recommend.Reason {

@@ -2,22 +2,10 @@ package gitops
 
 import (
 	"math"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/snug-k8s/snug/size"
-)
-
-const (
-	// Round figures of the order of on-demand cloud machines: enough to rank savings.
-	defaultCoreMonth = 23.0
-	defaultGiBMonth  = 3.0
-
-	// No node has this much, so a larger request is a typo such as cpu: 10Mi,
-	// and was never reserved.
-	largestCPU    = 1024 * 1000
-	largestMemory = 32 * 1024 * size.Gi
+	"github.com/snug-k8s/snug/gitops/internal/capacity"
 )
 
 // Prices are what reserved capacity costs for a month.
@@ -27,12 +15,8 @@ type Prices struct {
 	GiBMonth  float64 `json:"gibMonth"`
 }
 
-func (p Prices) orDefault() Prices {
-	if p == (Prices{}) {
-		return Prices{"USD", defaultCoreMonth, defaultGiBMonth}
-	}
-	return p
-}
+// DefaultPrices are round figures of the order of on-demand cloud machines: enough to rank savings.
+func DefaultPrices() Prices { return Prices{Currency: "USD", CoreMonth: 23, GiBMonth: 3} }
 
 // A Saving estimates the reserved capacity that a change frees, over all
 // replicas. It is negative for a raise.
@@ -53,33 +37,6 @@ func (s Saving) rounded() Saving {
 }
 
 func (p Prices) saving(c Container, pod corev1.PodSpec) Saving {
-	freed := func(res size.Resource) float64 {
-		if implausible(c.Current, res) || !reserves(pod, c.Container, res) {
-			return 0
-		}
-		return float64(c.Current.Request(res)-c.Proposed.Request(res)) * c.Replicas
-	}
-	cores, gib := freed(size.CPU)/1000, freed(size.Memory)/float64(size.Gi)
+	cores, gib := capacity.Freed(pod, c.Container, c.Current, c.Proposed, c.Replicas)
 	return Saving{cores, gib, cores*p.CoreMonth + gib*p.GiBMonth}.rounded()
-}
-
-func implausible(r size.Resources, res size.Resource) bool {
-	if res == size.CPU {
-		return r.Request(res) > largestCPU
-	}
-	return r.Request(res) > largestMemory
-}
-
-// reserves reports whether the container's request adds to its pod's. A pod's
-// own request replaces the sum, and an init container only sets a floor.
-func reserves(pod corev1.PodSpec, container string, res size.Resource) bool {
-	if container == size.PodLevel {
-		return true
-	}
-	if pod.Resources != nil && size.FromRequirements(*pod.Resources).Has(res.Request()) {
-		return false
-	}
-	return !slices.ContainsFunc(pod.InitContainers, func(c corev1.Container) bool {
-		return c.Name == container && (c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways)
-	})
 }

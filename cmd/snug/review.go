@@ -106,9 +106,6 @@ func (o *reviewOptions) review(ctx context.Context, p *process, w *workspace) (_
 		return nil, err
 	}
 	result.Base, result.Head = history.MergeBase.String(), history.Head.String()
-	if changesConfig(result) {
-		result.Notices = append(result.Notices, "The head changes snug's configuration. This review used the base's.")
-	}
 	if p.step != nil && p.step.IsTrialMerge(result.Head) && len(result.Remarks()) > 0 {
 		if err := relocate(ctx, result, history, w.files()); err != nil {
 			p.statusf("snug: warning: lines are those of the trial merge, so nothing is suggested: %s", terminal.Line(err.Error()))
@@ -128,12 +125,6 @@ func relocate(ctx context.Context, result *review.Result, history *gitrepo.Histo
 		result.Relocate(merge, branch, commit.String())
 	}
 	return err
-}
-
-func changesConfig(result *review.Result) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(result.Added)), func(file string) bool {
-		return strings.HasSuffix("/"+file, "/"+config.FileName) || strings.HasSuffix("/"+file, "/.snug.yml")
-	})
 }
 
 // optionalUsage is nil if there is nowhere to read from. It says on stderr why a read fails, which the report does not.

@@ -37,7 +37,7 @@ func (c *comparison) judgeApps() {
 		c.report(CodeAppAdded, Note, render.Source{}, "App %s is new, with %s.", app.Name, words.Count(len(app.Workloads), "workload"))
 	}
 	for _, app := range c.head.lacks {
-		if isThere(c.opts.Base, app) && c.opts.SelectsApp(render.App{Name: app.Name, Path: app.Path}) {
+		if isThere(c.opts.Base, app) && c.head.filter.HasApp(app.Name, app.Path) {
 			c.report(CodeAppMissing, Warning, render.Source{},
 				"The base's configuration lists %s, and the head lacks it or its values. If they moved, the new place is not reviewed.", app.Path)
 		}
@@ -72,7 +72,7 @@ func (c *comparison) judgeFailure(app *render.App) {
 
 func (c *comparison) judgeValidity(app *render.App) {
 	for _, w := range app.Workloads {
-		if !isInvalid(w) || !c.opts.SelectsNamespace(w.ID.Namespace) {
+		if !isInvalid(w) || !c.head.filter.HasNamespace(w.ID.Namespace) {
 			continue
 		}
 		old := c.base.app(app.Name)

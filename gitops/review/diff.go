@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,11 @@ type fileEdit struct {
 	file  string
 	lines []string // in the head
 	hunks []hunk
+}
+
+func (e fileEdit) isConfig() bool {
+	name := path.Base(e.file)
+	return name == ".snug.yaml" || name == ".snug.yml"
 }
 
 // A hunk replaces lines, from oldLine in the base, with others from line in the head.

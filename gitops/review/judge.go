@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/internal/capacity"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -106,7 +107,9 @@ func (t *trial) reserved(m *member, replicas float64) gitops.Saving {
 	if m == nil {
 		return gitops.Saving{}
 	}
-	return t.opts.Prices.Reserved(m.workload.Pod, m.Container, replicas)
+	cores, gib := capacity.Freed(m.workload.Pod, m.Name, m.Resources, size.Resources{}, replicas)
+	prices := t.result.Prices
+	return gitops.Saving{}.Add(gitops.Saving{Cores: cores, GiB: gib, PerMonth: cores*prices.CoreMonth + gib*prices.GiBMonth}) // Add rounds
 }
 
 // find records a finding at the line that sets a field or, if none does, at another of the container's.

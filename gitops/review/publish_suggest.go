@@ -34,7 +34,7 @@ func (t Target) suggest(ctx context.Context, r *Result, commit string) error {
 func suggestions(r *Result) []forge.Suggestion {
 	var all []forge.Suggestion
 	for _, m := range r.Remarks() {
-		if m.Suggestion == nil || !r.InDiff(m.File, m.Suggestion.Line) {
+		if m.Suggestion == nil || !r.inDiff(m.File, m.Suggestion.Line) {
 			continue
 		}
 		s := forge.Suggestion{Path: m.File, Line: m.Suggestion.Line, Text: m.Suggestion.Text}

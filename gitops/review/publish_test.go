@@ -1,4 +1,4 @@
-package review_test
+package review
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/gitops/forge"
-	"github.com/snug-k8s/snug/gitops/review"
 	"github.com/snug-k8s/snug/internal/forgetest"
 )
 
@@ -15,14 +14,14 @@ import (
 type conversation struct {
 	*forgetest.Server
 	t      *testing.T
-	target review.Target
+	target Target
 }
 
 func startConversation(t *testing.T) *conversation {
 	c := &conversation{Server: forgetest.Start(t, map[string]string{"a.yaml": "cpu: 1\nmemory: 1Gi\n"}), t: t}
 	c.Commit("cut", map[string]string{"a.yaml": "cpu: 1\nmemory: 1Mi\n"})
 	number := c.Add(forgetest.Pull{Author: "octocat", Branch: "cut", Base: "main"})
-	c.target = review.Target{Forge: c.as(forgetest.Token), Number: number, Started: time.Unix(1000, 0)}
+	c.target = Target{Forge: c.as(forgetest.Token), Number: number, Started: time.Unix(1000, 0)}
 	return c
 }
 
@@ -35,21 +34,21 @@ func (c *conversation) as(token string) forge.Host {
 }
 
 // result has a fix for line 2, which is in the diff, twice, and for line 1, which is not.
-func (c *conversation) result(text string) *review.Result {
-	r := &review.Result{Head: c.Head("cut"), Added: map[string][]int{"a.yaml": {2}}}
+func (c *conversation) result(text string) *Result {
+	r := &Result{Head: c.Head("cut"), added: map[string][]int{"a.yaml": {2}}}
 	for _, line := range []int{1, 2, 2} {
-		r.Findings = append(r.Findings, review.Finding{
-			Code: "low", Severity: review.Risk, Text: text, File: "a.yaml", Line: line,
-			Suggestion: &review.Suggestion{Line: line, Text: "memory: " + text},
+		r.Findings = append(r.Findings, Finding{
+			Code: "low", Severity: Risk, Text: text, File: "a.yaml", Line: line,
+			Suggestion: &Suggestion{Line: line, Text: "memory: " + text},
 		})
 	}
 	return r
 }
 
-func (c *conversation) publish(r *review.Result, want string, writes int) {
+func (c *conversation) publish(r *Result, want string, writes int) {
 	c.t.Helper()
 	c.TakeWrites()
-	done, err := review.Publish(c.t.Context(), r, c.target)
+	done, err := Publish(c.t.Context(), r, c.target)
 	if got := c.TakeWrites(); err != nil || !strings.Contains(done, want) || len(got) != writes {
 		c.t.Fatalf("got %q, %v and %v; want %q and %d writes", done, err, got, want, writes)
 	}
@@ -70,7 +69,7 @@ func (c *conversation) shows(parts ...string) {
 
 func TestPublishKeepsOneComment(t *testing.T) {
 	c := startConversation(t)
-	c.publish(&review.Result{Head: c.Head("cut")}, "no comment", 0)
+	c.publish(&Result{Head: c.Head("cut")}, "no comment", 0)
 	old := c.result("1Gi")
 	c.publish(old, "added", 2)
 	c.target.Started = time.Unix(2000, 0)
@@ -81,11 +80,11 @@ func TestPublishKeepsOneComment(t *testing.T) {
 	c.shows("2Gi")
 
 	c.Commit("cut", map[string]string{"a.yaml": "cpu: 1\nmemory: 1Gi\n"})
-	c.publish(&review.Result{Head: c.Head("cut")}, "updated", 1)
+	c.publish(&Result{Head: c.Head("cut")}, "updated", 1)
 	c.target.Started = time.Unix(3000, 0)
 	c.publish(old, "the pull request's head is", 0)
 	c.Commit("cut", map[string]string{"README.md": "more\n"})
-	c.publish(&review.Result{Head: c.Head("cut")}, "up to date", 0)
+	c.publish(&Result{Head: c.Head("cut")}, "up to date", 0)
 	c.shows("no longer changes")
 	if got := c.Pulls()[0].ReviewComments; len(got) != 1 || got[0].GetLine() != 2 || !strings.HasSuffix(got[0].GetBody(), "```suggestion\nmemory: 1Gi\n```") {
 		t.Errorf("want one suggestion on line 2, got %v", got)
@@ -101,7 +100,7 @@ func TestPublishOwnsOnlyItsComment(t *testing.T) {
 	c.target.Forge = c.as(forgetest.Token)
 	c.publish(c.result("2Gi"), "added", 2)
 	c.target.Scope = "another --> directory"
-	c.publish(&review.Result{Head: c.Head("cut")}, "no comment", 0)
+	c.publish(&Result{Head: c.Head("cut")}, "no comment", 0)
 	c.publish(c.result("3Gi"), "added", 1)
 	c.shows("1Gi", "2Gi", "3Gi")
 
@@ -131,7 +130,7 @@ func TestPublishOfATrialMergeSuggestsNothing(t *testing.T) {
 func TestPublishWithoutTheRightToWrite(t *testing.T) {
 	c := startConversation(t)
 	c.target.Forge = c.as(forgetest.ReadToken)
-	if _, err := review.Publish(t.Context(), c.result("1Gi"), c.target); !errors.Is(err, forge.ErrForbidden) {
+	if _, err := Publish(t.Context(), c.result("1Gi"), c.target); !errors.Is(err, forge.ErrForbidden) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -145,7 +144,7 @@ func TestPublishAfterALostAnswer(t *testing.T) {
 			}
 			return nil
 		})
-		if _, err := review.Publish(t.Context(), c.result("1Gi"), c.target); err == nil {
+		if _, err := Publish(t.Context(), c.result("1Gi"), c.target); err == nil {
 			t.Errorf("%s: the failure is not reported", path)
 		}
 		c.Intercept(nil)

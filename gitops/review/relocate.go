@@ -30,11 +30,11 @@ func (r *Result) Relocate(merge, branch fs.FS, commit string) {
 	for _, c := range r.Changes {
 		moveAll(c.Findings)
 	}
-	for file, lines := range r.Added {
-		r.Added[file] = nil
+	for file, lines := range r.added {
+		r.added[file] = nil
 		for _, line := range lines {
 			if line = move(file, line); line > 0 {
-				r.Added[file] = append(r.Added[file], line)
+				r.added[file] = append(r.added[file], line)
 			}
 		}
 	}

@@ -29,8 +29,9 @@ type Result struct {
 	Prices gitops.Prices `json:"prices"`
 	// Notices say what could not be judged, such as anything that needs usage.
 	Notices []string `json:"notices,omitempty"`
-	// Added has the sorted lines of each file that the head adds or changes.
-	Added map[string][]int `json:"-"`
+
+	// added has the sorted lines of each file that the head adds or changes.
+	added map[string][]int
 }
 
 // A Status says what became of a container.
@@ -125,8 +126,8 @@ type Suggestion struct {
 // Empty reports whether there is nothing to say.
 func (r *Result) Empty() bool { return len(r.Changes) == 0 && len(r.Findings) == 0 }
 
-// InDiff reports whether the head adds or changes this line, so that a forge takes a suggestion on it.
-func (r *Result) InDiff(file string, line int) bool {
-	_, found := slices.BinarySearch(r.Added[file], line)
+// inDiff reports whether the head adds or changes this line, so that a forge takes a suggestion on it.
+func (r *Result) inDiff(file string, line int) bool {
+	_, found := slices.BinarySearch(r.added[file], line)
 	return found
 }

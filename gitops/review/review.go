@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -36,7 +37,7 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 		opts.At = time.Now().Truncate(time.Second)
 	}
 	c := &comparison{opts: opts, result: &Result{
-		SchemaVersion: SchemaVersion, Changes: []Change{}, Findings: []Finding{}, Prices: opts.Prices.OrDefault(), Added: map[string][]int{},
+		SchemaVersion: SchemaVersion, Changes: []Change{}, Findings: []Finding{}, Prices: cmp.Or(opts.Prices, gitops.DefaultPrices()), added: map[string][]int{},
 	}}
 	if err := c.load(ctx); err != nil {
 		return nil, err
@@ -51,6 +52,9 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 	}
 	c.suggestShared(ctx)
 	c.findIdleEdits(ctx)
+	if slices.ContainsFunc(c.edits, fileEdit.isConfig) {
+		c.noticef("The head changes snug's configuration. This review used the base's.")
+	}
 	return c.result, ctx.Err()
 }
 
@@ -75,7 +79,7 @@ func (c *comparison) load(ctx context.Context) (err error) {
 	for _, e := range c.edits {
 		for _, h := range e.hunks {
 			for i := range h.added {
-				c.result.Added[e.file] = append(c.result.Added[e.file], h.line+i)
+				c.result.added[e.file] = append(c.result.added[e.file], h.line+i)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/internal/selection"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -18,6 +19,7 @@ import (
 // A side is the selected part of one rendered version of the repository.
 type side struct {
 	repo    *render.Repo // nil if none of the listed apps is there
+	filter  selection.Filter
 	apps    []*render.App
 	members []*member
 	// lacks has the listed apps that name a file which this version does not have.
@@ -34,7 +36,8 @@ type member struct {
 }
 
 func loadSide(ctx context.Context, files fs.FS, opts gitops.Options) (*side, error) {
-	s, listed := &side{}, opts.Render.Apps
+	s := &side{filter: selection.Filter{App: opts.App, Namespace: opts.Namespace, Dir: opts.Dir}}
+	listed := opts.Render.Apps
 	opts.Render.Apps = nil
 	for _, app := range listed {
 		if isThere(files, app) {
@@ -52,7 +55,7 @@ func loadSide(ctx context.Context, files fs.FS, opts gitops.Options) (*side, err
 	}
 	apps := s.repo.Apps()
 	for i := range apps {
-		if opts.SelectsApp(apps[i]) {
+		if s.filter.HasApp(apps[i].Name, apps[i].Path) {
 			s.add(&apps[i], opts)
 		}
 	}
@@ -70,7 +73,7 @@ func (s *side) add(app *render.App, opts gitops.Options) {
 	s.apps = append(s.apps, app)
 	for i := range app.Workloads {
 		w := &app.Workloads[i]
-		if !opts.SelectsNamespace(w.ID.Namespace) {
+		if !s.filter.HasNamespace(w.ID.Namespace) {
 			continue
 		}
 		for _, c := range w.Containers {

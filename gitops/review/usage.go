@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/internal/podowners"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -48,7 +48,7 @@ func owners(pairs []*pair) []size.WorkloadID {
 	var ids []size.WorkloadID
 	for _, p := range pairs {
 		for _, m := range p.members() {
-			ids = append(ids, gitops.Owners(*m.workload)...)
+			ids = append(ids, podowners.Of(*m.workload)...)
 		}
 	}
 	slices.SortFunc(ids, size.WorkloadID.Compare)
@@ -63,7 +63,7 @@ func (c *comparison) adopt(p *pair, found map[size.WorkloadID]*recommend.Usage) 
 		return
 	}
 	for _, m := range p.members() {
-		if u := gitops.UsageOf(*m.workload, found); u != nil && u.Containers[m.Name] != nil {
+		if u := podowners.Usage(*m.workload, found); u != nil && u.Containers[m.Name] != nil {
 			renamed := *u
 			renamed.Containers = maps.Clone(u.Containers)
 			renamed.Containers[p.latest().Name] = u.Containers[m.Name]

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/snug-k8s/snug/gitops/internal/capacity"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -17,8 +18,6 @@ const (
 	typoRatio = 100
 	// Few nodes have more, so such a value is a typo unless the old one was like it.
 	hugeCPU, hugeMemory = 100 * 1000, 128 * size.Gi
-	// No node has more.
-	impossibleCPU, impossibleMemory = 1024 * 1000, 32 * 1024 * size.Gi
 	// tinyMemory is too little for a container runtime to start a process in.
 	tinyMemory = 4 * size.Mi
 )
@@ -78,7 +77,7 @@ func (c *comparison) cutLine(m *member, f size.Field) (before, word, after strin
 
 // meantCPU reads 500, 500M and 500Mi as 500m.
 func meantCPU(amount, usual int64) (meant int64, mistyped bool) {
-	if amount <= impossibleCPU && (amount < hugeCPU || amount < typoRatio*usual) {
+	if amount <= capacity.LargestCPU && (amount < hugeCPU || amount < typoRatio*usual) {
 		return 0, false
 	}
 	for _, unit := range []int64{1000 * size.Mi, 1000 * 1e6, 1000} {
@@ -92,7 +91,7 @@ func meantCPU(amount, usual int64) (meant int64, mistyped bool) {
 // meantMemory reads 512m, 512, 512Ki and 512Gi as 512Mi, and 2Mi as 2Gi.
 func meantMemory(amount int64, text string, usual int64, isLimit bool) (meant int64, mistyped bool) {
 	switch {
-	case amount > impossibleMemory, amount >= hugeMemory && usual > 0 && amount >= typoRatio*usual:
+	case amount > capacity.LargestMemory, amount >= hugeMemory && usual > 0 && amount >= typoRatio*usual:
 		if meant = amount / size.Ki; amount%size.Gi != 0 || meant >= hugeMemory {
 			meant = 0
 		}

@@ -43,6 +43,8 @@ func TestSettingsAndCredentialsComeFromTheBase(t *testing.T) {
 	c.snug(2, "--base", "main", "--config", "mine.yaml")
 	c.write(".snug.yaml", "not: [yaml")
 	c.expect(want)
+	c.write(".snug.yaml", "version: 1\n") // lines only go
+	expect.Contains(t, strings.Join(c.expect(want).Notices, ""), "used the base's")
 	if calls.Load() > 0 {
 		t.Error("the head's server was asked")
 	}

@@ -1,4 +1,6 @@
-package gitops
+// Package podowners ties a rendered workload to the owners that its pods have in
+// the metrics, which for an operator's resource are others, and may be several.
+package podowners
 
 import (
 	"cmp"
@@ -6,20 +8,22 @@ import (
 	"slices"
 
 	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
 )
 
-// owners returns what the metrics know the workload's pods by.
-func (w *workload) owners() []size.WorkloadID {
+// Of returns what the metrics know the workload's pods by.
+func Of(w render.Workload) []size.WorkloadID {
 	if w.Pods != nil {
 		return w.Pods
 	}
 	return []size.WorkloadID{w.ID}
 }
 
-// usageOf joins the usage of several owners, such as the shards of one
+// Usage joins the usage of the workload's owners, such as the shards of one
 // Prometheus, as if their pods were replicas. It is nil if none has any.
-func usageOf(owners []size.WorkloadID, found map[size.WorkloadID]*recommend.Usage) *recommend.Usage {
+func Usage(w render.Workload, found map[size.WorkloadID]*recommend.Usage) *recommend.Usage {
+	owners := Of(w)
 	var all *recommend.Usage
 	var missing string
 	for _, id := range owners {
