@@ -65,24 +65,6 @@ type member struct {
 	guarded bool
 }
 
-// Scan renders the repository at the root of fsys, and lists each container's
-// current values and their sources. An app that does not render is listed with its error.
-func Scan(ctx context.Context, fsys fs.FS, opts Options) (*Plan, error) {
-	inv, err := load(ctx, fsys, opts)
-	if err != nil {
-		return nil, err
-	}
-	plan := inv.newPlan()
-	for _, w := range inv.chosen {
-		for _, m := range w.members {
-			entry := m.entry
-			entry.Reasons = inv.obstacles(m)
-			plan.Containers = append(plan.Containers, entry)
-		}
-	}
-	return plan, nil
-}
-
 func load(ctx context.Context, fsys fs.FS, opts Options) (*inventory, error) {
 	filter := selection.Filter{App: opts.App, Namespace: opts.Namespace, Dir: opts.Dir}
 	if err := filter.Check(); err != nil {

@@ -3,7 +3,6 @@ package pr
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -89,109 +88,11 @@ func (p proposal) text(most int) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }
 
-// lead states the saving or the cost, and warns of a limit that moves.
-func (p proposal) lead() string {
-	s, prices := p.plan.Saving, p.plan.Prices
-	money := fmt.Sprintf("about %s %s a month", amount(math.Abs(s.PerMonth)), markdown.Text(prices.Currency))
-	var text string
-	switch {
-	case s.PerMonth > 0:
-		text = "**Saves " + money + "**"
-	case s.PerMonth < 0:
-		text = "**Costs " + money + " more**"
-	default:
-		text = "**Costs the same**"
-	}
-	place := markdown.Code(p.group.App)
-	if p.group.All {
-		place = words.Count(len(p.plan.Apps), "app")
-	}
-	text += " in " + place + capacity(s) + "."
-	if limits := p.limitChanges(); limits > 0 {
-		text += fmt.Sprintf(" **It changes %s.**", words.Count(limits, "limit"))
-	}
-	if slices.ContainsFunc(p.changes, func(c gitops.Container) bool { return len(movedTargets(c)) > 0 }) {
-		text += " **It changes an autoscaler's target**, so that scaling starts at the same load."
-	}
-	return text + "\n"
-}
-
-func capacity(s gitops.Saving) string {
-	var parts []string
-	said := ""
-	for _, part := range []struct {
-		freed float64
-		unit  string
-	}{{s.Cores, "CPU"}, {s.GiB, "GiB of memory"}} {
-		if part.freed == 0 {
-			continue
-		}
-		verb := "frees "
-		if part.freed < 0 {
-			verb = "reserves another "
-		}
-		parts = append(parts, strings.TrimPrefix(verb, said)+amount(math.Abs(part.freed))+" "+part.unit)
-		said = verb
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return ": it " + strings.Join(parts, " and ") + " over all pods"
-}
-
-func (p proposal) limitChanges() int {
-	n := 0
-	for _, c := range p.changes {
-		for _, f := range c.Current.Diff(c.Proposed) {
-			if f.IsLimit() {
-				n++
-			}
-		}
-	}
-	return n
-}
-
 func risk(c gitops.Container) string {
 	if c.Usage != nil && c.Usage.OOMKills > 0 {
 		return "had " + words.Count(c.Usage.OOMKills, "OOM kill") + "."
 	}
 	return "is close to its memory limit."
-}
-
-func valueRows(label string, c gitops.Container) string {
-	var b strings.Builder
-	row := func(what, old, proposed, seen string) {
-		b.WriteString(markdown.Row(label, what, old, "**"+proposed+"**", seen))
-		label = ""
-	}
-	for _, f := range c.Current.Diff(c.Proposed) {
-		row(string(f), value(c.Current, f), value(c.Proposed, f), observed(c.Usage, f.Resource()))
-	}
-	for _, t := range movedTargets(c) {
-		row(fmt.Sprintf("%s target of %s", t.Resource, markdown.Code(t.Kind+"/"+t.Name)), fmt.Sprintf("%d%%", t.From), fmt.Sprintf("%d%%", t.To), "")
-	}
-	for _, p := range c.ResizePolicy {
-		row("resizePolicy."+string(p.ResourceName), "none", string(p.RestartPolicy), "")
-	}
-	return b.String()
-}
-
-func observed(u *recommend.Summary, res size.Resource) string {
-	if u == nil {
-		return "no data"
-	}
-	span := amount(u.CoverageHours/24) + " days"
-	if u.CoverageHours < 48 {
-		span = amount(u.CoverageHours) + " h"
-	}
-	if res == size.CPU {
-		return fmt.Sprintf("p95 %s in %s", res.Format(int64(math.Round(u.CPUP95Cores*1000))), span)
-	}
-	text := fmt.Sprintf("peak %s in %s", u.MemoryPeak(), span)
-	if u.OOMKills > 0 {
-		text += ", " + words.Count(u.OOMKills, "OOM kill")
-	}
-	return text
 }
 
 func (p proposal) window() string {
@@ -263,8 +164,6 @@ func sentence(text string) string {
 	}
 	return "(" + text + ")"
 }
-
-func value(r size.Resources, f size.Field) string { return cmp.Or(r.Text(f), "none") }
 
 func codeList(items []string, most int) string {
 	var spans []string

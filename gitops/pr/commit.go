@@ -3,38 +3,21 @@ package pr
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/internal/merged"
-	"github.com/snug-k8s/snug/recommend"
 )
 
 const (
-	branchPrefix = "snug/"
-	maxName      = 80 // keeps a branch and a title well inside GitHub's 255 characters
-	sealTrailer  = "Snug-Seal: "
+	maxName     = 80 // keeps a branch and a title well inside GitHub's 255 characters
+	sealTrailer = "Snug-Seal: "
 )
 
 // The address is reserved, so that no account can claim the commits.
 var author = gitrepo.Author{Name: "snug", Email: "snug@snug.invalid"}
-
-var notInBranch = regexp.MustCompile(`[^a-z0-9]+`)
-
-// branchName is stable, and differs for different arguments. An empty base is
-// the default branch.
-func branchName(base, app string) string {
-	name := strings.Trim(notInBranch.ReplaceAllString(strings.ToLower(base+"-"+app), "-"), "-")
-	if base != "" || name != app || name == "" || len(name) > maxName {
-		// A name that needs no hash has no underscore, so the two kinds cannot meet.
-		sum := sha256.Sum256([]byte(base + "\x00" + app))
-		name = fmt.Sprintf("%.*s_%x", maxName, name, sum[:4])
-	}
-	return branchPrefix + name
-}
 
 func title(prefix string, g group) string {
 	name := fmt.Sprintf("%.*s", maxName, merged.Plain(g.App))
@@ -73,10 +56,6 @@ func commitMessage(subject string, changes []gitops.Container) string {
 		b.WriteString("\n")
 	}
 	return b.String()
-}
-
-func movedTargets(c gitops.Container) []recommend.Retarget {
-	return slices.DeleteFunc(slices.Clone(c.Retargets), func(t recommend.Retarget) bool { return t.From == t.To })
 }
 
 // seal adds a checksum of the message, parent and tree. An amended or rebased

@@ -58,10 +58,6 @@ func wanted(containers []gitops.Container, open *record) []gitops.Container {
 	return steady
 }
 
-func changed(containers []gitops.Container) []gitops.Container {
-	return slices.DeleteFunc(slices.Clone(containers), func(c gitops.Container) bool { return !c.Changes() })
-}
-
 // escalates reports whether c is in more danger than when the record was made.
 func (r *record) escalates(c gitops.Container) bool {
 	e, _ := r.find(c)

@@ -9,29 +9,12 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-const urgentSuffix = "--urgent"
-
 // A group is what one pull request is for, and names its branch.
 type group struct {
 	App      string `json:"app"`                // "" if All
 	Workload string `json:"workload,omitempty"` // the first, if several share a value
 	All      bool   `json:"all,omitempty"`
 	Urgent   bool   `json:"urgent,omitempty"`
-}
-
-// branch is stable. No app's branch has two hyphens in a row after its name, so kinds of group cannot meet.
-func (g group) branch(base string) string {
-	name := branchName(base, g.App)
-	switch {
-	case g.All:
-		name = branchName(base, "all") + "--apps"
-	case g.Workload != "":
-		name = branchName(base, g.App+"/"+g.Workload) + "--workload"
-	}
-	if g.Urgent {
-		name += urgentSuffix
-	}
-	return name
 }
 
 func (g group) String() string {
@@ -42,13 +25,6 @@ func (g group) String() string {
 		return g.Workload + " in " + g.App
 	}
 	return g.App
-}
-
-func (r *run) branch(g group) string {
-	if r.heads.Default {
-		return g.branch("")
-	}
-	return g.branch(r.heads.BaseName)
 }
 
 // groupOf gives urgent raises a group for each app at least, so that one app's owners can merge theirs alone.

@@ -50,26 +50,3 @@ func betweenSizes(c gitops.Container) bool {
 		return c.Current.Has(f) && !h.Agreed.Has(f)
 	})
 }
-
-// live tells a reviewer which of the values have been tried on running pods.
-func (p proposal) live(most int) string {
-	var running []string
-	var differs bool
-	for _, c := range p.changes {
-		state := liveStateOf(c)
-		if differs = differs || state.PolicyDiffers; state.Runs {
-			running = append(running, c.ID().String()+" "+c.Container)
-		}
-	}
-	var text string
-	if len(running) > 0 {
-		text = "**Already running:** the pods of " + codeList(running, most) + " were resized in place to these values. Merging makes Git agree with them.\n"
-	}
-	if differs && text != "" {
-		text += "\n"
-	}
-	if differs {
-		text += "> **The actuator runs under other rules than this repository's**, so pods may not stay at these values. Give both the same `.snug.yaml`.\n"
-	}
-	return text
-}

@@ -2,7 +2,6 @@ package pr
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/snug-k8s/snug/gitops"
@@ -76,19 +75,4 @@ func (s Settings) whyTooSmall(plan *gitops.Plan) string {
 func isMoreThanSaving(c gitops.Container) bool {
 	return c.Usage == nil || len(c.ResizePolicy) > 0 || hasReason(c, recommend.CodeOutOfBounds, gitops.CodeImplausible) ||
 		slices.ContainsFunc(c.Current.Diff(c.Proposed), func(f size.Field) bool { return raises(c, f) })
-}
-
-func raises(c gitops.Container, f size.Field) bool { return c.Proposed.Get(f) > c.Current.Get(f) }
-
-func hasReason(c gitops.Container, codes ...string) bool {
-	return slices.ContainsFunc(c.Reasons, func(r recommend.Reason) bool { return slices.Contains(codes, r.Code) })
-}
-
-// worth ranks changes. A raise counts as much as a cut of its size.
-func worth(containers ...gitops.Container) float64 {
-	var sum float64
-	for _, c := range containers {
-		sum += math.Abs(c.Saving.PerMonth)
-	}
-	return sum
 }

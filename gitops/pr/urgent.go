@@ -8,12 +8,6 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-func isUrgent(c gitops.Container) bool { return c.Urgent && c.Changes() }
-
-func raisesMemory(c gitops.Container) bool {
-	return raises(c, size.RequestMemory) || raises(c, size.LimitMemory)
-}
-
 // urgentPart returns the changes that belong in an urgent pull request. A raise
 // that is open stays there when its OOM kill has left the window.
 func urgentPart(containers []gitops.Container, open *record) []gitops.Container {

@@ -127,23 +127,3 @@ func (t *trial) find(code string, severity Severity, f size.Field, better int64,
 	}
 	t.findings = append(t.findings, Finding{Code: code, Severity: severity, Text: text, File: at.File, Line: at.Line, field: f, better: better})
 }
-
-// suggest returns the edit that gives the better amount, if that replaces the finding's
-// line alone, changes no other container, and keeps the request within the limit.
-func (t *trial) suggest(ctx context.Context, v Finding) *Suggestion {
-	// Each proof renders again, so a line that hundreds of apps read is left to suggestShared.
-	at := t.new.Sources[v.field]
-	if v.better <= 0 || at.File == "" || slices.ContainsFunc(t.head.members, func(m *member) bool { return m != t.new && m.Sources[v.field] == at }) {
-		return nil
-	}
-	want := render.Want{Ref: t.new.ref(), Resources: t.new.Resources.With(v.field, v.better)}
-	change, err := t.head.repo.Edit(ctx, []render.Want{want})
-	if err != nil || len(change.Files) != 1 || change.Files[0].Path != v.File || len(change.Outcomes) != 1 || change.Outcomes[0].Resources != want.Resources {
-		return nil
-	}
-	all := hunks(plainText(change.Files[0].Old), plainText(change.Files[0].New))
-	if len(all) != 1 || all[0].line != v.Line || len(all[0].added) != 1 || len(all[0].removed) != 1 {
-		return nil
-	}
-	return &Suggestion{Line: v.Line, Text: all[0].added[0], Old: all[0].removed[0]}
-}

@@ -147,3 +147,19 @@ func (t *trial) advice(res size.Resource) int64 {
 	}
 	return t.need(res)
 }
+
+func (t *trial) checkOrder(res size.Resource) {
+	r := t.new.Resources
+	if !r.Has(res.Limit()) || r.Get(res.Request()) <= r.Get(res.Limit()) {
+		return
+	}
+	// The value that the author changed is the one on a line of the diff.
+	f, better := res.Request(), r.Get(res.Limit())
+	if !t.touches(f) {
+		f, better = res.Limit(), r.Get(res.Request())
+	}
+	if use, _ := t.use(res); better < use {
+		better = 0
+	}
+	t.find(CodeRequestAboveLimit, Risk, f, better, "The %s request of %s is above the limit of %s, so the API server will refuse it.", res, r.Text(res.Request()), r.Text(res.Limit()))
+}

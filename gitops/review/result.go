@@ -1,5 +1,3 @@
-// Package review judges the sizing changes between two versions of a repository
-// against real usage, and publishes the verdict on a pull request.
 package review
 
 import (

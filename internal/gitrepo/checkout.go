@@ -14,7 +14,7 @@ import (
 // It reads the configuration alone, so that shallow, detached and sparse
 // checkouts all work; go-git refuses to open the last.
 func RemoteOf(root string) (Remote, error) {
-	if !exists(filepath.Join(root, ".git")) {
+	if !isCheckout(root) {
 		return Remote{}, fmt.Errorf("%s is not in a Git checkout: run snug in one, or give --repo URL", root)
 	}
 	dir, err := commonDir(root)
@@ -52,11 +52,9 @@ func RemoteOf(root string) (Remote, error) {
 // commonDir returns the directory that holds the objects, references and
 // configuration of a bare repository, a checkout or a linked worktree.
 func commonDir(root string) (string, error) {
-	dir := filepath.Join(root, ".git")
-	if !exists(dir) {
-		dir = root
-	} else if link, err := os.ReadFile(dir); err == nil {
-		dir = resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	dir := root
+	if isCheckout(root) {
+		dir = ownDir(root)
 	}
 	if link, err := os.ReadFile(filepath.Join(dir, "commondir")); err == nil {
 		dir = resolve(dir, strings.TrimSpace(string(link)))
@@ -74,7 +72,18 @@ func resolve(base, path string) string {
 	return filepath.Join(base, path)
 }
 
+func isCheckout(root string) bool { return exists(filepath.Join(root, ".git")) }
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// ownDir returns the directory that holds a checkout's HEAD.
+func ownDir(root string) string {
+	own := filepath.Join(root, ".git")
+	if link, err := os.ReadFile(own); err == nil {
+		return resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	}
+	return own
 }

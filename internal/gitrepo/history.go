@@ -34,7 +34,7 @@ type History struct {
 // OpenHistory finds the merge base of the checkout at root and base, which is a
 // branch, a remote branch, a tag or a commit. The caller must close the result.
 func OpenHistory(ctx context.Context, root, base string, credentials Credentials) (*History, error) {
-	if !exists(filepath.Join(root, ".git")) {
+	if !isCheckout(root) {
 		return nil, fmt.Errorf("%s is not in a Git checkout, so there is no base to compare with: run snug in one", root)
 	}
 	dir, err := commonDir(root)
@@ -74,15 +74,6 @@ func (h *History) FS(commit Hash) (files fs.FS, err error) {
 func isPartial(dir string) bool {
 	packs, _ := os.ReadDir(filepath.Join(dir, "objects", "pack")) // there may be none
 	return slices.ContainsFunc(packs, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".promisor" })
-}
-
-// ownDir returns the directory that holds a checkout's HEAD.
-func ownDir(root string) string {
-	own := filepath.Join(root, ".git")
-	if link, err := os.ReadFile(own); err == nil {
-		return resolve(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	}
-	return own
 }
 
 func (h *History) readHead(root, common string) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -27,7 +26,7 @@ type Landed struct {
 // Log returns the commits of the checkout at root whose message keep accepts,
 // parents first. It is not complete if the checkout is shallow. It fetches nothing.
 func Log(ctx context.Context, root string, keep func(message string) bool) (commits []Landed, complete bool, err error) {
-	if !exists(filepath.Join(root, ".git")) {
+	if !isCheckout(root) {
 		return nil, false, ErrNoCheckout
 	}
 	dir, err := commonDir(root)

@@ -1,0 +1,97 @@
+package pr
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/markdown"
+	"github.com/snug-k8s/snug/internal/words"
+)
+
+// lead states the saving or the cost, and warns of a limit that moves.
+func (p proposal) lead() string {
+	s, prices := p.plan.Saving, p.plan.Prices
+	money := fmt.Sprintf("about %s %s a month", amount(math.Abs(s.PerMonth)), markdown.Text(prices.Currency))
+	var text string
+	switch {
+	case s.PerMonth > 0:
+		text = "**Saves " + money + "**"
+	case s.PerMonth < 0:
+		text = "**Costs " + money + " more**"
+	default:
+		text = "**Costs the same**"
+	}
+	place := markdown.Code(p.group.App)
+	if p.group.All {
+		place = words.Count(len(p.plan.Apps), "app")
+	}
+	text += " in " + place + capacity(s) + "."
+	if limits := p.limitChanges(); limits > 0 {
+		text += fmt.Sprintf(" **It changes %s.**", words.Count(limits, "limit"))
+	}
+	if slices.ContainsFunc(p.changes, func(c gitops.Container) bool { return len(movedTargets(c)) > 0 }) {
+		text += " **It changes an autoscaler's target**, so that scaling starts at the same load."
+	}
+	return text + "\n"
+}
+
+func capacity(s gitops.Saving) string {
+	var parts []string
+	said := ""
+	for _, part := range []struct {
+		freed float64
+		unit  string
+	}{{s.Cores, "CPU"}, {s.GiB, "GiB of memory"}} {
+		if part.freed == 0 {
+			continue
+		}
+		verb := "frees "
+		if part.freed < 0 {
+			verb = "reserves another "
+		}
+		parts = append(parts, strings.TrimPrefix(verb, said)+amount(math.Abs(part.freed))+" "+part.unit)
+		said = verb
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return ": it " + strings.Join(parts, " and ") + " over all pods"
+}
+
+func (p proposal) limitChanges() int {
+	n := 0
+	for _, c := range p.changes {
+		for _, f := range c.Current.Diff(c.Proposed) {
+			if f.IsLimit() {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// live tells a reviewer which of the values have been tried on running pods.
+func (p proposal) live(most int) string {
+	var running []string
+	var differs bool
+	for _, c := range p.changes {
+		state := liveStateOf(c)
+		if differs = differs || state.PolicyDiffers; state.Runs {
+			running = append(running, c.ID().String()+" "+c.Container)
+		}
+	}
+	var text string
+	if len(running) > 0 {
+		text = "**Already running:** the pods of " + codeList(running, most) + " were resized in place to these values. Merging makes Git agree with them.\n"
+	}
+	if differs && text != "" {
+		text += "\n"
+	}
+	if differs {
+		text += "> **The actuator runs under other rules than this repository's**, so pods may not stay at these values. Give both the same `.snug.yaml`.\n"
+	}
+	return text
+}

@@ -1,0 +1,109 @@
+package review
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/snug-k8s/snug/gitops/internal/capacity"
+	"github.com/snug-k8s/snug/size"
+)
+
+const (
+	// A wrong unit is off by a thousand. A hundred leaves room for a real change beside it.
+	typoRatio = 100
+	// Few nodes have more, so such a value is a typo unless the old one was like it.
+	hugeCPU, hugeMemory = 100 * 1000, 128 * size.Gi
+	// tinyMemory is too little for a container runtime to start a process in.
+	tinyMemory = 4 * size.Mi
+)
+
+// checkUnits reports whether a changed value of the resource has the wrong unit.
+func (t *trial) checkUnits(res size.Resource) (found bool) {
+	for _, f := range []size.Field{res.Request(), res.Limit()} {
+		amount := t.new.Resources.Get(f)
+		if !t.touches(f) || amount == 0 {
+			continue
+		}
+		usual, text := max(t.before().Get(f), t.need(res)), t.written(f)
+		meant, mistyped := meantCPU(amount, usual)
+		if res == size.Memory {
+			meant, mistyped = meantMemory(amount, text, usual, f.IsLimit())
+		}
+		if !mistyped {
+			continue
+		}
+		found = true
+		harm := "more than a node is likely to have"
+		if res == size.Memory && amount < tinyMemory {
+			harm = "too little to start a process in"
+		}
+		t.find(CodeUnitTypo, Risk, f, meant, "%s is %s, which is %s. The unit looks wrong.", f, text, harm)
+	}
+	return found
+}
+
+var quantityWord = regexp.MustCompile(`[\w.]+`)
+
+// written returns a value as its line spells it: 512m of memory renders as one byte.
+func (t *trial) written(f size.Field) string {
+	_, word, _ := t.cutLine(t.new, f)
+	return cmp.Or(word, t.new.Resources.Text(f))
+}
+
+// cutLine splits the head's line that sets a field around its value. All are "" if the line does not spell it.
+func (c *comparison) cutLine(m *member, f size.Field) (before, word, after string) {
+	at := m.Sources[f]
+	lines := splitLines(readText(c.opts.Head, at.File))
+	if at.Line <= 0 || at.Line > len(lines) {
+		return "", "", ""
+	}
+	line := lines[at.Line-1]
+	// On a line with several values, the resource's own follows its name.
+	for _, from := range []int{max(strings.Index(line, string(f.Resource())), 0), 0} {
+		for _, span := range quantityWord.FindAllStringIndex(line[from:], -1) {
+			start, end := from+span[0], from+span[1]
+			if amount, err := f.Resource().Parse(line[start:end]); err == nil && amount == m.Resources.Get(f) {
+				return line[:start], line[start:end], line[end:]
+			}
+		}
+	}
+	return "", "", ""
+}
+
+// meantCPU reads 500, 500M and 500Mi as 500m.
+func meantCPU(amount, usual int64) (meant int64, mistyped bool) {
+	if amount <= capacity.LargestCPU && (amount < hugeCPU || amount < typoRatio*usual) {
+		return 0, false
+	}
+	for _, unit := range []int64{1000 * size.Mi, 1000 * 1e6, 1000} {
+		if amount%unit == 0 && amount/unit < hugeCPU {
+			return amount / unit, true
+		}
+	}
+	return 0, true
+}
+
+// meantMemory reads 512m, 512, 512Ki and 512Gi as 512Mi, and 2Mi as 2Gi.
+func meantMemory(amount int64, text string, usual int64, isLimit bool) (meant int64, mistyped bool) {
+	switch {
+	case amount > capacity.LargestMemory, amount >= hugeMemory && usual > 0 && amount >= typoRatio*usual:
+		if meant = amount / size.Ki; amount%size.Gi != 0 || meant >= hugeMemory {
+			meant = 0
+		}
+		return meant, true
+	case amount >= tinyMemory, amount >= size.Mi && !isLimit && usual < typoRatio*amount:
+		return 0, false
+	case amount%size.Ki == 0 && amount > 16*size.Ki:
+		meant = amount * size.Ki
+	case strings.HasSuffix(text, "m"):
+		meant, _ = size.Memory.Parse(strings.TrimSuffix(text, "m") + "Mi") // 0 if it is none
+	case amount <= 16: // 2 may be 2Gi, or a rounded 2000m
+	default:
+		meant = amount * size.Mi
+	}
+	if meant >= hugeMemory {
+		meant = 0
+	}
+	return meant, true
+}
