@@ -21,14 +21,9 @@ func RemoteOf(root string) (Remote, error) {
 	if err != nil {
 		return Remote{}, err
 	}
-	file := filepath.Join(dir, "config")
-	data, err := os.ReadFile(file)
+	cfg, err := readConfig(dir)
 	if err != nil {
 		return Remote{}, fmt.Errorf("%w: repair the checkout, or give --repo URL", err)
-	}
-	cfg := config.New()
-	if config.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).Decode(cfg) != nil {
-		return Remote{}, fmt.Errorf("%s cannot be parsed: repair it, or give --repo URL", file)
 	}
 	remotes := cfg.Section("remote")
 	name := "origin"
@@ -41,12 +36,22 @@ func RemoteOf(root string) (Remote, error) {
 	}
 	remote, err := ParseRemote(urls[0])
 	if err != nil {
-		return Remote{}, fmt.Errorf("%s: remote %s: %w", file, name, err)
+		return Remote{}, fmt.Errorf("%s: remote %s: %w", filepath.Join(dir, "config"), name, err)
 	}
 	if remote.IsLocal() && !strings.HasPrefix(urls[0], "file:") {
 		return ParseRemote(resolve(root, urls[0]))
 	}
 	return remote, nil
+}
+
+// readConfig quotes nothing of the file, which may hold a token.
+func readConfig(dir string) (*config.Config, error) {
+	file, cfg := filepath.Join(dir, "config"), config.New()
+	data, err := os.ReadFile(file)
+	if err == nil && config.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).Decode(cfg) != nil {
+		err = fmt.Errorf("%s cannot be parsed", file)
+	}
+	return cfg, err
 }
 
 // commonDir returns the directory that holds the objects, references and

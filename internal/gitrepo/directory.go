@@ -7,22 +7,15 @@ import (
 	"os"
 	"sync"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/storer"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
 // A directory is a remote on this machine, used in place. go-git's own
 // transport for those runs the git binary.
 type directory struct {
 	mu    *sync.Mutex
-	store *filesystem.Storage
-}
-
-func openStorage(dir string) *filesystem.Storage {
-	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRUDefault(), filesystem.Options{KeepDescriptors: true})
+	store *storage
 }
 
 func (d *directory) fetch(_ context.Context, choose func(references) ([]Hash, error)) error {

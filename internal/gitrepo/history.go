@@ -37,12 +37,12 @@ func OpenHistory(ctx context.Context, root, base string, credentials Credentials
 	if !isCheckout(root) {
 		return nil, fmt.Errorf("%s is not in a Git checkout, so there is no base to compare with: run snug in one", root)
 	}
-	dir, err := commonDir(root)
+	checkout, err := openLocal(root)
 	if err != nil {
 		return nil, err
 	}
-	h := &History{root: root, credentials: credentials, partial: isPartial(dir)}
-	h.repos = []*Repo{{store: openStorage(dir), trees: map[Hash]*object.Tree{}}}
+	dir := checkout.store.Filesystem().Root()
+	h := &History{root: root, credentials: credentials, partial: isPartial(dir), repos: []*Repo{checkout}}
 	if err = h.readHead(root, dir); err == nil {
 		err = h.find(ctx, base)
 	}

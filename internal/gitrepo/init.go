@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 // Init makes a bare repository in dir whose branch main has one commit, of the
@@ -31,7 +30,7 @@ func Init(ctx context.Context, dir string, fsys fs.FS, author Author, when time.
 	if _, err := git.PlainInitWithOptions(dir, options); err != nil {
 		return fmt.Errorf("make a repository in %s: %w", dir, err)
 	}
-	r, err := Open(Remote{dir, &transport.Endpoint{Protocol: "file", Path: dir}}, Credentials{})
+	r, err := openLocal(dir)
 	if err != nil {
 		return err
 	}

@@ -29,16 +29,16 @@ func Log(ctx context.Context, root string, keep func(message string) bool) (comm
 	if !isCheckout(root) {
 		return nil, false, ErrNoCheckout
 	}
-	dir, err := commonDir(root)
+	checkout, err := openLocal(root)
 	if err != nil {
 		return nil, false, err
 	}
-	h := &History{repos: []*Repo{{store: openStorage(dir)}}}
+	h := &History{repos: []*Repo{checkout}}
 	defer func() { err = errors.Join(err, h.Close()) }()
 	if err := h.resolveHead(root); err != nil {
 		return nil, false, err
 	}
-	w := &walk{repo: h.repos[0], keep: keep, seen: map[Hash]bool{}, complete: true}
+	w := &walk{repo: checkout, keep: keep, seen: map[Hash]bool{}, complete: true}
 	line, err := w.firstParents(ctx, h.Head)
 	for _, merge := range slices.Backward(line) {
 		if err == nil {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
 // A Hash names a Git object. The zero Hash stands for a branch that does not exist.
@@ -31,7 +30,7 @@ type Repo struct {
 	temp   string // "" for a local remote, which is read in place
 
 	mu    sync.Mutex // go-git's storage is not safe for concurrent reads
-	store *filesystem.Storage
+	store *storage
 	trees map[Hash]*object.Tree
 }
 
@@ -61,16 +60,10 @@ type Heads struct {
 
 // Open prepares to talk to a remote. The caller must close the result.
 func Open(remote Remote, credentials Credentials) (*Repo, error) {
-	r := &Repo{remote: remote, trees: map[Hash]*object.Tree{}}
 	if remote.IsLocal() {
-		dir, err := commonDir(remote.endpoint.Path)
-		if err != nil {
-			return nil, err
-		}
-		r.store = openStorage(dir)
-		r.peer = &directory{mu: &r.mu, store: r.store}
-		return r, nil
+		return openLocal(remote.endpoint.Path)
 	}
+	r := &Repo{remote: remote, trees: map[Hash]*object.Tree{}}
 	s, err := newServer(remote, credentials)
 	if err != nil {
 		return nil, err
@@ -78,7 +71,7 @@ func Open(remote Remote, credentials Credentials) (*Repo, error) {
 	if r.temp, err = os.MkdirTemp("", "snug-git-"); err != nil {
 		return nil, fmt.Errorf("make a directory to fetch into (TMPDIR must be writable): %w", err)
 	}
-	r.store = openStorage(r.temp)
+	r.store = openStorage(r.temp, 0)
 	s.mu, s.store = &r.mu, r.store
 	r.peer = s
 	return r, nil

@@ -16,7 +16,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/memory"
 )
 
@@ -31,7 +30,7 @@ type server struct {
 	depth     int // of a fetch; 0 is all history
 
 	mu    *sync.Mutex
-	store *filesystem.Storage
+	store *storage
 }
 
 // fetchDepth reaches a branch's parent, which shows what the branch changes.
