@@ -86,9 +86,10 @@ func (r *record) covers(c gitops.Container) bool {
 }
 
 // describes reports whether a body with this record is still true of changes.
-// Evidence moves with every run, and alone is no reason to write.
+// Evidence moves with every run, and alone is no reason to write. One that
+// snug closed and a person reopened is not, or closing it again would be no rejection.
 func (r *record) describes(changes []gitops.Container) bool {
-	return r != nil && len(r.Entries) == len(changes) && !slices.ContainsFunc(changes, func(c gitops.Container) bool {
+	return r != nil && !r.Withdrawn && len(r.Entries) == len(changes) && !slices.ContainsFunc(changes, func(c gitops.Container) bool {
 		e, found := r.find(c)
 		return !found || e.Old != c.Current || e.New != c.Proposed || c.Urgent && !e.Urgent || e.Live != liveStateOf(c) ||
 			!slices.Equal(e.ResizePolicy, c.ResizePolicy) || !slices.Equal(e.Retargets, c.Retargets)

@@ -98,6 +98,9 @@ type Result struct {
 // Run brings the pull requests in line with the plan. If it fails part of the
 // way, it returns what it did along with the error.
 func Run(ctx context.Context, o Options) (_ *Result, err error) {
+	if o.Plan == nil {
+		return nil, errors.New("pr.Run needs Options.Plan")
+	}
 	remote, err := gitrepo.ParseRemote(o.Repository)
 	if err != nil {
 		return nil, err

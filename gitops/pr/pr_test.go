@@ -2,6 +2,7 @@ package pr_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/pr"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/recommend"
@@ -140,6 +142,35 @@ func TestClosesOnlyOnGoodData(t *testing.T) {
 	w.expect("")
 	w.options.Narrowed = false
 	w.expect(pr.Closed, "edit", "push")
+}
+
+func TestAReopenedPullRequestCanBeTurnedDown(t *testing.T) {
+	w := newWorld(t)
+	w.open()
+	tip := w.Head(branch)
+	w.decide = needs(1000)
+	w.expect(pr.Closed, "edit", "push")
+	w.Git("update-ref", "refs/heads/"+branch, tip)
+	w.Reopen(1)
+	w.decide = needs(200)
+	w.expect(pr.Updated, "edit")
+	w.expect(pr.Unchanged)
+	w.Close(1)
+	w.expect(pr.Skipped)
+}
+
+func TestABranchNamedSnugIsInTheWay(t *testing.T) {
+	w := newWorld(t)
+	w.Commit("snug", map[string]string{".snug.yaml": "version: 1\n"})
+	_, err := pr.Run(t.Context(), w.options)
+	expect.Contains(t, fmt.Sprint(err), "has a branch named snug", "rename or delete")
+	w.Git("branch", "--move", "snug", "snu")
+	w.open()
+}
+
+func TestRunNeedsAPlan(t *testing.T) {
+	_, err := pr.Run(t.Context(), pr.Options{})
+	expect.Contains(t, fmt.Sprint(err), "Options.Plan")
 }
 
 func TestOnlyOwnPullRequestsCount(t *testing.T) {

@@ -11,6 +11,9 @@ import (
 
 // push replaces the branch with one commit on the base, unless it moved since the fetch.
 func (r *run) push(ctx context.Context, g group, p *PullRequest) error {
+	if name := r.heads.InTheWay; name != "" {
+		return fmt.Errorf("the repository has a branch named %s, and Git cannot have %s beside it: rename or delete it", name, p.Branch)
+	}
 	var edits []gitrepo.Edit
 	for _, f := range p.Plan.Change().Files {
 		edits = append(edits, gitrepo.Edit{Path: f.Path, Content: f.New})

@@ -77,6 +77,14 @@ func (s *Server) Close(number int) {
 	s.end(s.pulls[number-1])
 }
 
+// Reopen opens a closed pull request again.
+func (s *Server) Reopen(number int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.pulls[number-1]
+	p.Closed, p.lastHead = false, ""
+}
+
 // Merge squashes a pull request into its base and keeps the branch, as GitHub
 // does by default. A conflict fails the test.
 func (s *Server) Merge(number int) {

@@ -56,6 +56,8 @@ type Heads struct {
 	Base     Hash
 	Default  bool            // the base is the default branch
 	Branches map[string]Hash // those with the prefix that was asked for
+	// InTheWay is a branch that is named as the prefix's directory, so that Git can have none under it.
+	InTheWay string
 }
 
 // Open prepares to talk to a remote. The caller must close the result.
@@ -99,6 +101,9 @@ func (r *Repo) Fetch(ctx context.Context, base, prefix string) (Heads, error) {
 		}
 		wants := []Hash{heads.Base}
 		for name, hash := range refs.branches {
+			if strings.HasPrefix(prefix, name+"/") {
+				heads.InTheWay = name
+			}
 			if strings.HasPrefix(name, prefix) {
 				heads.Branches[name] = hash
 				wants = append(wants, hash)
