@@ -118,10 +118,10 @@ func (s *side) hasTwin(m *member) bool {
 	})
 }
 
-// surroundings returns the objects that may constrain a workload, its own app's first.
+// surroundings returns the objects that may constrain a workload, its own app's first, from apps selected or not.
 func (s *side) surroundings(m *member) []*unstructured.Unstructured {
 	objects := slices.Clone(m.app.Objects)
-	for _, app := range s.apps {
+	for _, app := range s.repo.Apps() {
 		twin := slices.ContainsFunc(app.Workloads, func(w render.Workload) bool { return w.ID == m.workload.ID })
 		if !twin && app.Cluster == m.app.Cluster {
 			objects = append(objects, app.Objects...)

@@ -153,3 +153,16 @@ spec:
 	c.replace("argocd/index.yaml", "350m", "300m", "640Mi", "640m")
 	c.expect("changed index/app; risk unit-typo argocd/index.yaml:10 => valuesObject: {cpu: 300m, memory: 640Mi}", "--offline")
 }
+
+func TestAnAutoscalerOutsideTheSelectionCounts(t *testing.T) {
+	c := newCheckout(t)
+	c.onMain(func() {
+		workload, autoscaler, _ := strings.Cut(c.read(web), "---\n")
+		c.write(web, workload)
+		c.write("scaling/web.yaml", autoscaler)
+		c.write("scaling/kustomization.yaml", "resources: [web.yaml]\n")
+		c.write(".snug.yaml", "version: 1\napps: [{name: prod, path: prod}, {name: scaling, path: scaling}]\n")
+	})
+	c.replace(web, "250m", "200m")
+	c.expect("changed web/app; warning hpa-replicas base/web.yaml:15", "--app", "prod")
+}

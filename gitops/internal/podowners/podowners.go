@@ -64,10 +64,14 @@ func joinHistories(a, b *recommend.History) *recommend.History {
 	if len(b.Requests) > len(requests) {
 		requests = b.Requests
 	}
+	agreed := a.Agreed
+	for _, f := range a.Agreed.Diff(b.Agreed) {
+		agreed = agreed.Without(f)
+	}
 	return &recommend.History{
 		CPU: highest(a.CPU, b.CPU), Memory: highest(a.Memory, b.Memory), RSS: highest(a.RSS, b.RSS), Throttled: highest(a.Throttled, b.Throttled),
 		Pods: pods, OOMKills: slices.Concat(a.OOMKills, b.OOMKills), OOMKnown: a.OOMKnown && b.OOMKnown,
-		StartupCPU: max(a.StartupCPU, b.StartupCPU), Requests: requests, Runs: a.Runs + b.Runs,
+		StartupCPU: max(a.StartupCPU, b.StartupCPU), Requests: requests, Agreed: agreed, Runs: a.Runs + b.Runs,
 	}
 }
 
