@@ -47,7 +47,7 @@ test-install:
 # Installs Gitea with micromamba, unless it is on the PATH or SNUG_TEST_GITEA names it.
 test-gitea:
 	$(TOOL) prometheus
-	go test -tags gitea -count=1 -timeout 20m -run Gitea ./test/lifecycle
+	go test -tags gitea -count=1 -timeout 20m -run Gitea ./test/lifecycle ./internal/doctor
 
 # Needs chromium on the PATH, or SNUG_TEST_CHROMIUM.
 test-browser:

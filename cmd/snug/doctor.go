@@ -61,9 +61,7 @@ func (o *doctorOptions) run(ctx context.Context, p *process) error {
 	}
 	w.dir = "." // a workload under another directory is not missing from Git
 	report := &doctor.Report{SchemaVersion: doctor.SchemaVersion}
-	done := p.progress.begin("Rendering the apps")
 	plan, err := gitops.Scan(ctx, w.files(), o.gitopsOptions(p, w))
-	done()
 	if err != nil {
 		plan = &gitops.Plan{}
 		report.Add("", doctor.FromError("repository", err, "Run snug in a GitOps repository, and check apps in .snug.yaml."))

@@ -65,7 +65,6 @@ func (o *initOptions) run(ctx context.Context, p *process) error {
 	made, err := scaffold.Make(w.files(), scaffold.Options{
 		Prometheus: o.prometheus, Workflows: !o.noWorkflows, Gitea: o.host.forge == "gitea",
 		Scan: func(c *config.Config) (*gitops.Plan, error) {
-			defer p.progress.begin("Rendering the apps")()
 			w.config = c
 			return gitops.Scan(ctx, w.files(), o.gitopsOptions(p, w))
 		},

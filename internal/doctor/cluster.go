@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,17 +51,19 @@ func checkCluster(ctx context.Context, contextName string, api *rest.Config) []C
 	if err != nil {
 		return []Check{FromError("resize", fmt.Errorf("context %s: %w", contextName, err), "Check --kubeconfig and --context, and that the cluster can be reached from here.")}
 	}
+	// GitVersion says nothing in a build from source. Some vendors end Minor with a plus.
+	release := server.Major + "." + strings.TrimSuffix(server.Minor, "+")
 	if !slices.ContainsFunc(resources.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" }) {
-		return []Check{{Name: "resize", Status: Failed, Text: fmt.Sprintf("Context %s runs Kubernetes %s, which has no pods/resize.", contextName, server.GitVersion),
+		return []Check{{Name: "resize", Status: Failed, Text: fmt.Sprintf("Context %s runs Kubernetes %s, which has no pods/resize.", contextName, release),
 			Fix: "Upgrade to 1.33 or later, and leave the feature gate InPlacePodVerticalScaling on."}}
 	}
-	checks := []Check{passed("resize", "Context %s runs Kubernetes %s, which has pods/resize.", contextName, server.GitVersion)}
+	checks := []Check{passed("resize", "Context %s runs Kubernetes %s, which has pods/resize.", contextName, release)}
 	nodes, err := client.Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return append(checks, Check{Name: "nodes", Status: Warning, Text: err.Error(), Fix: "Use an account that may list nodes."})
 	}
 	checks = append(checks, checkNodes(nodes.Items)...)
-	if !before(server.GitVersion, "1.37") {
+	if !before(release, "1.37") {
 		// Only the metrics tell of gates. The scheduler's own is taken to be the same.
 		exposed, _ := client.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx) // a refusal leaves the gate unknown
 		checks = append(checks, checkPreemption(nodes.Items, exposed))

@@ -36,14 +36,13 @@ codeship-steps.yml
 
 // shield keeps Argo CD and Flux from taking the new files for manifests.
 func (s *Scaffold) shield(files fs.FS) error {
-	if firstOf(files, "kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml") != "" {
-		return nil // they name the files that are applied
-	}
 	argo, flux, err := tools(files)
 	if err != nil {
 		return err
 	}
-	atRoot := slices.ContainsFunc(s.Plan.Apps, func(app gitops.App) bool { return app.Path == "." })
+	// A kustomization or a chart names the files that are applied.
+	atRoot := firstOf(files, "kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml") == "" &&
+		slices.ContainsFunc(s.Plan.Apps, func(app gitops.App) bool { return app.Path == "." })
 	// The Application that starts it all is often not in Git, and a comment costs nothing.
 	if argo || atRoot && !flux {
 		for i := range s.Files {
@@ -97,6 +96,8 @@ func (s *Scaffold) ignore(files fs.FS) error {
 func tools(files fs.FS) (argo, flux bool, err error) {
 	err = fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
 		switch ext := path.Ext(name); {
+		case errors.Is(err, fs.ErrPermission): // such as a database's volume, which Git cannot have either
+			return nil
 		case err != nil:
 			return err
 		case d.IsDir() && (d.Name() == ".git" || d.Name() == "node_modules"):
