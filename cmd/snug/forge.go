@@ -43,7 +43,7 @@ func (p *process) hasApp() bool {
 
 // connect opens repository (owner/name) at --forge-url, or else at site. It
 // also returns the token for Git.
-func (o *forgeOptions) connect(ctx context.Context, p *process, site, repository string) (host forge.Host, token string, err error) {
+func (o *forgeOptions) connect(ctx context.Context, p *process, site, repository string) (host *forge.Host, token string, err error) {
 	if err := o.checkForge(); err != nil {
 		return nil, "", err
 	}
@@ -56,21 +56,17 @@ func (o *forgeOptions) connect(ctx context.Context, p *process, site, repository
 			return nil, "", err
 		}
 	}
+	open := forge.NewGitHub
 	if o.forge == "gitea" {
-		gitea, err := forge.NewGitea(options)
-		if err != nil {
-			return nil, "", usageError{err}
-		}
-		return gitea, options.Token, nil
+		open = forge.NewGitea
 	}
-	github, err := forge.NewGitHub(options)
-	if err != nil {
+	if host, err = open(options); err != nil {
 		return nil, "", usageError{err}
 	}
-	if token, err = github.Token(ctx); err != nil {
+	if token, err = host.Token(ctx); err != nil {
 		return nil, "", err
 	}
-	return github, token, nil
+	return host, token, nil
 }
 
 // app quotes no variable's value in an error: a key may be in the wrong one.

@@ -115,7 +115,7 @@ func (o *prOptions) locate() (*workspace, gitrepo.Remote, error) {
 }
 
 // openForge returns no host where only branches can be handled.
-func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Remote) (host forge.Host, token string, err error) {
+func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Remote) (host *forge.Host, token string, err error) {
 	site, repository := remote.Site()
 	switch {
 	case cmp.Or(o.forgeURL, site) == "":

@@ -70,7 +70,7 @@ func (o *publishOptions) publishReview(ctx context.Context, p *process, result *
 	return err
 }
 
-func (o *publishOptions) connectCheckout(ctx context.Context, p *process, root string) (host forge.Host, token string, err error) {
+func (o *publishOptions) connectCheckout(ctx context.Context, p *process, root string) (host *forge.Host, token string, err error) {
 	remote, err := gitrepo.RemoteOf(root)
 	if err != nil {
 		return nil, "", err

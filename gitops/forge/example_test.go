@@ -1,14 +1,25 @@
 package forge_test
 
 import (
+	"context"
 	"fmt"
+	"log"
 
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/gitops/pr"
 )
 
-// NewGitHub finds a mistake in the options before any request is sent.
+// The host and its token are what pr.Run needs to open pull requests.
 func ExampleNewGitHub() {
-	_, err := forge.NewGitHub(forge.Options{URL: "https://github.example.com", Repository: "fleet", Token: "token"})
-	fmt.Println(err)
-	// Output: "fleet" does not name a repository: its address must end in owner/name
+	host, err := forge.NewGitHub(forge.Options{Repository: "acme/fleet", Token: "example"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	token, err := host.Token(context.Background()) // only an App's takes a request
+	if err != nil {
+		log.Fatal(err)
+	}
+	options := pr.Options{Repository: "https://github.com/acme/fleet", Forge: host, Token: token}
+	fmt.Println(options.Token)
+	// Output: example
 }

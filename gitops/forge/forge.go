@@ -1,92 +1,22 @@
-// Package forge lists, opens and edits the pull requests of one repository on
-// a code host. It knows nothing of what they are for.
+// Package forge signs in to a repository on GitHub or Gitea, so that packages
+// pr and review can keep pull requests and comments there.
 package forge
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/url"
-	"strings"
 	"time"
-)
 
-// A Host is a repository on a forge. It is not safe for concurrent use.
-type Host interface {
-	// ListOpen returns the open pull requests to base, newest first, without those from forks.
-	ListOpen(ctx context.Context, base string) ([]PullRequest, error)
-	// ListEnded returns the merged and closed pull requests from branch to base, newest first.
-	ListEnded(ctx context.Context, base, branch string) ([]PullRequest, error)
-	// Get returns one pull request, which may come from a fork.
-	Get(ctx context.Context, number int) (PullRequest, error)
-	// Create opens a pull request and gives it p's labels and reviewers. If
-	// only that second part fails, it returns the pull request with the error.
-	Create(ctx context.Context, p PullRequest) (PullRequest, error)
-	// Finish adds the labels and reviewers that p, as it was listed, has never
-	// had. It completes an interrupted Create, and puts nothing back that a
-	// person removed. If p has them all, it sends no request.
-	Finish(ctx context.Context, p PullRequest, labels, reviewers []string) error
-	// Update sets the title and body and, if p is Closed, closes it in the same
-	// call. It never reopens a pull request, nor changes whether it is a draft.
-	Update(ctx context.Context, p PullRequest) error
-	// Comments returns a pull request's conversation, oldest first.
-	Comments(ctx context.Context, number int) ([]Comment, error)
-	// Comment adds to a pull request's conversation.
-	Comment(ctx context.Context, number int, body string) error
-	// EditComment replaces a comment's text.
-	EditComment(ctx context.Context, id int64, body string) error
-	// Suggest posts one review of commit. Every line must be in the diff.
-	Suggest(ctx context.Context, number int, commit string, suggestions []Suggestion) error
-	// Suggestions returns those that the token's own account made.
-	Suggestions(ctx context.Context, number int) ([]Suggestion, error)
-}
+	"github.com/snug-k8s/snug/internal/forgeapi"
+)
 
 // Errors to test for with [errors.Is].
 var (
 	// ErrForbidden means that the token may not do this, as in a fork's workflow.
-	ErrForbidden = errors.New("the token lacks a permission")
+	ErrForbidden = forgeapi.ErrForbidden
 	// ErrRejected means that the forge found a request invalid, such as a
 	// reviewer who is no collaborator. Other requests may well succeed.
-	ErrRejected = errors.New("the forge rejected the request")
+	ErrRejected = forgeapi.ErrRejected
 )
-
-// A State is where a pull request stands.
-type State string
-
-// The states of a pull request.
-const (
-	Open   State = "open"
-	Closed State = "closed" // without a merge
-	Merged State = "merged"
-)
-
-// A PullRequest asks to merge Branch into Base.
-type PullRequest struct {
-	Number     int
-	URL        string
-	State      State
-	Title      string
-	Body       string
-	Branch     string
-	Base       string
-	Commit     string // the branch's head, or what it was when the pull request ended
-	BaseCommit string
-	Mine       bool // opened by the account that the token belongs to
-	Fork       bool // the branch is in another repository
-	Draft      bool
-	Labels     []string
-	Reviewers  []string // whose review is asked for: logins, or teams as "org/team"
-}
-
-// A Comment is in a pull request's conversation.
-type Comment struct {
-	ID   int64
-	Body string
-	Mine bool
-}
-
-// MaxBody is the most bytes that every forge accepts in a pull request's body.
-const MaxBody = 65536
 
 // Options name a repository on a forge.
 type Options struct {
@@ -98,41 +28,36 @@ type Options struct {
 	Waiting func(pause time.Duration, why string)
 }
 
-func splitRepository(repository string) (owner, name string, err error) {
-	owner, name, _ = strings.Cut(repository, "/")
-	if owner == "" || name == "" || strings.ContainsAny(owner+name, "/?#% ") {
-		return "", "", fmt.Errorf("%q does not name a repository: its address must end in owner/name", repository)
-	}
-	return owner, name, nil
+// An App is a GitHub App that is installed on the repository.
+type App struct {
+	ID             int64
+	InstallationID int64  // 0 to look it up
+	Key            []byte // the private key, as PEM
 }
 
-func checkToken(token string) error {
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("no usable token: set SNUG_TOKEN or GITHUB_TOKEN to one that may write contents and pull requests")
-	}
-	return nil
+// A Host is a repository on a forge, from [NewGitHub] or [NewGitea]. It is not
+// safe for concurrent use. It waits five minutes in all for rate limits and
+// retries, so make one for each run.
+type Host forgeapi.Handle
+
+// NewGitHub is for github.com and GitHub Enterprise Server. It checks the options, and sends no request.
+func NewGitHub(o Options) (*Host, error) { return newHost(forgeapi.NewGitHub(o.internal())) }
+
+// NewGitea is for Gitea and Forgejo. It checks the options, and sends no request.
+func NewGitea(o Options) (*Host, error) { return newHost(forgeapi.NewGitea(o.internal())) }
+
+// Token returns the token for Git over HTTPS. An App's opens this repository alone, and lasts for an hour.
+func (h *Host) Token(ctx context.Context) (string, error) {
+	return (*forgeapi.Handle)(h).Client().Token(ctx)
 }
 
-func parseSite(site string) (*url.URL, error) {
-	u, err := url.Parse(site)
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil || u.RawQuery != "" {
-		return nil, errors.New("the forge's URL is not usable: write --forge-url like https://git.example.com, with no credentials in it")
+func newHost(client forgeapi.Client, err error) (*Host, error) {
+	if err != nil {
+		return nil, err
 	}
-	u.Host, u.Path = strings.ToLower(u.Host), strings.TrimRight(u.Path, "/")
-	return u, nil
+	return (*Host)(forgeapi.NewHandle(client)), nil
 }
 
-// everyPage calls get with 1, and then with each later page that it names.
-func everyPage[T any](get func(page int) (items []T, next int, err error)) ([]T, error) {
-	var all []T
-	for page := 1; ; {
-		items, next, err := get(page)
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, items...); next <= page {
-			return all, nil
-		}
-		page = next
-	}
+func (o Options) internal() forgeapi.Options {
+	return forgeapi.Options{URL: o.URL, Repository: o.Repository, Token: o.Token, App: (*forgeapi.App)(o.App), Waiting: o.Waiting}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/markdown"
 	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
@@ -16,7 +16,7 @@ import (
 )
 
 // bodyLimit leaves room for the line that closing puts on top.
-const bodyLimit = forge.MaxBody - 1024
+const bodyLimit = forgeapi.MaxBody - 1024
 
 // foldAfter is how many items a list may have before it is folded away, so that the table and chart fit one screen.
 const foldAfter = 3

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/recommend"
 )
 
@@ -62,7 +62,7 @@ func decide(s situation) step {
 	}
 	if p := rejection(s.ended, s.changes); p != nil {
 		how := "closed without a merge"
-		if p.State == forge.Merged {
+		if p.State == forgeapi.Merged {
 			how = "merged, but the base does not have them"
 		}
 		return step{outcome: Skipped, about: p, reason: fmt.Sprintf("these values were %s; they return if they change materially or after an OOM kill", how)}
@@ -70,7 +70,7 @@ func decide(s situation) step {
 	if s.deferral != "" {
 		return step{outcome: Skipped, reason: s.deferral}
 	}
-	mergedTip := func(p *request) bool { return p.State == forge.Merged && p.Commit == s.tip.hash }
+	mergedTip := func(p *request) bool { return p.State == forgeapi.Merged && p.Commit == s.tip.hash }
 	switch {
 	case s.tip.hash != "" && !s.tip.ours && !slices.ContainsFunc(s.ended, mergedTip):
 		return step{outcome: Skipped, reason: "the branch has a commit that snug did not make; delete the branch to let snug use it"}
@@ -158,13 +158,13 @@ func rejection(ended []*request, changes []gitops.Container) *request {
 		isNew := func(c gitops.Container) bool {
 			e, _ := p.record.find(c)
 			reverted := e.Old == c.Current
-			return !p.record.covers(c) || p.State == forge.Merged && !reverted
+			return !p.record.covers(c) || p.State == forgeapi.Merged && !reverted
 		}
 		switch {
 		case p.record == nil:
-		case (p.State == forge.Merged || !p.record.Withdrawn) && !slices.ContainsFunc(changes, isNew):
+		case (p.State == forgeapi.Merged || !p.record.Withdrawn) && !slices.ContainsFunc(changes, isNew):
 			return p
-		case p.State == forge.Merged:
+		case p.State == forgeapi.Merged:
 			return nil
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // observe gathers the situation, and sets p.Plan to the group's proved edits.
 func (r *run) observe(ctx context.Context, g group, p *PullRequest) (s situation, err error) {
-	s = situation{plan: r.plan, narrowed: r.Narrowed, noForge: r.Forge == nil, open: r.open[p.Branch], containers: r.members[g]}
+	s = situation{plan: r.plan, narrowed: r.Narrowed, noForge: r.api == nil, open: r.open[p.Branch], containers: r.members[g]}
 	var proposed *record
 	if s.open != nil && s.open.record != nil {
 		proposed, s.removed = s.open.record, map[string]bool{}
@@ -92,10 +92,10 @@ func (r *run) prove(ctx context.Context, g group, s *situation, p *PullRequest) 
 // listEnded asks once for each branch.
 func (r *run) listEnded(ctx context.Context, branch string) ([]*request, error) {
 	ended, known := r.ended[branch]
-	if known || r.Forge == nil {
+	if known || r.api == nil {
 		return ended, nil
 	}
-	all, err := r.Forge.ListEnded(ctx, r.heads.BaseName, branch)
+	all, err := r.api.ListEnded(ctx, r.heads.BaseName, branch)
 	if err != nil {
 		return nil, err
 	}

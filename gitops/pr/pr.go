@@ -14,19 +14,9 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
-
-// A Forge holds a repository's pull requests. [forge.GitHub] is one.
-type Forge interface {
-	ListOpen(ctx context.Context, base string) ([]forge.PullRequest, error)
-	ListEnded(ctx context.Context, base, branch string) ([]forge.PullRequest, error)
-	Create(ctx context.Context, p forge.PullRequest) (forge.PullRequest, error)
-	Finish(ctx context.Context, p forge.PullRequest, labels, reviewers []string) error
-	Update(ctx context.Context, p forge.PullRequest) error
-	Comments(ctx context.Context, number int) ([]forge.Comment, error)
-	Comment(ctx context.Context, number int, body string) error
-}
 
 // Options say where to propose, and what.
 type Options struct {
@@ -37,7 +27,7 @@ type Options struct {
 	// Base is the branch to merge into. If empty, it is the settings', or else the default branch.
 	Base string
 	// Forge may be nil. Then branches are pushed, and nothing is opened or closed.
-	Forge Forge
+	Forge *forge.Host
 	// Settings is called once, with the files at the head of Base or, if that is
 	// empty, of the default branch. If nil, the defaults apply.
 	Settings func(files fs.FS) (Settings, error)
@@ -113,7 +103,7 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 	if o.Now.IsZero() {
 		o.Now = time.Now()
 	}
-	r := &run{Options: o, repo: repo, open: map[string]*request{}, ended: map[string][]*request{}}
+	r := &run{Options: o, api: (*forgeapi.Handle)(o.Forge).Client(), repo: repo, open: map[string]*request{}, ended: map[string][]*request{}}
 	if err := r.read(ctx); err != nil {
 		return nil, err
 	}

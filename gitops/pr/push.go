@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
 
@@ -19,7 +19,7 @@ func (r *run) push(ctx context.Context, g group, p *PullRequest) error {
 		edits = append(edits, gitrepo.Edit{Path: f.Path, Content: f.New})
 	}
 	message := commitMessage(title(r.settings.TitlePrefix, g), changed(p.Plan.Containers))
-	request := forge.CommitRequest{Parent: r.heads.Base.String()}
+	request := forgeapi.CommitRequest{Parent: r.heads.Base.String()}
 	draft, err := r.repo.Draft(r.heads.Base, edits, author, r.Now, func(tree gitrepo.Hash) string {
 		request.Message, request.Tree = seal(message, r.heads.Base, tree), tree.String()
 		return request.Message
@@ -27,10 +27,10 @@ func (r *run) push(ctx context.Context, g group, p *PullRequest) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errProposal, err)
 	}
-	if signer, signs := r.Forge.(forge.Signer); signs && r.settings.SignCommits {
+	if signer, signs := r.api.(forgeapi.Signer); signs && r.settings.SignCommits {
 		for _, e := range edits {
 			info, err := fs.Stat(r.files, e.Path) // fails for a new file
-			request.Files = append(request.Files, forge.File{Path: e.Path, Content: e.Content, Executable: err == nil && info.Mode()&0o100 != 0})
+			request.Files = append(request.Files, forgeapi.File{Path: e.Path, Content: e.Content, Executable: err == nil && info.Mode()&0o100 != 0})
 		}
 		hash, err := signer.Commit(ctx, request)
 		if err != nil {

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
 
 // A run is what was read, and what has been proposed so far.
 type run struct {
 	Options
+	api      forgeapi.Client // nil without a forge
 	settings Settings
 	repo     *gitrepo.Repo
 	heads    gitrepo.Heads
@@ -42,10 +43,10 @@ func (r *run) read(ctx context.Context) (err error) {
 		return errors.New("no container has any usage, so pull requests stay as they are: " +
 			"check the Prometheus URL, its matchers and --at, and that cAdvisor and kube-state-metrics are scraped")
 	}
-	if r.Forge == nil {
+	if r.api == nil {
 		return nil
 	}
-	open, err := r.Forge.ListOpen(ctx, r.heads.BaseName)
+	open, err := r.api.ListOpen(ctx, r.heads.BaseName)
 	for _, p := range open {
 		found := newRequest(p)
 		r.open[p.Branch] = found
@@ -64,7 +65,7 @@ func (r *run) readBase(ctx context.Context) (err error) {
 	if r.settings, err = r.Settings(r.files); err != nil {
 		return err
 	}
-	if _, signs := r.Forge.(forge.Signer); r.settings.SignCommits && !signs && !r.DryRun {
+	if _, signs := r.api.(forgeapi.Signer); r.settings.SignCommits && !signs && !r.DryRun {
 		return errors.New("pullRequests.signCommits needs GitHub's API: turn it off for this remote")
 	}
 	if base := r.settings.Base; r.Base == "" && base != "" && base != r.heads.BaseName {

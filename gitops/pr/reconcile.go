@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 )
 
 // errProposal marks a failure that concerns one pull request alone.
@@ -74,31 +74,31 @@ func (r *run) act(ctx context.Context, g group, p *PullRequest, next step) error
 			return err
 		}
 	}
-	text := forge.PullRequest{Number: p.Number, Title: p.Title, Body: p.Body, Branch: p.Branch, Base: r.heads.BaseName}
+	text := forgeapi.PullRequest{Number: p.Number, Title: p.Title, Body: p.Body, Branch: p.Branch, Base: r.heads.BaseName}
 	switch {
 	case next.describe && next.about == nil:
 		text.Labels, text.Reviewers, text.Draft = r.labels(g), r.settings.Reviewers, r.settings.Draft
-		made, err := r.Forge.Create(ctx, text)
+		made, err := r.api.Create(ctx, text)
 		p.Number, p.URL = made.Number, made.URL
 		return err
 	case next.withdraw:
 		// Deleting the branch first would close the pull request as if a person had.
-		text.State = forge.Closed
-		if err := r.Forge.Update(ctx, text); err != nil {
+		text.State = forgeapi.Closed
+		if err := r.api.Update(ctx, text); err != nil {
 			return err
 		}
 		return r.repo.Delete(ctx, p.Branch, r.heads.Branches[p.Branch])
 	case next.notify:
 		return r.notify(ctx, p.Number)
 	case next.describe:
-		if err := r.Forge.Update(ctx, text); err != nil {
+		if err := r.api.Update(ctx, text); err != nil {
 			return err
 		}
 	}
 	if next.about == nil || next.outcome == Skipped {
 		return nil
 	}
-	return r.Forge.Finish(ctx, next.about.PullRequest, r.labels(g), r.settings.Reviewers)
+	return r.api.Finish(ctx, next.about.PullRequest, r.labels(g), r.settings.Reviewers)
 }
 
 func (r *run) labels(g group) []string {
@@ -110,10 +110,10 @@ func (r *run) labels(g group) []string {
 }
 
 func (r *run) notify(ctx context.Context, number int) error {
-	comments, err := r.Forge.Comments(ctx, number)
-	said := func(c forge.Comment) bool { return c.Mine && strings.Contains(c.Body, stoppedMarker) }
+	comments, err := r.api.Comments(ctx, number)
+	said := func(c forgeapi.Comment) bool { return c.Mine && strings.Contains(c.Body, stoppedMarker) }
 	if err != nil || slices.ContainsFunc(comments, said) {
 		return err
 	}
-	return r.Forge.Comment(ctx, number, stoppedNotice)
+	return r.api.Comment(ctx, number, stoppedNotice)
 }

@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/snug-k8s/snug/gitops"
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -98,13 +98,13 @@ func (r *record) encode() (string, error) {
 
 // A request is a pull request with what its body records.
 type request struct {
-	forge.PullRequest
+	forgeapi.PullRequest
 	record *record // nil if it is not snug's, or its data is damaged or newer
 	newer  bool    // another version of snug wrote the data
 	text   string  // the body without the data
 }
 
-func newRequest(p forge.PullRequest) *request {
+func newRequest(p forgeapi.PullRequest) *request {
 	r := &request{PullRequest: p, text: p.Body}
 	// Anyone can paste the data into a pull request of their own.
 	all := recordPattern.FindAllStringSubmatch(p.Body, -1)

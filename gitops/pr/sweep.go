@@ -5,14 +5,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
 
 // sweep deletes the branches that a run left behind when it stopped after
 // closing their pull requests.
 func (r *run) sweep(ctx context.Context, done []PullRequest) error {
-	if r.Forge == nil || r.DryRun {
+	if r.api == nil || r.DryRun {
 		return nil
 	}
 	for _, branch := range slices.Sorted(maps.Keys(r.heads.Branches)) {
@@ -26,7 +26,7 @@ func (r *run) sweep(ctx context.Context, done []PullRequest) error {
 			return err
 		}
 		withdrawn := func(p *request) bool {
-			return p.State == forge.Closed && p.record != nil && p.record.Withdrawn && p.Commit == head.String()
+			return p.State == forgeapi.Closed && p.record != nil && p.record.Withdrawn && p.Commit == head.String()
 		}
 		if len(ended) > 0 && withdrawn(ended[0]) {
 			if err := r.repo.Delete(ctx, branch, head); err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/snug-k8s/snug/gitops"
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -60,11 +60,11 @@ func TestLongBodyKeepsItsData(t *testing.T) {
 	if err != nil || !strings.Contains(body, " more: `snug plan`") {
 		t.Fatal("no rows were dropped: ", err)
 	}
-	saved := newRequest(forge.PullRequest{Mine: true, Body: strings.ReplaceAll(body, "\n", "\r\n")}) // as the web editor saves it
+	saved := newRequest(forgeapi.PullRequest{Mine: true, Body: strings.ReplaceAll(body, "\n", "\r\n")}) // as the web editor saves it
 	if !saved.record.describes(p.changes) {
 		t.Error("the data did not survive")
 	}
-	if closed, err := withdrawnBody(newRequest(forge.PullRequest{Mine: true, Body: body}), "no need"); err != nil || len(closed) > forge.MaxBody {
+	if closed, err := withdrawnBody(newRequest(forgeapi.PullRequest{Mine: true, Body: body}), "no need"); err != nil || len(closed) > forgeapi.MaxBody {
 		t.Errorf("%d bytes: %v", len(closed), err)
 	}
 }
@@ -75,7 +75,7 @@ func TestReadsAVersion1Body(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := newRequest(forge.PullRequest{Mine: true, Body: string(body)}).record
+	r := newRequest(forgeapi.PullRequest{Mine: true, Body: string(body)}).record
 	if r == nil || len(r.Entries) != 1 {
 		t.Fatalf("%+v", r)
 	}

@@ -3,13 +3,13 @@ package review
 import (
 	"testing"
 
-	"github.com/snug-k8s/snug/gitops/forge"
 	"github.com/snug-k8s/snug/internal/compattest"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 )
 
 func TestAStoredCommentIsReadWhole(t *testing.T) {
 	stored := compattest.Read(t, "review-comment-v1.md")
-	found := stickies([]forge.Comment{{Mine: true, Body: stored}}, digest("apps/shop"))
+	found := stickies([]forgeapi.Comment{{Mine: true, Body: stored}}, digest("apps/shop"))
 	if len(found) != 1 {
 		t.Fatal("a review would add a second comment")
 	}

@@ -3,15 +3,17 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 )
 
 // A Target is the pull request that a review is published on.
 type Target struct {
-	Forge  forge.Host
+	Forge  *forge.Host
 	Number int
 	// Commit is the pull request's head when the run began, if that is not the
 	// result's Head, as when a workflow checks out a trial merge.
@@ -22,11 +24,16 @@ type Target struct {
 	Started time.Time
 }
 
+func (t Target) api() forgeapi.Client { return (*forgeapi.Handle)(t.Forge).Client() }
+
 // Publish brings the review's one comment up to date, and suggests the fixes
 // that it has not suggested before. It returns what it did, for a person. The
 // error wraps [forge.ErrForbidden] if the token cannot write.
 func Publish(ctx context.Context, r *Result, t Target) (string, error) {
-	comments, err := t.Forge.Comments(ctx, t.Number)
+	if t.api() == nil {
+		return "", errors.New("review.Publish needs Target.Forge")
+	}
+	comments, err := t.api().Comments(ctx, t.Number)
 	if err != nil {
 		return "", err
 	}
@@ -36,7 +43,7 @@ func Publish(ctx context.Context, r *Result, t Target) (string, error) {
 		return "No sizing changed, so there is no comment.", nil
 	}
 	// Asked last, which leaves a push the least time to come between this and the write.
-	pull, err := t.Forge.Get(ctx, t.Number)
+	pull, err := t.api().Get(ctx, t.Number)
 	if err != nil {
 		return "", err
 	}
@@ -56,9 +63,9 @@ func Publish(ctx context.Context, r *Result, t Target) (string, error) {
 }
 
 // yieldsTo says why this run may not write, or returns "".
-func (s stamp) yieldsTo(pull forge.PullRequest, earlier []sticky) string {
+func (s stamp) yieldsTo(pull forgeapi.PullRequest, earlier []sticky) string {
 	switch {
-	case pull.State != forge.Open:
+	case pull.State != forgeapi.Open:
 		return "the pull request is " + string(pull.State)
 	case pull.Commit != s.Commit:
 		return fmt.Sprintf("this is a review of %.7s, and the pull request's head is %.7s", s.Commit, pull.Commit)
@@ -77,16 +84,16 @@ func (s stamp) yieldsTo(pull forge.PullRequest, earlier []sticky) string {
 func (t Target) comment(ctx context.Context, r *Result, ours stamp, earlier []sticky) (string, error) {
 	text := ours.text(r)
 	if len(earlier) == 0 {
-		return "was added", t.Forge.Comment(ctx, t.Number, ours.line()+text)
+		return "was added", t.api().Comment(ctx, t.Number, ours.line()+text)
 	}
 	// Two first runs at once can each add one.
 	for _, extra := range earlier[1:] {
-		if err := t.Forge.EditComment(ctx, extra.id, "snug's review is in its earlier comment."); err != nil {
+		if err := t.api().EditComment(ctx, extra.id, "snug's review is in its earlier comment."); err != nil {
 			return "", err
 		}
 	}
 	if earlier[0].says(text) {
 		return "is up to date", nil
 	}
-	return "was updated", t.Forge.EditComment(ctx, earlier[0].id, ours.line()+text)
+	return "was updated", t.api().EditComment(ctx, earlier[0].id, ours.line()+text)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 )
 
 const stampVersion = 1
@@ -31,7 +31,7 @@ type sticky struct {
 	rest string // what follows the stamp
 }
 
-func stickies(comments []forge.Comment, scope string) []sticky {
+func stickies(comments []forgeapi.Comment, scope string) []sticky {
 	var found []sticky
 	for _, c := range comments {
 		match := stampPattern.FindStringSubmatch(c.Body)
@@ -63,7 +63,7 @@ func (s stamp) text(r *Result) string {
 		return "### snug review\n\nThis pull request no longer changes any sizing.\n"
 	}
 	footer := fmt.Sprintf("\n<sub>Reviewed at %.12s. snug edits this comment after each push.</sub>\n", s.Commit)
-	return Markdown(r, forge.MaxBody-len(s.line())-len(footer)) + footer
+	return Markdown(r, forgeapi.MaxBody-len(s.line())-len(footer)) + footer
 }
 
 // digest stands for untrusted text in hidden data.

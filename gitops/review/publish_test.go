@@ -2,11 +2,14 @@ package review
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/expect"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/forgetest"
 )
 
@@ -25,7 +28,7 @@ func startConversation(t *testing.T) *conversation {
 	return c
 }
 
-func (c *conversation) as(token string) forge.Host {
+func (c *conversation) as(token string) *forge.Host {
 	host, err := forge.NewGitHub(forge.Options{URL: c.URL, Repository: forgetest.Repository, Token: token})
 	if err != nil {
 		c.t.Fatal(err)
@@ -105,13 +108,13 @@ func TestPublishOwnsOnlyItsComment(t *testing.T) {
 	c.shows("1Gi", "2Gi", "3Gi")
 
 	last := c.Pulls()[0].Comments[2]
-	if err := c.target.Forge.Comment(t.Context(), 1, last.GetBody()); err != nil {
+	if err := c.target.api().Comment(t.Context(), 1, last.GetBody()); err != nil {
 		t.Fatal(err)
 	}
 	c.publish(c.result("4Gi"), "updated", 2)
 	c.shows("1Gi", "2Gi", "4Gi", "earlier comment")
 
-	if err := c.target.Forge.EditComment(t.Context(), last.GetID(), strings.Replace(last.GetBody(), `"version":1`, `"version":2`, 1)); err != nil {
+	if err := c.target.api().EditComment(t.Context(), last.GetID(), strings.Replace(last.GetBody(), `"version":1`, `"version":2`, 1)); err != nil {
 		t.Fatal(err)
 	}
 	c.publish(c.result("5Gi"), "newer version", 0)
@@ -119,10 +122,10 @@ func TestPublishOwnsOnlyItsComment(t *testing.T) {
 
 func TestPublishOfATrialMergeSuggestsNothing(t *testing.T) {
 	c := startConversation(t)
-	r := c.result(strings.Repeat("é", forge.MaxBody/5))
+	r := c.result(strings.Repeat("é", forgeapi.MaxBody/5))
 	c.target.Commit, r.Head = r.Head, "a trial merge"
 	c.publish(r, "added", 1)
-	if c.shows("do not fit"); len(c.Pulls()[0].Comments[0].GetBody()) > forge.MaxBody {
+	if c.shows("do not fit"); len(c.Pulls()[0].Comments[0].GetBody()) > forgeapi.MaxBody {
 		t.Error("the comment is too long")
 	}
 }
@@ -153,4 +156,11 @@ func TestPublishAfterALostAnswer(t *testing.T) {
 			t.Errorf("%s: %d reviews", path, c.Pulls()[0].Reviews)
 		}
 	}
+}
+
+func TestMissingOptionsAreNamed(t *testing.T) {
+	_, err := Run(t.Context(), Options{})
+	expect.Contains(t, fmt.Sprint(err), "Options.Base")
+	_, err = Publish(t.Context(), &Result{}, Target{})
+	expect.Contains(t, fmt.Sprint(err), "Target.Forge")
 }

@@ -5,6 +5,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -35,6 +36,9 @@ type comparison struct {
 // may fetch charts and bases only from hosts that the base uses. The caller
 // fills in the result's commits.
 func Run(ctx context.Context, opts Options) (*Result, error) {
+	if opts.Base == nil || opts.Head == nil {
+		return nil, errors.New("review.Run needs Options.Base and Options.Head")
+	}
 	if opts.At.IsZero() {
 		opts.At = time.Now().Truncate(time.Second)
 	}

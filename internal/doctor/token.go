@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
 
@@ -11,9 +12,9 @@ import (
 const TokenFix = "Set SNUG_TOKEN to a token that may write contents and pull requests, and check --forge and --forge-url."
 
 // Token checks what can be known of the credentials without a write.
-func Token(ctx context.Context, host forge.Host, remote gitrepo.Remote, credentials gitrepo.Credentials) []Check {
+func Token(ctx context.Context, host *forge.Host, remote gitrepo.Remote, credentials gitrepo.Credentials) []Check {
 	_, repository := remote.Site()
-	if _, err := host.ListOpen(ctx, ""); err != nil {
+	if _, err := (*forgeapi.Handle)(host).Client().ListOpen(ctx, ""); err != nil {
 		return []Check{FromError("token", err, TokenFix)}
 	}
 	checks := []Check{passed("token", "It signs in, and reads the pull requests of %s. Only a write can show that it may open one.", repository)}

@@ -7,41 +7,41 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snug-k8s/snug/gitops/forge"
 	"github.com/snug-k8s/snug/internal/expect"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/forgetest"
 )
 
-func (s *site) connect(t *testing.T, token string) (host forge.Host) {
+func (s *site) connect(t *testing.T, token string) (host forgeapi.Client) {
 	var err error
-	if options := (forge.Options{URL: s.url, Repository: forgetest.Repository, Token: token}); s.kind == "gitea" {
-		host, err = forge.NewGitea(options)
+	if options := (forgeapi.Options{URL: s.url, Repository: forgetest.Repository, Token: token}); s.kind == "gitea" {
+		host, err = forgeapi.NewGitea(options)
 	} else {
-		host, err = forge.NewGitHub(options)
+		host, err = forgeapi.NewGitHub(options)
 	}
 	expect.NoError(t, err)
 	return host
 }
 
-// testClient holds each forge to the promises of [forge.Host] that snug pr's story does not reach.
+// testClient holds each forge to the promises of [forgeapi.Client] that snug pr's story does not reach.
 func testClient(t *testing.T, s *site) {
 	ctx, host := t.Context(), s.connect(t, s.token)
 	s.Commit("topic", map[string]string{"new.yaml": "a: 1\nb: 2\nc: 3\n"})
 	head := s.Head("topic")
-	made, err := host.Create(ctx, forge.PullRequest{Title: "Title", Branch: "topic", Base: "main", Reviewers: []string{forgetest.Stranger, reviewer}})
-	if !errors.Is(err, forge.ErrRejected) || !strings.Contains(err.Error(), forgetest.Stranger) {
+	made, err := host.Create(ctx, forgeapi.PullRequest{Title: "Title", Branch: "topic", Base: "main", Reviewers: []string{forgetest.Stranger, reviewer}})
+	if !errors.Is(err, forgeapi.ErrRejected) || !strings.Contains(err.Error(), forgetest.Stranger) {
 		t.Fatalf("want the unknown reviewer named, got %v", err)
 	}
 	got, err := host.Get(ctx, made.Number)
 	expect.NoError(t, err)
-	expect.Equal(t, got, forge.PullRequest{
-		Number: 1, URL: made.URL, State: forge.Open, Title: "Title", Branch: "topic", Base: "main",
+	expect.Equal(t, got, forgeapi.PullRequest{
+		Number: 1, URL: made.URL, State: forgeapi.Open, Title: "Title", Branch: "topic", Base: "main",
 		Commit: head, BaseCommit: s.Head("main"), Mine: true, Reviewers: []string{reviewer},
 	})
-	if _, err := host.Create(ctx, forge.PullRequest{Title: "Again", Branch: "topic", Base: "main"}); !errors.Is(err, forge.ErrRejected) {
+	if _, err := host.Create(ctx, forgeapi.PullRequest{Title: "Again", Branch: "topic", Base: "main"}); !errors.Is(err, forgeapi.ErrRejected) {
 		t.Errorf("a second pull request from one branch: %v", err)
 	}
-	if err := s.connect(t, s.readToken).Comment(ctx, 1, "text"); !errors.Is(err, forge.ErrForbidden) {
+	if err := s.connect(t, s.readToken).Comment(ctx, 1, "text"); !errors.Is(err, forgeapi.ErrForbidden) {
 		t.Errorf("a comment with a token that only reads: %v", err)
 	}
 	testComments(t, host)
@@ -51,12 +51,12 @@ func testClient(t *testing.T, s *site) {
 	s.Merge(1)
 	s.Commit("topic", map[string]string{"later.yaml": "d: 4\n"})
 	ended, err := host.ListEnded(ctx, "main", "topic")
-	if err != nil || len(ended) != 1 || ended[0].State != forge.Merged || ended[0].Commit != head {
+	if err != nil || len(ended) != 1 || ended[0].State != forgeapi.Merged || ended[0].Commit != head {
 		t.Errorf("want one merged at %s, got %+v, %v", head, ended, err)
 	}
 }
 
-func testComments(t *testing.T, host forge.Host) {
+func testComments(t *testing.T, host forgeapi.Client) {
 	for i := range 3 {
 		expect.NoError(t, host.Comment(t.Context(), 1, fmt.Sprint("comment ", i)))
 	}
@@ -71,8 +71,8 @@ func testComments(t *testing.T, host forge.Host) {
 	expect.Equal(t, got, want)
 }
 
-func testSuggestions(t *testing.T, host forge.Host, head string) {
-	want := []forge.Suggestion{
+func testSuggestions(t *testing.T, host forgeapi.Client, head string) {
+	want := []forgeapi.Suggestion{
 		{Path: "new.yaml", Line: 1, Text: "  a: 10", Body: "Too low."},
 		{Path: "new.yaml", Line: 2, Text: "b: |\n```\n", Body: "Two\n\nparagraphs."},
 		{Path: "new.yaml", Line: 3, Text: "c: 30", Body: "Later."},
@@ -81,6 +81,6 @@ func testSuggestions(t *testing.T, host forge.Host, head string) {
 	expect.NoError(t, host.Suggest(t.Context(), 1, head, want[2:]))
 	got, err := host.Suggestions(t.Context(), 1)
 	expect.NoError(t, err)
-	slices.SortFunc(got, func(a, b forge.Suggestion) int { return a.Line - b.Line })
+	slices.SortFunc(got, func(a, b forgeapi.Suggestion) int { return a.Line - b.Line })
 	expect.Equal(t, got, want)
 }

@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-github/v62/github"
 )
 
-// Comments implements [Host].
+// Comments implements [Client].
 func (g *GitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	if err := g.identify(ctx); err != nil {
 		return nil, err
@@ -22,19 +22,19 @@ func (g *GitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	return all, g.fail(fmt.Sprintf("read the comments of pull request %d", number), err)
 }
 
-// Comment implements [Host].
+// Comment implements [Client].
 func (g *GitHub) Comment(ctx context.Context, number int, body string) error {
 	_, _, err := g.client.Issues.CreateComment(ctx, g.owner, g.name, number, &github.IssueComment{Body: &body})
 	return g.fail(fmt.Sprintf("comment on pull request %d", number), err)
 }
 
-// EditComment implements [Host].
+// EditComment implements [Client].
 func (g *GitHub) EditComment(ctx context.Context, id int64, body string) error {
 	_, _, err := g.client.Issues.EditComment(ctx, g.owner, g.name, id, &github.IssueComment{Body: &body})
 	return g.fail(fmt.Sprintf("edit comment %d", id), err)
 }
 
-// Suggest implements [Host].
+// Suggest implements [Client].
 func (g *GitHub) Suggest(ctx context.Context, number int, commit string, suggestions []Suggestion) error {
 	if len(suggestions) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (g *GitHub) Suggest(ctx context.Context, number int, commit string, suggest
 	return g.fail(fmt.Sprintf("suggest changes in pull request %d", number), err)
 }
 
-// Suggestions implements [Host].
+// Suggestions implements [Client].
 func (g *GitHub) Suggestions(ctx context.Context, number int) ([]Suggestion, error) {
 	if err := g.identify(ctx); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"context"
@@ -64,8 +64,7 @@ func (i *installation) token(ctx context.Context, owner, name string) (string, e
 	return token, err
 }
 
-// Token returns the token in use, which also serves Git over HTTPS. An App's
-// opens this repository alone, and lasts for an hour.
+// Token implements [Client]. An App's opens this repository alone, and lasts for an hour.
 func (g *GitHub) Token(ctx context.Context) (string, error) {
 	if g.app == nil {
 		return g.token, nil

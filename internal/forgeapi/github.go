@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 
 const pageSize = 100 // the most that GitHub gives
 
-// GitHub is a [Host] on github.com or GitHub Enterprise Server.
+// GitHub is a [Client] on github.com or GitHub Enterprise Server.
 type GitHub struct {
 	place
 	client  *github.Client
@@ -95,12 +95,12 @@ func githubPages[T any](get func(github.ListOptions) ([]T, *github.Response, err
 	})
 }
 
-// ListOpen implements [Host].
+// ListOpen implements [Client].
 func (g *GitHub) ListOpen(ctx context.Context, base string) ([]PullRequest, error) {
 	return g.list(ctx, github.PullRequestListOptions{State: "open", Base: base})
 }
 
-// ListEnded implements [Host].
+// ListEnded implements [Client].
 func (g *GitHub) ListEnded(ctx context.Context, base, branch string) ([]PullRequest, error) {
 	return g.list(ctx, github.PullRequestListOptions{State: "closed", Base: base, Head: g.owner + ":" + branch})
 }
@@ -122,7 +122,7 @@ func (g *GitHub) list(ctx context.Context, filter github.PullRequestListOptions)
 	return all, g.fail("list pull requests", err)
 }
 
-// Get implements [Host].
+// Get implements [Client].
 func (g *GitHub) Get(ctx context.Context, number int) (PullRequest, error) {
 	if err := g.identify(ctx); err != nil {
 		return PullRequest{}, err
@@ -157,7 +157,7 @@ func (g *GitHub) convert(raw *github.PullRequest) PullRequest {
 	return p
 }
 
-// Create implements [Host].
+// Create implements [Client].
 func (g *GitHub) Create(ctx context.Context, p PullRequest) (PullRequest, error) {
 	if err := g.identify(ctx); err != nil {
 		return PullRequest{}, err
@@ -171,39 +171,7 @@ func (g *GitHub) Create(ctx context.Context, p PullRequest) (PullRequest, error)
 	return made, g.mark(ctx, made.Number, missing(made, marks{p.Labels, p.Reviewers}, g.login))
 }
 
-// Finish implements [Host].
-func (g *GitHub) Finish(ctx context.Context, p PullRequest, labels, reviewers []string) error {
-	want := missing(p, marks{labels, reviewers}, g.login)
-	if want.empty() {
-		return nil
-	}
-	events, err := githubPages(func(page github.ListOptions) ([]*github.IssueEvent, *github.Response, error) {
-		return g.client.Issues.ListIssueEvents(ctx, g.owner, g.name, p.Number, &page)
-	})
-	if err != nil {
-		return g.fail(fmt.Sprintf("read the history of pull request %d", p.Number), err)
-	}
-	var had marks
-	for _, e := range events {
-		had.labels = append(had.labels, e.GetLabel().GetName())
-		had.reviewers = append(had.reviewers, e.GetRequestedReviewer().GetLogin(), "/"+e.GetRequestedTeam().GetSlug())
-	}
-	return g.mark(ctx, p.Number, want.without(had))
-}
-
-func (g *GitHub) mark(ctx context.Context, number int, m marks) error {
-	if len(m.labels) > 0 {
-		if _, _, err := g.client.Issues.AddLabelsToIssue(ctx, g.owner, g.name, number, m.labels); err != nil {
-			return g.fail(fmt.Sprintf("label pull request %d", number), err)
-		}
-	}
-	return askEach(number, m.reviewers, func(doing string, users, teams []string) error {
-		_, _, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, number, github.ReviewersRequest{Reviewers: users, TeamReviewers: teams})
-		return g.fail(doing, err)
-	})
-}
-
-// Update implements [Host].
+// Update implements [Client].
 func (g *GitHub) Update(ctx context.Context, p PullRequest) error {
 	edit := &github.PullRequest{Title: &p.Title, Body: &p.Body}
 	if p.State == Closed {

@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 )
 
-// Comments implements [Host].
+// Comments implements [Client].
 func (g *Gitea) Comments(ctx context.Context, number int) ([]Comment, error) {
 	if err := g.identify(ctx); err != nil {
 		return nil, err
@@ -21,19 +21,19 @@ func (g *Gitea) Comments(ctx context.Context, number int) ([]Comment, error) {
 	return all, g.fail(fmt.Sprintf("read the comments of pull request %d", number), response, err)
 }
 
-// Comment implements [Host].
+// Comment implements [Client].
 func (g *Gitea) Comment(ctx context.Context, number int, body string) error {
 	_, response, err := g.api(ctx).CreateIssueComment(g.owner, g.name, int64(number), gitea.CreateIssueCommentOption{Body: body})
 	return g.fail(fmt.Sprintf("comment on pull request %d", number), response, err)
 }
 
-// EditComment implements [Host].
+// EditComment implements [Client].
 func (g *Gitea) EditComment(ctx context.Context, id int64, body string) error {
 	_, response, err := g.api(ctx).EditIssueComment(g.owner, g.name, id, gitea.EditIssueCommentOption{Body: body})
 	return g.fail(fmt.Sprintf("edit comment %d", id), response, err)
 }
 
-// Suggest implements [Host]. Gitea shows the new text as a block of code.
+// Suggest implements [Client]. Gitea shows the new text as a block of code.
 func (g *Gitea) Suggest(ctx context.Context, number int, commit string, suggestions []Suggestion) error {
 	if len(suggestions) == 0 {
 		return nil
@@ -46,7 +46,7 @@ func (g *Gitea) Suggest(ctx context.Context, number int, commit string, suggesti
 	return g.fail(fmt.Sprintf("suggest changes in pull request %d", number), response, err)
 }
 
-// Suggestions implements [Host].
+// Suggestions implements [Client].
 func (g *Gitea) Suggestions(ctx context.Context, number int) ([]Suggestion, error) {
 	if err := g.identify(ctx); err != nil {
 		return nil, err

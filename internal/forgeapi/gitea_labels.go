@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"context"
@@ -23,7 +23,7 @@ type giteaEvent struct {
 	AssigneeTeam gitea.Team `json:"assignee_team"`
 }
 
-// Finish implements [Host].
+// Finish implements [Client].
 func (g *Gitea) Finish(ctx context.Context, p PullRequest, labels, reviewers []string) error {
 	want := missing(p, marks{labels, reviewers}, g.login)
 	if want.empty() {

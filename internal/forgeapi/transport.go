@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"fmt"
@@ -8,21 +8,21 @@ import (
 	"github.com/snug-k8s/snug/internal/retry"
 )
 
-// MaxWait is how long a [Host] waits in all, for rate limits and retries. It
+// maxWait is how long a [Client] waits in all, for rate limits and retries. It
 // covers two secondary limits in a row, and lets a scheduled run end before the next.
-const MaxWait = 5 * time.Minute
+const maxWait = 5 * time.Minute
 
 const requestTimeout = time.Minute // GitHub itself gives up after ten seconds
 
 func newRetrier(o Options) *retry.Transport {
-	return &retry.Transport{MaxWait: MaxWait, Waiting: o.Waiting, Next: &http.Transport{
+	return &retry.Transport{MaxWait: maxWait, Waiting: o.Waiting, Next: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
 		TLSHandshakeTimeout: requestTimeout, ResponseHeaderTimeout: requestTimeout, IdleConnTimeout: requestTimeout,
 	}}
 }
 
 func newHTTPClient(transport http.RoundTripper) *http.Client {
-	return &http.Client{Transport: transport, Timeout: MaxWait + requestTimeout, CheckRedirect: checkRedirect}
+	return &http.Client{Transport: transport, Timeout: maxWait + requestTimeout, CheckRedirect: checkRedirect}
 }
 
 // checkRedirect keeps the token, which is added to every request, on one host.

@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"context"
@@ -19,7 +19,7 @@ const draftPrefix = "WIP: "
 
 var draftTitle = regexp.MustCompile(`(?i)^(WIP:|\[WIP\])\s*`)
 
-// Gitea is a [Host] on Gitea or Forgejo.
+// Gitea is a [Client] on Gitea or Forgejo.
 type Gitea struct {
 	place
 	site   string
@@ -51,6 +51,9 @@ func NewGitea(o Options) (*Gitea, error) {
 	g.client, err = gitea.NewClient(g.site, gitea.SetHTTPClient(g.http), gitea.SetToken(o.Token), gitea.SetUserAgent("snug"), gitea.SetGiteaVersion(""))
 	return g, err
 }
+
+// Token implements [Client].
+func (g *Gitea) Token(context.Context) (string, error) { return g.token, nil }
 
 // api returns the client, set to send under ctx.
 func (g *Gitea) api(ctx context.Context) *gitea.Client {
@@ -97,14 +100,14 @@ func (g *Gitea) isMe(user *gitea.User) bool {
 	return user != nil && strings.EqualFold(user.UserName, g.login)
 }
 
-// ListOpen implements [Host].
+// ListOpen implements [Client].
 func (g *Gitea) ListOpen(ctx context.Context, base string) ([]PullRequest, error) {
 	g.ended = nil
 	all, err := g.list(ctx, gitea.StateOpen)
 	return slices.DeleteFunc(all, func(p PullRequest) bool { return p.Base != base }), err
 }
 
-// ListEnded implements [Host]. Gitea cannot filter by branch, so all that have
+// ListEnded implements [Client]. Gitea cannot filter by branch, so all that have
 // ended are read once, and kept until the next ListOpen or Update.
 func (g *Gitea) ListEnded(ctx context.Context, base, branch string) (found []PullRequest, err error) {
 	if g.ended == nil {
@@ -159,7 +162,7 @@ func (g *Gitea) list(ctx context.Context, state gitea.StateType) ([]PullRequest,
 	return all, nil
 }
 
-// Get implements [Host].
+// Get implements [Client].
 func (g *Gitea) Get(ctx context.Context, number int) (PullRequest, error) {
 	raw, err := g.get(ctx, number)
 	if err != nil {
@@ -206,7 +209,7 @@ func (g *Gitea) convert(raw *gitea.PullRequest) PullRequest {
 	return p
 }
 
-// Create implements [Host].
+// Create implements [Client].
 func (g *Gitea) Create(ctx context.Context, p PullRequest) (PullRequest, error) {
 	if err := g.identify(ctx); err != nil {
 		return PullRequest{}, err
@@ -222,7 +225,7 @@ func (g *Gitea) Create(ctx context.Context, p PullRequest) (PullRequest, error) 
 	return made, g.mark(ctx, made.Number, missing(made, marks{p.Labels, p.Reviewers}, g.login))
 }
 
-// Update implements [Host].
+// Update implements [Client].
 func (g *Gitea) Update(ctx context.Context, p PullRequest) error {
 	now, err := g.get(ctx, p.Number)
 	if err != nil {

@@ -1,4 +1,4 @@
-package forge
+package forgeapi
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-github/v62/github"
 )
 
-// A Signer is a [Host] that can make signed commits. [GitHub] is one.
+// A Signer is a [Client] that can make signed commits. [GitHub] is one.
 type Signer interface {
 	// Commit returns the hash of a new commit, which is on no branch yet. The
 	// forge chooses its author and committer, and may drop the message's final newline.
