@@ -1,0 +1,100 @@
+package docs
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/snug-k8s/snug/internal/demo"
+	"github.com/snug-k8s/snug/internal/forgetest"
+	"github.com/snug-k8s/snug/internal/testbed"
+)
+
+var (
+	binary     string
+	prometheus *testbed.Prometheus
+)
+
+func TestMain(m *testing.M) {
+	if err := setUpAndRun(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func setUpAndRun(m *testing.M) (err error) {
+	if binary, err = testbed.Snug(); err != nil {
+		return err
+	}
+	if prometheus, err = testbed.RunPrometheus(demo.Series()...); err != nil {
+		return err
+	}
+	defer prometheus.Stop()
+	m.Run()
+	return nil
+}
+
+// A site is what a reader of the manual has: a checkout, its forge, a token and a Prometheus.
+type site struct {
+	t        *testing.T
+	dir      string
+	cloneURL string
+	env      []string
+}
+
+// newSite has the example repository and the demo's usage.
+func newSite(t *testing.T) site {
+	const example = "examples/gitops"
+	files := map[string]string{}
+	must(t, fs.WalkDir(repository, example, func(name string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			files[strings.TrimPrefix(name, example+"/")] = read(t, name)
+		}
+		return err
+	}))
+	forge := forgetest.Start(t, files)
+	s := site{t: t, dir: t.TempDir(), cloneURL: forge.CloneURL}
+	forgetest.Git(t, s.dir, "clone", "--quiet", forge.Dir, ".")
+	forgetest.Git(t, s.dir, "remote", "set-url", "origin", forge.CloneURL)
+	s.env = []string{"SNUG_TOKEN=" + forgetest.UserToken, "SNUG_PROMETHEUS=" + prometheus.URL, "SNUG_AT=" + demo.End.Format(time.RFC3339)}
+	s.write("usage.csv.gz", traces(t))
+	return s
+}
+
+// traces returns ten days of one series, for snug backtest.
+func traces(t *testing.T) string {
+	text := "series,t,cpu_cores,memory_bytes\n"
+	for hour := range 10 * 24 {
+		text += fmt.Sprintf("api,%d,0.2,400000000\n", hour*3600)
+	}
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write([]byte(text))
+	must(t, err)
+	must(t, w.Close())
+	return packed.String()
+}
+
+func (s site) write(name, text string) {
+	must(s.t, os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644))
+}
+
+// snug returns the command's stdout, and fails the test unless it exits with 0.
+func (s site) snug(args ...string) string {
+	s.t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(s.t.Context(), binary, args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, append([]string{"HOME=" + s.t.TempDir()}, s.env...), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		s.t.Errorf("snug %s: %v\n%s%s", strings.Join(args, " "), err, out, &stderr)
+	}
+	return string(out)
+}
