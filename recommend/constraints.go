@@ -9,24 +9,25 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-// Constraints are what other objects demand of a workload's values.
+// Constraints are what other objects demand of a workload's values: autoscalers,
+// LimitRanges and ResourceQuotas. [ConstraintsFrom] reads them.
 type Constraints struct {
 	Autoscalers []Autoscaler
-	// Min and Max are the LimitRanges' bounds for one container, and PodMax for one pod, held as requests.
-	Min, Max, PodMax size.Resources
-	// MaxRatio bounds a container's limit over its request.
-	MaxRatio map[size.Resource]float64
-	// Defaults are what a LimitRange gives a container that sets none.
-	Defaults size.Resources
-	// Quota is the most that the whole namespace may hold.
-	Quota size.Resources
-	// Rooms are known for the quotas that have a status, as live objects do.
-	Rooms []QuotaRoom
 	// FixedTargets says that the autoscalers cannot be edited, whatever the policy.
 	FixedTargets bool
 
-	kedaHPAs     map[string]string // the name of the HPA that each ScaledObject creates
+	// least and most are the LimitRanges' bounds for one container, and podMost for one pod, held as requests.
+	least, most, podMost size.Resources
+	// maxRatio bounds a container's limit over its request.
+	maxRatio map[size.Resource]float64
+	// defaults are what a LimitRange gives a container that sets none.
+	defaults size.Resources
+	// quota is the most that the whole namespace may hold.
+	quota size.Resources
+	// rooms are known for the quotas that have a status, as live objects do.
+	rooms        []QuotaRoom
 	scopedQuotas []string
+	kedaHPAs     map[string]string // the name of the HPA that each ScaledObject creates
 }
 
 // A QuotaRoom is what a ResourceQuota has left: its hard amounts less the used ones.
@@ -76,21 +77,21 @@ func (c *Constraints) addLimitRange(item object) {
 		get := func(key string) string { return item.child(key).text(string(res)) }
 		switch item.text("type") {
 		case "Pod":
-			lessen(&c.PodMax, res.Request(), get("max"))
+			lessen(&c.podMost, res.Request(), get("max"))
 		case "Container":
-			lessen(&c.Max, res.Request(), get("max"))
+			lessen(&c.most, res.Request(), get("max"))
 			// The API server fills in missing defaults in this order.
-			lessen(&c.Defaults, res.Limit(), cmp.Or(get("default"), get("max")))
-			lessen(&c.Defaults, res.Request(), cmp.Or(get("defaultRequest"), get("default"), get("max"), get("min")))
-			if least, err := res.Parse(get("min")); err == nil {
-				c.Min = c.Min.With(res.Request(), max(least, c.Min.Request(res)))
+			lessen(&c.defaults, res.Limit(), cmp.Or(get("default"), get("max")))
+			lessen(&c.defaults, res.Request(), cmp.Or(get("defaultRequest"), get("default"), get("max"), get("min")))
+			if amount, err := res.Parse(get("min")); err == nil {
+				c.least = c.least.With(res.Request(), max(amount, c.least.Request(res)))
 			}
 			if thousandths, err := size.CPU.Parse(get("maxLimitRequestRatio")); err == nil {
-				if c.MaxRatio == nil {
-					c.MaxRatio = map[size.Resource]float64{}
+				if c.maxRatio == nil {
+					c.maxRatio = map[size.Resource]float64{}
 				}
 				ratio := float64(thousandths) / 1000
-				c.MaxRatio[res] = min(ratio, cmp.Or(c.MaxRatio[res], ratio))
+				c.maxRatio[res] = min(ratio, cmp.Or(c.maxRatio[res], ratio))
 			}
 		}
 	}
@@ -105,14 +106,14 @@ func (c *Constraints) addQuota(name string, spec, used object) {
 	hard, taken, room := quotaAmounts(spec.child("hard")), quotaAmounts(used), QuotaRoom{Name: name}
 	for _, f := range size.Fields() {
 		if hard.Has(f) {
-			lessen(&c.Quota, f, hard.Text(f))
+			lessen(&c.quota, f, hard.Text(f))
 		}
 		if hard.Has(f) && taken.Has(f) {
 			room.Left = room.Left.With(f, max(hard.Get(f)-taken.Get(f), 0))
 		}
 	}
 	if room.Left != (size.Resources{}) {
-		c.Rooms = append(c.Rooms, room)
+		c.rooms = append(c.rooms, room)
 	}
 }
 
@@ -138,9 +139,18 @@ func lessen(r *size.Resources, f size.Field, text string) {
 func (c Constraints) admit(r size.Resources) size.Resources {
 	admitted := r
 	for _, f := range size.Fields() {
-		if c.Defaults.Has(f) && !r.Has(f) && !r.Has(f.Resource().Limit()) {
-			admitted = admitted.With(f, c.Defaults.Get(f))
+		if c.defaults.Has(f) && !r.Has(f) && !r.Has(f.Resource().Limit()) {
+			admitted = admitted.With(f, c.defaults.Get(f))
 		}
 	}
 	return admitted
+}
+
+// Constrains reports whether [ConstraintsFrom] has any use for an object, so that callers can filter once.
+func Constrains(o *unstructured.Unstructured) bool {
+	switch o.GetKind() {
+	case "LimitRange", "ResourceQuota", kindHPA, kindKEDA, kindVPA:
+		return true
+	}
+	return false
 }

@@ -244,14 +244,3 @@ func BenchmarkDecide200Containers(b *testing.B) {
 		}
 	}
 }
-
-func ExampleDecide() {
-	history := &History{CPU: slices.Repeat(Series{0.1}, 336), Memory: slices.Repeat(Series{200 << 20}, 336)}
-	current, _ := size.Parse("requests.cpu=1 requests.memory=1Gi")
-	d := Decide(Input{
-		Pod:   corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Resources: current.Requirements()}}},
-		Usage: &Usage{Start: time.Unix(0, 0), Step: time.Hour, Containers: map[string]*History{"app": history}},
-	})[0]
-	fmt.Println(d.Action, d.Proposed)
-	// Output: change requests.cpu=130m requests.memory=256Mi
-}

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -43,9 +41,6 @@ func (m *move) shape() {
 	m.recommended = m.to
 	m.urgent = len(m.cause) > 0 && m.raises()
 }
-
-// tied reports whether request and limit must stay equal to keep the pod Guaranteed.
-func (m *move) tied() bool { return m.pod.class == corev1.PodQOSGuaranteed && m.decidesQoS() }
 
 // ownsLimit is false for no limit and for a LimitRange's default: snug never adds a limit.
 func (m *move) ownsLimit() bool { return m.current.Get(m.res.Limit()) > 0 }
@@ -118,7 +113,7 @@ func (m *move) ceiling() int64 {
 	case m.pod.Live && m.rule.Limit != LimitManage:
 		ceiling = liveGrowth * m.templateLimit()
 	}
-	if most := m.pod.Constraints.Max.Request(m.res); most > 0 && !m.isBudget() {
+	if most := m.pod.Constraints.most.Request(m.res); most > 0 && !m.isBudget() {
 		ceiling = min(ceiling, most)
 	}
 	return max(ceiling, m.from.limit)
@@ -166,13 +161,13 @@ func (m *move) limitRemedy() string {
 
 func (m *move) fitLimitRange() {
 	c := m.pod.Constraints
-	request := max(m.to.request, c.Min.Request(m.res))
-	if ratio := c.MaxRatio[m.res]; ratio >= 1 && !m.tied() {
+	request := max(m.to.request, c.least.Request(m.res))
+	if ratio := c.maxRatio[m.res]; ratio >= 1 && !m.tied() {
 		if least := int64(math.Ceil(float64(m.to.limit) / ratio)); request < least {
 			request = min(roundUp(m.res, least), m.to.limit)
 		}
 	}
-	if most := c.Max.Request(m.res); most > 0 {
+	if most := c.most.Request(m.res); most > 0 {
 		request = min(request, most)
 	}
 	if request == m.to.request {

@@ -108,3 +108,13 @@ func (s Series) Raise(i int, v float64) {
 
 // No container uses a petabyte, and the bound keeps every sum inside an int64.
 func usable(v float32) bool { return v >= 0 && v < 1e15 }
+
+func (u *Usage) end() time.Time {
+	steps := 0
+	for _, h := range u.Containers {
+		if h != nil {
+			steps = max(steps, len(h.CPU), len(h.Memory))
+		}
+	}
+	return u.Start.Add(time.Duration(steps) * u.Step)
+}

@@ -84,3 +84,5 @@ func (c *counter) offer(i int, v view, rate float64) {
 		c.values.Raise(i, rate)
 	}
 }
+
+func rate(a, b sample) float64 { return (b.v - a.v) * float64(second) / float64(b.t-a.t) }

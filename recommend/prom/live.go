@@ -89,7 +89,7 @@ func (rd *reading) addActuator(ctx context.Context, namespaces []string, usage m
 		if !current || last.t < s.t || usage[id] == nil || !slices.Contains(fields[:], key.field) {
 			return
 		}
-		if known := found[key]; cmp.Or(cmp.Compare(last.t, known.t), cmp.Compare(last.v, known.v)) > 0 {
+		if last.supersedes(found[key]) {
 			found[key] = last
 		}
 	})

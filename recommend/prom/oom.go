@@ -82,18 +82,3 @@ func (t *terminations) kills(w window) []recommend.OOMKill {
 	}
 	return kills
 }
-
-func anyHolds(all []stretch, t int64) bool {
-	return slices.ContainsFunc(all, func(s stretch) bool { return s.holds(t) })
-}
-
-// valueAt returns the last value seen before t or else the first soon after, or 0.
-func valueAt(sorted []stretch, t int64) int64 {
-	var value float64
-	for _, s := range sorted {
-		if s.from <= t && t <= s.to+maxGap || value == 0 && s.from > t && s.from <= t+lag {
-			value = s.value
-		}
-	}
-	return int64(value)
-}

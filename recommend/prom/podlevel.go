@@ -17,20 +17,6 @@ func sumOf(containers []*track) *track {
 	return sum
 }
 
-func (c *column) add(other column) {
-	if other.values == nil {
-		return
-	}
-	c.cover(other.first, other.first+len(other.values)-1)
-	for n, v := range other.values {
-		i := other.first + n - c.first
-		if other.values.Has(n) && c.values.Has(i) {
-			v += c.values[i]
-		}
-		c.values.Raise(i, float64(v))
-	}
-}
-
 // completePodLevel adds what needs no sum: the pods that ran one container
 // only, and what is true of a pod if it is true of any container in it.
 func completePodLevel(pod *recommend.History, containers []*recommend.History, w window) {

@@ -1,7 +1,6 @@
 package prom
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -33,7 +32,7 @@ func (all quotas) add(l labels, last sample) {
 	if all[namespace] == nil {
 		all[namespace] = map[quotaAmount]sample{}
 	}
-	if known := all[namespace][key]; cmp.Or(cmp.Compare(last.t, known.t), cmp.Compare(last.v, known.v)) > 0 {
+	if last.supersedes(all[namespace][key]) {
 		all[namespace][key] = last
 	}
 }

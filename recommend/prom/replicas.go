@@ -68,18 +68,6 @@ func (o *owners) replica(p pod) (replica, bool) {
 	return replica{p, life}, ok && len(p.periods) == 1 && p.periods[0].workload != p.id
 }
 
-// unbroken joins stretches whatever their values, if there is no gap between them.
-func unbroken(all []stretch) (whole stretch, ok bool) {
-	all = slices.Clone(all)
-	for i := range all {
-		all[i].value = 0
-	}
-	if all = merge(all, maxGap); len(all) != 1 {
-		return stretch{}, false
-	}
-	return all[0], true
-}
-
 // aliveSince returns the twins whose latest requests are needed, to tell whether all pods agree.
 func aliveSince(twins []twin, t int64) (pods []pod) {
 	for _, f := range twins {

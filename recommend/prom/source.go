@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -41,6 +42,11 @@ func (l labels) key() string {
 type sample struct {
 	t int64
 	v float64
+}
+
+// supersedes reports whether s is the newer sample or, of two at one time, the higher. So their order does not matter.
+func (s sample) supersedes(other sample) bool {
+	return cmp.Or(cmp.Compare(s.t, other.t), cmp.Compare(s.v, other.v)) > 0
 }
 
 // A selector asks for a metric from one time to another, both included.

@@ -2,8 +2,10 @@ package recommend
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/snug-k8s/snug/size"
 )
@@ -113,4 +115,37 @@ func (c *container) caveats() []Reason {
 		reasons = append(reasons, Reason{CodeOOMUnknown, "The metrics cannot show OOM kills. Scrape kube-state-metrics to see them."})
 	}
 	return reasons
+}
+
+func reason(code, format string, args ...any) Reason {
+	return Reason{code, fmt.Sprintf(format, args...)}
+}
+
+func (m *move) note(code, format string, args ...any) {
+	m.notes = append(m.notes, reason(code, format, args...))
+}
+
+// measured writes a measurement, which unlike a setting is seldom a whole Mi.
+func measured(res size.Resource, amount int64) string {
+	if res == size.Memory {
+		amount = (amount + size.Mi/2) / size.Mi * size.Mi
+	}
+	return res.Format(amount)
+}
+
+func spell(d time.Duration) string {
+	switch {
+	case d >= 2*day:
+		return fmt.Sprintf("%.3g days", math.Floor(d.Hours()/2.4)/10)
+	case d >= 2*time.Hour:
+		return fmt.Sprintf("%d hours", int(d.Hours()))
+	}
+	return fmt.Sprintf("%d minutes", int(d.Minutes()))
+}
+
+func label(res size.Resource) string {
+	if res == size.CPU {
+		return "CPU"
+	}
+	return "memory"
 }

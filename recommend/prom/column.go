@@ -1,0 +1,85 @@
+package prom
+
+import (
+	"math"
+
+	"github.com/snug-k8s/snug/recommend"
+)
+
+// A column is the part of a recommend.Series in which one pod has values.
+type column struct {
+	first  int
+	values recommend.Series
+}
+
+// cover makes room for the steps from first to last.
+func (c *column) cover(first, last int) {
+	if c.values == nil {
+		c.first = first
+	}
+	first, last = min(first, c.first), max(last, c.first+len(c.values)-1)
+	if last-first+1 > len(c.values) {
+		grown := recommend.NewSeries(last - first + 1)
+		copy(grown[c.first-first:], c.values)
+		c.first, c.values = first, grown
+	}
+}
+
+func (c *column) has(i int) bool { return c.values.Has(i - c.first) }
+
+// raiseToPeaks folds a gauge.
+func (c *column) raiseToPeaks(w window, samples []sample) {
+	c.cover(w.index(samples[0].t), w.index(samples[len(samples)-1].t))
+	// Amounts are not negative, so their bits are in their order, and compare without a branch.
+	var (
+		peak uint64
+		i    = w.index(samples[0].t)
+		next = w.start + int64(i+1)*step
+	)
+	for _, s := range samples {
+		if s.t >= next {
+			c.values.Raise(i-c.first, math.Float64frombits(peak))
+			i, peak = w.index(s.t), 0
+			next = w.start + int64(i+1)*step
+		}
+		peak = max(peak, math.Float64bits(math.Abs(s.v)))
+	}
+	c.values.Raise(i-c.first, math.Float64frombits(peak))
+}
+
+// mergeInto raises a workload's series, which is nil until it has a value.
+func (c *column) mergeInto(total *recommend.Series, w window) {
+	if *total == nil {
+		if covered(c.values) == 0 {
+			return
+		}
+		*total = recommend.NewSeries(w.steps)
+	}
+	into := *total
+	for i, v := range c.values {
+		into.Raise(c.first+i, float64(v))
+	}
+}
+
+func (c *column) add(other column) {
+	if other.values == nil {
+		return
+	}
+	c.cover(other.first, other.first+len(other.values)-1)
+	for n, v := range other.values {
+		i := other.first + n - c.first
+		if other.values.Has(n) && c.values.Has(i) {
+			v += c.values[i]
+		}
+		c.values.Raise(i, float64(v))
+	}
+}
+
+func covered(s recommend.Series) (total int64) {
+	for i := range s {
+		if s.Has(i) {
+			total += step
+		}
+	}
+	return total
+}
