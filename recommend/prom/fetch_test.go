@@ -252,12 +252,20 @@ func TestAServerThatAsksForALongWaitIsLeftAlone(t *testing.T) {
 }
 
 func TestQueriesAskForWholeRawData(t *testing.T) {
-	read(t, only(t, "query", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+	o := only(t, "query", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if f := form(r); f.Get("partial_response") != "false" || f.Get("max_source_resolution") != "0s" {
 			t.Errorf("Thanos would answer %v in part", f)
 		}
 		server.ServeHTTP(w, r)
-	}), id("names/Deployment/api"))
+	})
+	read(t, o, id("names/Deployment/api"))
+	reader, err := prom.New(o)
+	if err == nil {
+		_, _, err = reader.Scrapes(t.Context(), time.Now())
+	}
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func TestProgress(t *testing.T) {

@@ -4,10 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -33,20 +29,11 @@ func (r *Reader) exists(ctx context.Context, promQL string, at time.Time) (bool,
 }
 
 func (r *Reader) instant(ctx context.Context, promQL string, at time.Time) (model.Vector, error) {
-	form := url.Values{"query": {promQL}, "time": {strconv.FormatInt(at.Unix(), 10)}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.server.base.JoinPath("api/v1/query").String(), strings.NewReader(form.Encode()))
-	if err != nil {
-		return nil, unreachable(ctx, err)
-	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	resp, err := r.server.send(ctx, request)
+	resp, err := r.server.post(ctx, promQL, at.UnixMilli())
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return nil, failure(resp)
-	}
 	var body struct {
 		Status string
 		Data   struct{ Result model.Vector }

@@ -2,18 +2,11 @@ package prom
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
-
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 )
 
 const (
@@ -138,28 +131,11 @@ func (q *queryAPI) query(ctx context.Context, whole query, into matrix) error {
 
 func (q *queryAPI) send(ctx context.Context, what query, into matrix) error {
 	text, at := what.text()
-	form := url.Values{
-		"query": {text}, "time": {strconv.FormatFloat(float64(at)/float64(second), 'f', 3, 64)},
-		// Thanos would leave out a store that is down, and may use downsampled data.
-		"partial_response": {"false"}, "max_source_resolution": {"0s"},
-		// VictoriaMetrics would do the first, and move the times to suit its cache.
-		"deny_partial_response": {"1"}, "nocache": {"1"},
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, q.server.base.JoinPath("api/v1/query").String(), strings.NewReader(form.Encode()))
-	if err != nil {
-		return unreachable(ctx, err)
-	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	// Compressing costs the server several times what the query does.
-	request.Header.Set("Accept-Encoding", "identity")
-	resp, err := q.server.send(ctx, request)
+	resp, err := q.server.post(ctx, text, at)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return failure(resp)
-	}
 	a := answer{query: what, into: into}
 	if err := a.read(resp.Body); err != nil {
 		if ctx.Err() != nil {
@@ -172,31 +148,4 @@ func (q *queryAPI) send(ctx context.Context, what query, into matrix) error {
 	defer q.mu.Unlock()
 	q.warnings = append(q.warnings, a.warnings...)
 	return nil
-}
-
-// A queryError is a refusal that a smaller query may escape. Every back end
-// words its limits differently, so any refusal in the API's own form is one.
-type queryError struct {
-	Status  string       `json:"status"`
-	Type    v1.ErrorType `json:"errorType"`
-	Message string       `json:"error"`
-}
-
-func (e *queryError) Error() string { return fmt.Sprintf("%.200q", e.Message) }
-
-func (e *queryError) aboutText() bool { return strings.Contains(e.Message, "too long") }
-
-// maxErrorBody holds an error that quotes the whole query.
-const maxErrorBody = 64 << 10
-
-func failure(resp *http.Response) error {
-	var refused queryError
-	inForm := json.NewDecoder(io.LimitReader(resp.Body, maxErrorBody)).Decode(&refused) == nil && refused.Status == "error"
-	switch code := resp.StatusCode; {
-	case code == http.StatusRequestEntityTooLarge, code == http.StatusRequestURITooLong:
-		return &queryError{Message: fmt.Sprintf("%d: the request is too long", code)}
-	case inForm && (code == http.StatusBadRequest || code == http.StatusUnprocessableEntity || refused.Type == v1.ErrTimeout):
-		return &refused
-	}
-	return refusal(resp.StatusCode)
 }

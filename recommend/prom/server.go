@@ -1,21 +1,16 @@
 package prom
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
-
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 )
 
 const (
@@ -82,16 +77,6 @@ func (s *server) send(ctx context.Context, request *http.Request) (*http.Respons
 
 func busy(status int) bool {
 	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
-}
-
-// timedOut reports a query that ran for too long. It would do so again, so it is split
-// instead. One that only waited for its turn is worth repeating. The body can still be read.
-func timedOut(resp *http.Response) bool {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status stands, whatever was read
-	_ = resp.Body.Close()
-	resp.Body = io.NopCloser(bytes.NewReader(body))
-	var refused queryError
-	return json.Unmarshal(body, &refused) == nil && refused.Type == v1.ErrTimeout && !strings.Contains(refused.Message, "queue")
 }
 
 // backOff doubles with each attempt, unless Retry-After asks for longer. It
