@@ -157,7 +157,8 @@ func (s *scene) history(workloads ...synth.Workload) {
 
 // command runs snug with an empty home, so that it can find no other cluster.
 func (s *scene) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	// An actuator has to outlive all of a test's waits.
+	ctx, cancel := context.WithTimeout(s.Context(), 10*patience)
 	s.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.TempDir()}
