@@ -4,6 +4,9 @@ export CGO_ENABLED := 0
 # Builds tools at the versions pinned in tools/, once, and prints their paths.
 TOOL := go run ./internal/testbed/build
 
+# Go's test cache cannot see the sources of a binary that a test runs, and lint runs all of vet.
+GOTEST := go test -count=1 -vet=off
+
 # What `snug version` says. Outside a Git checkout, give VERSION.
 VERSION := $(shell test -e .git && git describe --tags --match 'v[0-9]*.*' --always --dirty || echo devel)
 COMMIT := $(shell test -e .git && git rev-parse HEAD)
@@ -35,32 +38,32 @@ demo: build
 	@bin/snug demo
 
 # The servers are built first, so that a cold cache does not count against a test's time limit.
-# Go's test cache cannot see the sources of a binary that a test runs, hence -count=1.
 test:
 	$(TOOL) prometheus
-	go test -count=1 ./...
+	$(GOTEST) ./...
 
 # Runs the demo from go install of the last commit, and from this platform's archive.
 test-install:
-	go test -tags install -count=1 -timeout 40m ./test/install
+	$(GOTEST) -tags install -timeout 40m ./test/install
 
 # Installs Gitea with micromamba, unless it is on the PATH or SNUG_TEST_GITEA names it.
 test-gitea:
 	$(TOOL) prometheus
-	go test -tags gitea -count=1 -timeout 20m -run Gitea ./test/lifecycle ./internal/doctor
+	$(GOTEST) -tags gitea -timeout 20m -run Gitea ./test/lifecycle ./internal/doctor
 
 # Needs chromium on the PATH, or SNUG_TEST_CHROMIUM.
 test-browser:
-	go test -tags browser -count=1 -v ./test/browser
+	$(GOTEST) -tags browser -v ./test/browser
 
+# These tests mostly wait, so more run at once than there are cores.
 e2e:
 	$(TOOL) prometheus etcd kube-apiserver kube-controller-manager
-	go test -tags e2e -count=1 -timeout 20m ./test/e2e/...
+	$(GOTEST) -tags e2e -parallel 6 -timeout 40m ./test/e2e/...
 
 # CLUSTER is the kubeconfig of a disposable cluster with one real node: see docs/install.md.
 e2e-kubelet:
 	$(TOOL) prometheus
-	go test -tags e2e,kubelet -count=1 -timeout 30m -run RealKubelet ./test/e2e -real-cluster="$(abspath $(CLUSTER))"
+	$(GOTEST) -tags e2e,kubelet -timeout 30m -run RealKubelet ./test/e2e -real-cluster="$(abspath $(CLUSTER))"
 
 lint:
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "Run gofmt -w on:" $$files; exit 1; }
