@@ -37,6 +37,11 @@ func Decide(in Input) []Decision {
 
 // consider finds the move's values, whether it is due, and what holds it.
 func (m *move) consider() {
+	if m.isBudget() && m.pod.Live && !m.known() && !m.unset() {
+		// Making room for the containers takes no usage of its own, and they have passed the other guards.
+		m.coverContainers()
+		m.guard([]guard{{CodeModeOff, switchedOff, true}})
+	}
 	if !m.known() || m.unset() {
 		return
 	}

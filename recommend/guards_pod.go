@@ -73,9 +73,20 @@ func nodeSize(m *move) string {
 	return ""
 }
 
+// replicas asks the containers too, since a pod's own values may have no usage.
+func (c *container) replicas() int {
+	n := 1
+	for _, part := range append(c.parts(), c) {
+		if part.summary != nil {
+			n = max(n, part.summary.Pods)
+		}
+	}
+	return n
+}
+
 func quota(m *move) string {
 	q := m.pod.Constraints.quota
-	if sum := m.exceeds(values{q.Get(m.res.Request()), q.Get(m.res.Limit())}, m.summary.Pods); sum > 0 {
+	if sum := m.exceeds(values{q.Get(m.res.Request()), q.Get(m.res.Limit())}, m.replicas()); sum > 0 {
 		return fmt.Sprintf("%s, but the pods would need %s in all, more than the namespace's ResourceQuota. Raise the quota, or set %s.max.", m.would(), measured(m.res, sum), m.res)
 	}
 	return quotaRoom(m)
@@ -84,7 +95,7 @@ func quota(m *move) string {
 // quotaRoom counts the namespace's other workloads too, through what its quotas have left.
 func quotaRoom(m *move) string {
 	before, after := m.pod.charge(m.res)
-	pods, more := int64(max(m.summary.Pods, 1)), map[size.Field]int64{}
+	pods, more := int64(m.replicas()), map[size.Field]int64{}
 	if m.to.request > m.from.request {
 		more[m.res.Request()] = pods * (after.request - before.request)
 	}

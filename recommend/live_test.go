@@ -3,6 +3,8 @@ package recommend
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -32,6 +34,22 @@ func TestARunningPodsOwnValues(t *testing.T) {
 		if limit := d[0].Proposed.Get(size.LimitMemory); !d[0].Urgent || limit <= size.Gi || d[1].Proposed.Get(size.LimitMemory) < limit {
 			t.Errorf("%s: after a kill the container gets %s, and the pod %s", c.name, d[0].Proposed, d[1].Proposed)
 		}
+	}
+}
+
+func TestARunningPodWithoutUsageOfItsOwnMakesRoomForItsContainer(t *testing.T) {
+	s := newScene(values4("130m 512Mi - 1Gi"))
+	s.live()
+	s.Pod.Containers = append(s.Pod.Containers, corev1.Container{Name: "unseen", Resources: values4("50m 64Mi").Requirements()})
+	s.Pod.Resources = new(values4("180m 576Mi - 1Gi").Requirements())
+	if d := Decide(s.Input)[2]; d.Proposed != d.Current {
+		t.Errorf("with room enough, the pod gets %s", d.Proposed)
+	}
+	s.kill(1024)
+	d := Decide(s.Input)
+	app, pod := d[0].Proposed, d[2].Proposed
+	if limit := app.Get(size.LimitMemory); limit <= size.Gi || pod.Get(size.LimitMemory) < limit || pod.Request(size.Memory) != app.Request(size.Memory)+64*size.Mi {
+		t.Errorf("after a kill the container gets %s, and the pod %s", app, pod)
 	}
 }
 

@@ -86,7 +86,6 @@ func TestAPodsOwnResourcesRiseWithItsContainerWhereTheClusterAllows(t *testing.T
   containers: [{name: proxy, image: proxy, resources: {requests: {cpu: 50m}}}, {name: app, image: app, resources: {requests: {cpu: 100m, memory: 240Mi}}}]}`)
 	w := s.quiet("Deployment", "api")
 	w.Containers[0].CPU = synth.Flat(1)
-	w.Containers = append(w.Containers, synth.Container{Name: "proxy", CPU: synth.Flat(0.04), Memory: synth.Flat(20 * synth.Mi)})
 	s.history(w)
 	pod := s.pods("api")[0]
 	if pod.Spec.Resources == nil {
