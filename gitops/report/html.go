@@ -13,6 +13,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/internal/words"
 )
 
 var (
@@ -32,7 +33,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	for line := range strings.Lines(pageMarkup) {
 		compact.WriteString(strings.TrimSpace(line))
 	}
-	return template.Must(template.New("page").Funcs(template.FuncMap{"count": count}).Parse(compact.String()))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"count": words.Count}).Parse(compact.String()))
 })
 
 // HTMLOptions adapt a page to the command that makes it.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 )
@@ -93,7 +94,7 @@ func byImportance(containers []gitops.Container) []gitops.Container {
 }
 
 func (p *page) total(plan *gitops.Plan) {
-	apps := count(len(plan.Apps)-len(p.Failed), "app")
+	apps := words.Count(len(plan.Apps)-len(p.Failed), "app")
 	if p.Scan {
 		var set, traced, bare int
 		for _, c := range plan.Containers {
@@ -129,7 +130,7 @@ func (p *page) total(plan *gitops.Plan) {
 		money,
 		{Label: "CPU requests", Value: typeset(signed(-s.Cores)), Unit: "cores", Detail: fmt.Sprintf("at %v %s a core-month", prices.CoreMonth, prices.Currency)},
 		{Label: "Memory requests", Value: typeset(signed(-s.GiB)), Unit: "GiB", Detail: fmt.Sprintf("at %v %s a GiB-month", prices.GiBMonth, prices.Currency)},
-		{Label: "Containers to change", Value: fmt.Sprint(plan.Count(recommend.Change)), Unit: fmt.Sprint("of ", len(plan.Containers)), Detail: "in " + count(len(p.Files), "file")},
+		{Label: "Containers to change", Value: fmt.Sprint(plan.Count(recommend.Change)), Unit: fmt.Sprint("of ", len(plan.Containers)), Detail: "in " + words.Count(len(p.Files), "file")},
 	}
 }
 

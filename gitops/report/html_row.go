@@ -11,6 +11,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/chart"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -106,9 +107,9 @@ func newShift(c gitops.Container, f size.Field) shift {
 }
 
 func facts(c gitops.Container) string {
-	parts := []string{count(c.Usage.Pods, "pod"), fmt.Sprintf("%.1f of %.0f days covered", c.Usage.CoverageHours/24, recommend.Window.Hours()/24)}
+	parts := []string{words.Count(c.Usage.Pods, "pod"), fmt.Sprintf("%.1f of %.0f days covered", c.Usage.CoverageHours/24, recommend.Window.Hours()/24)}
 	if !c.Usage.OOMUnknown {
-		parts = append(parts, count(c.Usage.OOMKills, "OOM kill"))
+		parts = append(parts, words.Count(c.Usage.OOMKills, "OOM kill"))
 	}
 	for _, r := range c.Retargets {
 		parts = append(parts, fmt.Sprintf("autoscaler's %s target %d%% → %d%%", r.Resource, r.From, r.To))

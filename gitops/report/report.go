@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -87,10 +88,7 @@ func (g group) explanations() []explanation {
 
 func (e explanation) subject() string {
 	const most = 3 // the table above has every name
-	if len(e.subjects) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(e.subjects[:most], ", "), len(e.subjects)-most)
-	}
-	return strings.Join(e.subjects, ", ")
+	return words.Some(e.subjects, most)
 }
 
 // heldApps returns why edits would not reach apps, whether or not they have anything to change.
@@ -162,12 +160,12 @@ func saved(c gitops.Container) string {
 
 // summary returns the closing sentences.
 func summary(plan *gitops.Plan) []string {
-	counts := count(len(plan.Containers), "container") + " in " + count(len(plan.Apps)-len(plan.Failed()), "app")
+	counts := words.Count(len(plan.Containers), "container") + " in " + words.Count(len(plan.Apps)-len(plan.Failed()), "app")
 	if !isScan(plan) {
 		counts += fmt.Sprintf(": %d to change, %d to keep, %d held", plan.Count(recommend.Change), plan.Count(recommend.Keep), plan.Count(recommend.Hold))
 	}
 	if n := len(plan.Failed()); n > 0 {
-		counts += ". " + count(n, "app") + " did not render"
+		counts += ". " + words.Count(n, "app") + " did not render"
 	}
 	lines := []string{counts + "."}
 	if s := plan.Saving; s != (gitops.Saving{}) {
@@ -195,13 +193,6 @@ func signed(v float64) string {
 		return "0"
 	}
 	return fmt.Sprintf("%+.2f", v)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 // values has a row of field, value and source for each value that is set.

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/internal/synth"
@@ -33,21 +34,14 @@ func wantChecks(t *testing.T, checks []Check, want string) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestTokenWritesNothing(t *testing.T) {
 	t.Parallel()
 	server := forgetest.Start(t, map[string]string{"a": "b"})
 	remote, err := gitrepo.ParseRemote(server.CloneURL)
-	must(t, err)
+	expect.NoError(t, err)
 	check := func(token string) []Check {
 		host, err := forge.NewGitHub(forge.Options{URL: server.URL, Repository: forgetest.Repository, Token: token})
-		must(t, err)
+		expect.NoError(t, err)
 		return Token(t.Context(), host, remote, gitrepo.Credentials{Token: token})
 	}
 	wantChecks(t, check(forgetest.Token), "token=ok push=ok")

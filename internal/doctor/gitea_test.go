@@ -8,6 +8,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/internal/testbed"
 )
@@ -16,11 +17,11 @@ func TestGiteaToken(t *testing.T) {
 	server := testbed.StartGitea(t)
 	server.AddUser("bot")
 	api, err := gitea.NewClient(server.URL, gitea.SetToken(server.Token("bot", "all")))
-	must(t, err)
+	expect.NoError(t, err)
 	_, _, err = api.CreateRepo(gitea.CreateRepoOption{Name: "fleet", Private: true, AutoInit: true, Readme: "Default"})
-	must(t, err)
+	expect.NoError(t, err)
 	remote, err := gitrepo.ParseRemote(server.URL + "/bot/fleet.git")
-	must(t, err)
+	expect.NoError(t, err)
 	for scopes, want := range map[string]string{
 		"write:repository,write:issue,read:user": "token=ok push=ok",
 		"read:repository,read:issue,read:user":   "token=ok push=failed",
@@ -28,7 +29,7 @@ func TestGiteaToken(t *testing.T) {
 	} {
 		token := server.Token("bot", scopes)
 		host, err := forge.NewGitea(forge.Options{URL: server.URL, Repository: "bot/fleet", Token: token})
-		must(t, err)
+		expect.NoError(t, err)
 		wantChecks(t, Token(t.Context(), host, remote, gitrepo.Credentials{Token: token}), want)
 	}
 }
