@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -232,4 +234,21 @@ func TestJobsStayAsTheyAreInADryRunAndWhereTheirPodsWouldBeRefused(t *testing.T)
 	if now := s.jobNow(job); now.Generation != 1 || len(s.states()) > 0 {
 		t.Errorf("something was written: %v", now.Annotations)
 	}
+}
+
+func TestJobsWaitForTheEndOfAPause(t *testing.T) {
+	s := jobScene(t)
+	job, file := s.queue(nil), filepath.Join(s.dir, ".snug.yaml")
+	configure := func(text string) {
+		s.must(os.WriteFile(file+".new", []byte(text), 0o644))
+		s.must(os.Rename(file+".new", file))
+	}
+	configure("{version: 1, actuator: {paused: true}}")
+	snug := s.replica("--interval=2s")
+	snug.awaitCycles(3)
+	if s.jobNow(job).Generation != 1 || strings.Contains(snug.log(), job.Name) {
+		t.Fatal("the Job was judged in a pause")
+	}
+	configure("version: 1")
+	snug.await("the Job is judged", func() bool { return strings.Contains(snug.log(), job.Name) })
 }
