@@ -137,3 +137,17 @@ func TestVariables(t *testing.T) {
 		}
 	}
 }
+
+func TestChartValues(t *testing.T) {
+	var documented []string
+	for _, anchor := range []string{"values", "the-cronjob", "the-webhook"} {
+		documented = append(documented, column(t, "docs/install.md#"+anchor, 1, "Value")...)
+	}
+	for _, name := range column(t, "docs/install.md#values-of-either-pod", 1, "Value") {
+		documented = append(documented, "actuator."+name, "pullRequests."+name)
+	}
+	// Helm itself reads the first two, when the chart is another's dependency.
+	documented = append(documented, "global", "enabled")
+	whole := []string{"imagePullSecrets", "pullRequests.app", "webhook.certManager.issuerRef"}
+	same(t, "docs/install.md", documented, readSchema(t, "deploy/snug/values.schema.json").keys("", whole))
+}
