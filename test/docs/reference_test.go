@@ -99,6 +99,18 @@ func TestReasonCodes(t *testing.T) {
 	}
 }
 
+func TestEvents(t *testing.T) {
+	reason := regexp.MustCompile(`(?:corev1\.EventType(?:Normal|Warning),|\breason =) "([A-Z]\w+)"`)
+	var events []string
+	for file, text := range sources(t) {
+		if strings.Contains(file, "actuate/") {
+			events = append(events, matches(reason, text)...)
+		}
+	}
+	ofJobs := matches(regexp.MustCompile("the Event `(\\w+)`"), read(t, "docs/new-pods.md"))
+	same(t, "docs/actuator.md#events", append(column(t, "docs/actuator.md#events", 1, "Event"), ofJobs...), events)
+}
+
 func TestMetricsThatAreRead(t *testing.T) {
 	name := regexp.MustCompile(`"((?:kube|container)_[a-z]+_[a-z_]*[a-z]|kube_[a-z]+)"`)
 	var metrics []string
