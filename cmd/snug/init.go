@@ -108,7 +108,9 @@ func (o *initOptions) nextSteps(made *scaffold.Scaffold) (steps []string) {
 			len(failed), len(made.Plan.Apps), terminal.Line(failed[0].Name)))
 	}
 	if made.Mapped {
-		steps = append(steps, fmt.Sprintf("In %s, correct the matchers of the clusters: %s.", config.FileName, strings.Join(slices.Sorted(maps.Keys(made.Config.Clusters)), ", ")))
+		steps = append(steps, fmt.Sprintf("In %s, correct the matchers of the clusters: %s. They are guesses, and snug plan fails until they fit. "+
+			"If you have only one cluster, keep the apps that run there, and delete clusters and each app's cluster.",
+			config.FileName, strings.Join(slices.Sorted(maps.Keys(made.Config.Clusters)), ", ")))
 	}
 	ambiguous := 0
 	for _, c := range made.Plan.Containers {

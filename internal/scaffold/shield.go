@@ -17,7 +17,7 @@ import (
 const (
 	argoSkip     = "# +argocd:skip-file-rendering (this is no manifest)\n"
 	sourceIgnore = ".sourceignore"
-	// A source that has any pattern of its own loses Flux's default ones, so a new file repeats those for YAML.
+	// A source that has any pattern of its own loses Flux's default ones, so a new file repeats them.
 	fluxDefaults = `# Flux leaves these out by itself only while there is no such file.
 .github/
 .circleci/
@@ -32,14 +32,23 @@ codeship-steps.yml
 .sops.yaml
 .flux.yaml
 `
+	fluxDefaultMedia = "*.jpg\n*.jpeg\n*.gif\n*.png\n*.wmv\n*.flv\n*.tar.gz\n*.zip\n"
 )
+
+// A survey is what a repository's files say of the tools that apply it.
+type survey struct {
+	argo, flux bool
+	// ignores is whether Flux may have patterns already, in a .sourceignore or a GitRepository.
+	ignores bool
+}
 
 // shield keeps Argo CD and Flux from taking the new files for manifests.
 func (s *Scaffold) shield(files fs.FS) error {
-	argo, flux, err := tools(files)
+	found, err := tools(files)
 	if err != nil {
 		return err
 	}
+	argo, flux := found.argo, found.flux
 	// A kustomization or a chart names the files that are applied.
 	atRoot := firstOf(files, "kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml") == "" &&
 		slices.ContainsFunc(s.Plan.Apps, func(app gitops.App) bool { return app.Path == "." })
@@ -51,7 +60,7 @@ func (s *Scaffold) shield(files fs.FS) error {
 	}
 	switch {
 	case atRoot && flux:
-		return s.ignore(files)
+		return s.ignore(files, found)
 	case atRoot && !argo:
 		s.Warnings = append(s.Warnings, "there are manifests at the repository's root. If Flux or a script applies all YAML there, "+
 			"leave the new files out (for Flux, in "+sourceIgnore+") before you push them")
@@ -60,7 +69,7 @@ func (s *Scaffold) shield(files fs.FS) error {
 }
 
 // ignore adds a .sourceignore. One that exists is not changed, so it must name the files already.
-func (s *Scaffold) ignore(files fs.FS) error {
+func (s *Scaffold) ignore(files fs.FS, found survey) error {
 	data, err := fs.ReadFile(files, sourceIgnore)
 	fresh := errors.Is(err, fs.ErrNotExist)
 	if fresh {
@@ -85,6 +94,9 @@ func (s *Scaffold) ignore(files fs.FS) error {
 	case fresh:
 		// It goes first, so that not even a crash leaves the others without it.
 		text := "# Flux applies all YAML below this directory, and these are no manifests.\n" + lines + "\n" + fluxDefaults
+		if !found.ignores { // Otherwise such files reach Flux today, and an app may read them.
+			text += fluxDefaultMedia
+		}
 		s.Files = slices.Insert(s.Files, 0, File{sourceIgnore, []byte(text)})
 	default:
 		return fmt.Errorf("nothing was written: Flux applies all YAML below the repository's root, and would fail on the new files. Add these lines to %s, and run again:\n%s", sourceIgnore, lines)
@@ -92,8 +104,7 @@ func (s *Scaffold) ignore(files fs.FS) error {
 	return nil
 }
 
-// tools reports whether any YAML file declares apps for Argo CD, and for Flux.
-func tools(files fs.FS) (argo, flux bool, err error) {
+func tools(files fs.FS) (found survey, err error) {
 	err = fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
 		switch ext := path.Ext(name); {
 		case errors.Is(err, fs.ErrPermission): // such as a database's volume, which Git cannot have either
@@ -102,14 +113,18 @@ func tools(files fs.FS) (argo, flux bool, err error) {
 			return err
 		case d.IsDir() && (d.Name() == ".git" || d.Name() == "node_modules"):
 			return fs.SkipDir
+		case d.Name() == sourceIgnore:
+			found.ignores = true
+			return nil
 		case !d.Type().IsRegular() || ext != ".yaml" && ext != ".yml":
 			return nil
 		}
 		data, err := fs.ReadFile(files, name)
 		has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
-		argo = argo || has("argoproj.io/") && has("kind: Application")
-		flux = flux || has("kustomize.toolkit.fluxcd.io/v") || has("kind: FluxInstance")
+		found.argo = found.argo || has("argoproj.io/") && has("kind: Application")
+		found.flux = found.flux || has("kustomize.toolkit.fluxcd.io/v") || has("kind: FluxInstance")
+		found.ignores = found.ignores || has("kind: GitRepository") && has(" ignore:")
 		return err
 	})
-	return argo, flux, err
+	return found, err
 }
