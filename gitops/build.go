@@ -152,7 +152,7 @@ func (w *workload) namespaceHint(separator string) string {
 
 func (c *Container) adopt(d recommend.Decision) {
 	c.Action, c.Urgent, c.Reasons, c.Recommended, c.Usage = d.Action, d.Urgent, d.Reasons, d.Recommended, d.Summary
-	c.Running, c.Floor = d.Running, d.Floor
+	c.Running, c.Floor, c.HeldBy = d.Running, d.Floor, d.HeldBy
 	if d.Action == recommend.Change {
 		c.Proposed, c.Retargets = d.Proposed, d.Retargets
 	}

@@ -96,7 +96,9 @@ type Container struct {
 	Action  recommend.Action   `json:"action,omitempty"` // empty in a scan
 	Urgent  bool               `json:"urgent,omitempty"`
 	Reasons []recommend.Reason `json:"reasons,omitempty"`
-	Usage   *recommend.Summary `json:"usage,omitempty"`
+	// HeldBy has the codes of the Reasons that hold the container, or one resource of a container that changes.
+	HeldBy []string           `json:"heldBy,omitempty"`
+	Usage  *recommend.Summary `json:"usage,omitempty"`
 	// Replicas is the mean number of pods that ran, which weights the Saving.
 	Replicas float64 `json:"replicas,omitempty"`
 	Saving   Saving  `json:"saving,omitzero"`

@@ -54,6 +54,15 @@ func (c Container) has(codes ...string) bool {
 func (c *Container) hold(reasons ...recommend.Reason) {
 	c.Action, c.Proposed, c.Reasons = recommend.Hold, c.Current, slices.Concat(reasons, c.Reasons)
 	c.ResizePolicy, c.Retargets = nil, nil
+	c.markHeld(reasons...)
+}
+
+func (c *Container) markHeld(reasons ...recommend.Reason) {
+	for _, r := range reasons {
+		if !slices.Contains(c.HeldBy, r.Code) {
+			c.HeldBy = append(slices.Clip(c.HeldBy), r.Code)
+		}
+	}
 }
 
 func fromNotes(notes ...render.Note) []recommend.Reason {

@@ -41,7 +41,7 @@ func Replay(ctx context.Context, fsys fs.FS, saved *Plan, opts Options) (*Plan, 
 			m.guarded = m.guarded || entry.has(refusalCodes...)
 			plan.Containers = append(plan.Containers, entry)
 		case m == nil && entry.Changes() && inv.expects(entry):
-			entry.Reasons = nil
+			entry.Reasons, entry.HeldBy = nil, nil
 			entry.hold(inv.unknown(entry))
 			plan.Containers = append(plan.Containers, entry)
 		}
@@ -98,6 +98,7 @@ func (m *member) replay(saved Container) Container {
 		if saved.Action != recommend.Change {
 			old := slices.DeleteFunc(slices.Clone(saved.Reasons), func(r recommend.Reason) bool { return slices.Contains(refusalCodes, r.Code) })
 			entry.Reasons = append(entry.Reasons, old...)
+			entry.markHeld(slices.DeleteFunc(old, func(r recommend.Reason) bool { return !slices.Contains(saved.HeldBy, r.Code) })...)
 		}
 		return entry
 	}

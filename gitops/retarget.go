@@ -59,6 +59,7 @@ func (p *Plan) dropUnmatched(change *render.Change) (found bool) {
 		}
 		if c.Proposed, c.Retargets, found = kept, nil, true; c.Changes() {
 			c.Reasons = slices.Concat(c.Reasons, fromNotes(o.Notes[note]))
+			c.markHeld(fromNotes(o.Notes[note])...)
 		} else {
 			c.hold(fromNotes(o.Notes[note])...)
 		}

@@ -101,6 +101,11 @@ func (c *container) decision() Decision {
 		causes = append(causes, c.withinBand())
 	}
 	d.Running, d.Floor = c.running(), c.report().Floor
+	for _, hold := range holds {
+		if !slices.Contains(d.HeldBy, hold.Code) {
+			d.HeldBy = append(d.HeldBy, hold.Code)
+		}
+	}
 	d.Reasons = slices.Concat(causes, slices.Compact(holds), notes, c.caveats())
 	return d
 }

@@ -62,6 +62,8 @@ type Decision struct {
 	// Urgent marks a raise that passes any gate.
 	Urgent  bool
 	Reasons []Reason
+	// HeldBy has the codes of the Reasons that hold a resource, also where the other one changes.
+	HeldBy []string
 	// Retargets must be made together with Proposed, and with the other containers' changes.
 	Retargets []Retarget
 	// Summary is nil if there is no usage.

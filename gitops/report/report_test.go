@@ -10,6 +10,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/report"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 )
@@ -72,6 +73,22 @@ func TestNamesStayTextAndFit(t *testing.T) {
 	for _, markup := range []string{"\x1b", "@team", "<b>", "a|b", "c\nd"} {
 		if strings.Contains(markdown.String(), markup) {
 			t.Errorf("the Markdown has %q:\n%s", markup, &markdown)
+		}
+	}
+}
+
+func TestPageListsHoldsByTheirMarks(t *testing.T) {
+	reasons := []recommend.Reason{{Code: recommend.CodeCPUUnused, Text: "a cause"}, {Code: recommend.CodeHeap, Text: "a hold"}, {Code: render.CodeNoSource, Text: "another hold"}}
+	for _, action := range []recommend.Action{recommend.Change, recommend.Hold} {
+		plan := &gitops.Plan{Containers: []gitops.Container{{Action: action, Reasons: reasons, HeldBy: []string{recommend.CodeHeap, render.CodeNoSource}}}}
+		var page strings.Builder
+		if err := report.HTML(&page, plan, report.HTMLOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		_, holds, _ := strings.Cut(page.String(), `id="holds"`)
+		expect.Contains(t, holds, "a hold", "another hold", "No value in the repository reaches")
+		if strings.Contains(holds, "a cause") {
+			t.Errorf("%s: a reason that holds nothing is listed: %s", action, holds)
 		}
 	}
 }
