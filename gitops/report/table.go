@@ -57,6 +57,17 @@ func decisionRows(g group, prices gitops.Prices) []terminal.Row {
 			used(c), action(c), saved(c),
 		}})
 	}
+	if terminal.Fits(rows) {
+		return rows
+	}
+	// A workload gets a line of its own, so that its name stays whole. An empty column indents the rest.
+	for i, c := range g.containers {
+		if i == 0 || c.ID() != g.containers[i-1].ID() {
+			rows[i+1].Heading = rows[i+1].Cells[0]
+		}
+		rows[i+1].Cells[0] = ""
+	}
+	rows[0].Cells[0] = ""
 	return rows
 }
 

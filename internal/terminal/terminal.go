@@ -82,8 +82,10 @@ func (p Painter) Paint(style Style, s string) string {
 
 // A Row is one row of a table. A cell may have several lines.
 type Row struct {
-	Cells []string
-	Style Style
+	// Heading is a line of its own above the cells.
+	Heading string
+	Cells   []string
+	Style   Style
 }
 
 // Table aligns rows of equal length within [Width]. It folds the widest
@@ -92,6 +94,9 @@ func (p Painter) Table(rows []Row) string {
 	widths := columnWidths(rows)
 	var b strings.Builder
 	for _, row := range rows {
+		if row.Heading != "" {
+			b.WriteString(Wrap("", Line(row.Heading)))
+		}
 		cells, height := make([][]string, len(row.Cells)), 0
 		for i, cell := range row.Cells {
 			for line := range strings.SplitSeq(cell, "\n") {
@@ -114,11 +119,25 @@ func (p Painter) Table(rows []Row) string {
 	return b.String()
 }
 
+// Fits reports whether a table of the rows needs no folding.
+func Fits(rows []Row) bool {
+	_, total := naturalWidths(rows)
+	return total <= Width
+}
+
 func columnWidths(rows []Row) []int {
-	if len(rows) == 0 {
-		return nil
+	widths, total := naturalWidths(rows)
+	for ; total > Width; total-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
 	}
-	widths := make([]int, len(rows[0].Cells))
+	return widths
+}
+
+func naturalWidths(rows []Row) (widths []int, total int) {
+	if len(rows) == 0 {
+		return nil, 0
+	}
+	widths = make([]int, len(rows[0].Cells))
 	for _, row := range rows {
 		for i, cell := range row.Cells {
 			for line := range strings.SplitSeq(cell, "\n") {
@@ -126,12 +145,9 @@ func columnWidths(rows []Row) []int {
 			}
 		}
 	}
-	total := gap * (len(widths) - 1)
+	total = gap * (len(widths) - 1)
 	for _, w := range widths {
 		total += w
 	}
-	for ; total > Width; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
-	}
-	return widths
+	return widths, total
 }
