@@ -22,7 +22,7 @@ func newCompletionCommand(p *process) *cobra.Command {
 		Use:   "completion SHELL",
 		Short: "Print the completion script for bash, zsh, fish or powershell",
 		Long: `Completion prints a script that completes commands, flags and their values. Load it from your
-shell's profile. In bash it needs the bash-completion package.`,
+shell's profile.`,
 		Example: `  snug completion bash > ~/.local/share/bash-completion/completions/snug
   snug completion zsh > "${fpath[1]}/_snug"
   snug completion fish > ~/.config/fish/completions/snug.fish
@@ -32,7 +32,7 @@ shell's profile. In bash it needs the bash-completion package.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch root := cmd.Root(); args[0] {
 			case "bash":
-				return root.GenBashCompletionV2(p.stdout, true)
+				return writeBashCompletion(p.stdout, root)
 			case "zsh":
 				return root.GenZshCompletion(p.stdout)
 			case "fish":

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -61,6 +62,18 @@ func (n workloadName) matches(id size.WorkloadID) bool {
 // An unknownName is a NAME that nothing has.
 type unknownName struct{ error }
 
+// remedy is for a NAME that none of all has.
+func (n workloadName) remedy(all []size.WorkloadID) string {
+	var names []string
+	for _, id := range all {
+		names = append(names, id.Name)
+	}
+	if near := words.Nearest(n.name, names); near != "" && near != n.name {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "check --namespace, and write NAME as name, kind/name or namespace/kind/name"
+}
+
 // choose returns the one workload that is named, or without a NAME all that --namespace covers.
 func (n workloadName) choose(all []size.WorkloadID) ([]size.WorkloadID, error) {
 	found := slices.DeleteFunc(slices.Clone(all), func(id size.WorkloadID) bool { return !n.matches(id) })
@@ -69,7 +82,7 @@ func (n workloadName) choose(all []size.WorkloadID) ([]size.WorkloadID, error) {
 	case n.typed == "", len(found) == 1:
 		return found, nil
 	case len(found) == 0:
-		return nil, usageError{unknownName{fmt.Errorf("found no workload %s: check --namespace, and write NAME as name, kind/name or namespace/kind/name", n.typed)}}
+		return nil, usageError{unknownName{fmt.Errorf("found no workload %s: %s", n.typed, n.remedy(all))}}
 	}
 	var choices strings.Builder
 	for _, id := range found[:min(len(found), mostChoices)] {

@@ -46,6 +46,7 @@ asked for, 130 interrupted.`,
 	addHelp(root)
 	for _, cmd := range root.Commands() {
 		addCompletions(cmd, p)
+		explainMistakes(cmd)
 	}
 	return root
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -111,5 +112,41 @@ func TestCompletion(t *testing.T) {
 	}
 	if code, _, _ := runLine(t, "completion csh"); code != exitUsage {
 		t.Errorf("an unknown shell: exit code %d", code)
+	}
+}
+
+func TestBashCompletesWithoutItsCompletionPackage(t *testing.T) {
+	_, script, _ := runLine(t, "completion bash")
+	for _, c := range []struct{ typed, asked, want string }{
+		{"snug pl", "pl", "plan"},
+		{"snug pr --forge=git", "pr --forge=git", "github gitea"},
+		{"snug pr --forge ", "pr --forge=", "github gitea"},
+		{"snug plan x", "plan x", ""},
+	} {
+		_, answer, _ := runLine(t, "__completeNoDesc "+c.asked)
+		// compopt works only while a person presses Tab.
+		bash := exec.CommandContext(t.Context(), "bash", "--norc", "-c", script+`
+snug() { printf %s "$ANSWER"; }
+compopt() { :; }
+COMP_LINE=$TYPED COMP_POINT=${#TYPED}
+__start_snug
+printf %s "${COMPREPLY[*]}"`)
+		bash.Env = []string{"TYPED=" + c.typed, "ANSWER=" + answer}
+		if got, err := bash.CombinedOutput(); err != nil || string(got) != c.want {
+			t.Errorf("%s<Tab> gives %q (%v), want %q", c.typed, got, err, c.want)
+		}
+	}
+}
+
+func TestMistakesGetARemedy(t *testing.T) {
+	for line, want := range map[string]string{
+		"plan --promethus x": "did you mean --prometheus?",
+		"pr --dryrun":        "did you mean --dry-run?",
+		"explain":            "an argument is missing: write snug explain NAME [DIR]",
+		"scan a b":           "too many arguments: write snug scan [DIR]",
+	} {
+		if code, _, stderr := runLine(t, line); code != exitUsage || !strings.Contains(stderr, want) {
+			t.Errorf("snug %s: exit code %d, %s", line, code, stderr)
+		}
 	}
 }

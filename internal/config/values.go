@@ -16,16 +16,16 @@ import (
 
 // choices lists the values of each enumerated type.
 var choices = map[reflect.Type][]string{
-	reflect.TypeFor[recommend.Mode]():        words(recommend.ModeOff, recommend.ModeManifest, recommend.ModeInPlace, recommend.ModeInPlaceOrRecreate),
-	reflect.TypeFor[recommend.Live]():        words(recommend.LiveOff, recommend.LiveRaise, recommend.LiveOn),
-	reflect.TypeFor[recommend.Gate]():        words(recommend.GateDurable, recommend.GateResponsive, recommend.GateAggressive),
+	reflect.TypeFor[recommend.Mode]():        spellings(recommend.ModeOff, recommend.ModeManifest, recommend.ModeInPlace, recommend.ModeInPlaceOrRecreate),
+	reflect.TypeFor[recommend.Live]():        spellings(recommend.LiveOff, recommend.LiveRaise, recommend.LiveOn),
+	reflect.TypeFor[recommend.Gate]():        spellings(recommend.GateDurable, recommend.GateResponsive, recommend.GateAggressive),
 	reflect.TypeFor[grouping]():              {"app", "workload", "all"},
-	reflect.TypeFor[restartPolicy]():         words(restartPolicy(corev1.NotRequired), restartPolicy(corev1.RestartContainer), noPolicy),
-	reflect.TypeFor[recommend.HPAPolicy]():   words(recommend.HPAHold, recommend.HPARetarget),
-	reflect.TypeFor[recommend.LimitPolicy](): words(recommend.LimitKeep, recommend.LimitManage, recommend.LimitFixed),
+	reflect.TypeFor[restartPolicy]():         spellings(restartPolicy(corev1.NotRequired), restartPolicy(corev1.RestartContainer), noPolicy),
+	reflect.TypeFor[recommend.HPAPolicy]():   spellings(recommend.HPAHold, recommend.HPARetarget),
+	reflect.TypeFor[recommend.LimitPolicy](): spellings(recommend.LimitKeep, recommend.LimitManage, recommend.LimitFixed),
 }
 
-func words[T ~string](values ...T) []string {
+func spellings[T ~string](values ...T) []string {
 	out := make([]string, len(values))
 	for i, v := range values {
 		out[i] = string(v)

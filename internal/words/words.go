@@ -1,9 +1,11 @@
-// Package words puts numbers and lists into sentences.
+// Package words puts numbers and lists into sentences, and finds what a typo meant.
 package words
 
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Count returns "1 pod" or "2 pods", for a noun whose plural ends in s.
@@ -20,4 +22,17 @@ func Some(names []string, most int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Nearest returns the known word that word may be a typo of, or "".
+func Nearest(word string, known []string) string {
+	word = strings.ToLower(word[:min(len(word), 64)])
+	// A swap of two letters costs two edits; longer words may have more wrong.
+	best, least := "", max(2, len(word)/3)+1
+	for _, k := range known {
+		if d := levenshtein.ComputeDistance(word, strings.ToLower(k)); d < least && d < len(k) {
+			best, least = k, d
+		}
+	}
+	return best
 }
