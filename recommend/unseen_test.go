@@ -13,7 +13,7 @@ func TestLimitsStayWhereTheirHarmCannotBeSeen(t *testing.T) {
 	for _, current := range []string{"1 2Gi 2 4Gi", "1 2Gi 1 2Gi"} {
 		s := newScene(values4(current))
 		s.manage()
-		if d := Decide(s.Input)[0]; len(d.Current.Diff(d.Proposed)) != len(size.Fields()) {
+		if d := Decide(s.Input)[0]; len(d.Current.Diff(d.Proposed)) != 4 {
 			t.Fatalf("%s with all metrics: proposed %s, want all four lowered", current, d.Proposed)
 		}
 		s.OOMKnown, s.Throttled = false, nil

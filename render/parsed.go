@@ -46,7 +46,7 @@ const operationKind = "(operation)"
 func (p *parsedFiles) documents(file string) map[string][]document {
 	index, _ := p.docs.Get(file, func() (map[string][]document, error) { // a file that does not parse has none
 		data, err := p.files.ReadFile(file)
-		if err != nil || !(bytes.Contains(data, []byte("metadata")) || bytes.Contains(data, []byte("/spec/"))) || isTemplate(file, data) {
+		if err != nil || !bytes.Contains(data, []byte("metadata")) && !bytes.Contains(data, []byte("/spec/")) || isTemplate(file, data) {
 			return nil, err
 		}
 		parsed, err := p.get(file)

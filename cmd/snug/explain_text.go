@@ -116,9 +116,9 @@ func (b *explainer) sources(c explainedContainer, res size.Resource) {
 		case traced:
 			b.WriteString(terminal.Wrap("  ", terminal.Line(fmt.Sprintf("%s: %s, from %s:%d", f, value, line.File, line.Line))))
 		case c.Plan.Current.Has(f):
-			fmt.Fprintf(b, "  %s: %s, from no line in this repository\n", f, value)
+			fmt.Fprintf(&b.Builder, "  %s: %s, from no line in this repository\n", f, value)
 		default:
-			fmt.Fprintf(b, "  %s: %s\n", f, value)
+			fmt.Fprintf(&b.Builder, "  %s: %s\n", f, value)
 		}
 		if line.Text != "" {
 			b.WriteString(terminal.Wrap(fmt.Sprintf("  %5d │ ", line.Line), line.Text))

@@ -31,12 +31,11 @@ func (j *jobSizer) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	var err error
-	again := j.Interval
+	var again time.Duration
 	switch done, sized := sizingOf(job); {
-	case !sized && !waitsToStart(job):
-		again = 0
+	case !sized && !waitsToStart(job): // nothing to do until it changes
 	case sized:
-		again, err = 0, j.remember(ctx, job, done)
+		err = j.remember(ctx, job, done)
 	case j.Paused():
 		again = jobRecheck
 	default:

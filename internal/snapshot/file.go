@@ -197,7 +197,7 @@ func (s *Snapshot) add(line []byte) error {
 	case cluster == nil:
 		return fmt.Errorf("cluster %.64q is not in the header", w.Cluster)
 	case cluster[w.WorkloadID] != nil:
-		return fmt.Errorf("%.200q is there twice", w.WorkloadID.String())
+		return fmt.Errorf("%.200q is there twice", w.String())
 	}
 	if err := w.check(); err != nil {
 		return err

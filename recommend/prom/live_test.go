@@ -17,7 +17,10 @@ import (
 // scraped is a series of an actuator's pod, from some time ago to another.
 func scraped(pod string, from, to time.Duration, value float64, labels ...string) synth.Series {
 	return synth.Series{Samples: func(yield func(int64, float64) bool) {
-		for t := from; t >= to && yield(ago(t).UnixMilli(), value); t -= time.Minute {
+		for t := from; t >= to; t -= time.Minute {
+			if !yield(ago(t).UnixMilli(), value) {
+				return
+			}
 		}
 	}}.With("job", "snug", "namespace", "snug", "pod", pod).With(labels...)
 }

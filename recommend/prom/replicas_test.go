@@ -59,7 +59,8 @@ func TestAReplicaSpeaksOnlyForItsLikes(t *testing.T) {
 	// The first run ends before any kubelet's scrape sees it.
 	unseenRun := slices.DeleteFunc(without(replicas(ago(115*time.Minute)), "terminated"), func(s synth.Series) bool {
 		var last int64
-		for last = range s.Samples {
+		for at := range s.Samples {
+			last = at
 		}
 		return s.Labels["id"] != "" && last < ago(time.Hour).UnixMilli()
 	})

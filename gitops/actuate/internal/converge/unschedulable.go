@@ -49,7 +49,8 @@ func (r *round) lighter(pod *corev1.Pod) move {
 	s := &r.State
 	m := move{pod: pod, from: Desired(&pod.Spec), to: Sizes{}}
 	for k, amount := range m.from.all() {
-		if k.field.IsLimit() || !s.above(k, amount) || !s.Target.has(k) && !(s.Restoring && s.Template.has(k)) {
+		ours := s.Target.has(k) || s.Restoring && s.Template.has(k)
+		if k.field.IsLimit() || !s.above(k, amount) || !ours {
 			continue
 		}
 		next := overlay(m.from[k.name], m.to[k.name]).With(k.field, s.base(k))
