@@ -33,8 +33,8 @@ type Workload struct {
 	Annotations map[string]string // of the workload itself, not of its pod template
 	Replicas    *int32            // nil if the object does not say
 	Pod         corev1.PodSpec
-	// Pods names the owners of the pods that an operator makes of it. It is nil
-	// for a kind with a pod template of its own.
+	// Pods names the owners of the pods that an operator or Flagger makes of it.
+	// It is nil for a workload that owns its pods.
 	Pods []size.WorkloadID
 	// Containers has init containers first, and ends with one named
 	// [size.PodLevel] if the pod has resources of its own.

@@ -163,8 +163,12 @@ func (r *Repo) describe(n *tree.Node, workloads []workload.Workload) App {
 	if n.Hold.Code != "" {
 		app.Hold = &Note{n.Hold.Code, n.Hold.Text}
 	}
+	primaries := workload.Primaries(n.Objects)
 	for _, w := range workloads {
 		described := Workload{ID: w.ID, Annotations: object.Metadata(w.Object, "annotations"), Replicas: workload.Replicas(w.Object), Pod: w.Pod, Pods: w.Pods}
+		if primary, ok := primaries[w.ID]; ok {
+			described.Pods = primary
+		}
 		for _, c := range w.Containers {
 			t := r.targets[Ref{n.Name, w.ID, c.Name}]
 			sources := map[size.Field]Source{}
