@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/testbed/chart"
 )
 
@@ -62,13 +62,6 @@ func cronPod(t *testing.T, objects chart.Objects) corev1.PodTemplateSpec {
 	return all[batchv1.CronJob](t, objects, "CronJob")[0].Spec.JobTemplate.Spec.Template
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
 func TestEachSwitchAddsItsObjects(t *testing.T) {
 	for values, want := range map[string]string{
 		"":                                       "ClusterRole ClusterRoleBinding ConfigMap Deployment Role RoleBinding Service ServiceAccount",
@@ -83,7 +76,7 @@ func TestEachSwitchAddsItsObjects(t *testing.T) {
 			kinds = append(kinds, obj.GetKind())
 		}
 		slices.Sort(kinds)
-		equal(t, strings.Join(kinds, " "), want)
+		expect.Equal(t, strings.Join(kinds, " "), want)
 	}
 }
 
@@ -135,9 +128,9 @@ func TestPodsAreConfinedAndGetOnlyTheirOwnSecrets(t *testing.T) {
 				secrets = append(secrets, v.Name+"="+v.ValueFrom.SecretKeyRef.Name)
 			}
 		}
-		equal(t, strings.Join(secrets, " "), want)
+		expect.Equal(t, strings.Join(secrets, " "), want)
 	}
-	equal(t, cronPod(t, objects).Spec.AutomountServiceAccountToken, new(false))
+	expect.Equal(t, cronPod(t, objects).Spec.AutomountServiceAccountToken, new(false))
 }
 
 func TestValuesStayText(t *testing.T) {
@@ -145,13 +138,13 @@ func TestValuesStayText(t *testing.T) {
 	objects := render(t, `config: "  # indented, with {{ braces }}\n---\nversion: 1\n\n\n"`, `
 actuator: {cluster: "a: $(HOME)\n- b", namespaces: ["123", "no"]}
 pullRequests: {enabled: true, repo: r, directory: "-apps", app: {id: 12345678, privateKey: {name: "1", key: "true"}}}`)
-	equal(t, all[corev1.ConfigMap](t, objects, "ConfigMap")[0].Data[".snug.yaml"], config)
+	expect.Equal(t, all[corev1.ConfigMap](t, objects, "ConfigMap")[0].Data[".snug.yaml"], config)
 	if args := actuatorPod(t, objects).Spec.Containers[0].Args; !slices.Contains(args, "--cluster=a: $$(HOME)\n- b") {
 		t.Errorf("the arguments are %q", args)
 	}
-	equal(t, objects.Of("Role")[1].GetNamespace(), "no")
+	expect.Equal(t, objects.Of("Role")[1].GetNamespace(), "no")
 	c := cronPod(t, objects).Spec.Containers[0]
-	equal(t, c.Args[len(c.Args)-2:], []string{"--", "-apps"})
+	expect.Equal(t, c.Args[len(c.Args)-2:], []string{"--", "-apps"})
 	// Helm reads numbers as floats, and would print 1.2345678e+07.
 	if !slices.Contains(c.Env, corev1.EnvVar{Name: "SNUG_APP_ID", Value: "12345678"}) {
 		t.Errorf("the variables are %v", c.Env)
@@ -165,7 +158,7 @@ func TestTheLongestReleaseNameFits(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, obj := range objects.Of("Service", "Deployment") {
-		equal(t, validation.IsDNS1035Label(obj.GetName()), nil)
+		expect.Equal(t, validation.IsDNS1035Label(obj.GetName()), nil)
 	}
 	if name := objects.Of("CronJob")[0].GetName(); len(name) > 52 {
 		t.Errorf("%s is too long for a CronJob", name)
@@ -175,7 +168,7 @@ func TestTheLongestReleaseNameFits(t *testing.T) {
 func TestServicesReachTheActuatorAlone(t *testing.T) {
 	objects := render(t, everything, `actuator: {podLabels: {app.kubernetes.io/name: other, team: sre}}`)
 	pod := actuatorPod(t, objects)
-	equal(t, pod.Labels["team"], "sre")
+	expect.Equal(t, pod.Labels["team"], "sre")
 	monitored, _, _ := unstructured.NestedStringMap(objects.Of("ServiceMonitor")[0].Object, "spec", "selector", "matchLabels")
 	for _, s := range all[corev1.Service](t, objects, "Service") {
 		selector := labels.SelectorFromSet(s.Spec.Selector)
@@ -185,7 +178,7 @@ func TestServicesReachTheActuatorAlone(t *testing.T) {
 		if !slices.ContainsFunc(pod.Spec.Containers[0].Ports, func(p corev1.ContainerPort) bool { return p.Name == s.Spec.Ports[0].TargetPort.StrVal }) {
 			t.Errorf("%s aims at a port that the pod lacks", s.Name)
 		}
-		equal(t, labels.SelectorFromSet(monitored).Matches(labels.Set(s.Labels)), s.Name == "snug-metrics")
+		expect.Equal(t, labels.SelectorFromSet(monitored).Matches(labels.Set(s.Labels)), s.Name == "snug-metrics")
 	}
 }
 
@@ -197,10 +190,10 @@ func TestTheWebhooksCertificateComesFromOutside(t *testing.T) {
 	}
 	hook := all[admissionv1.MutatingWebhookConfiguration](t, objects, "MutatingWebhookConfiguration")[0]
 	service, certificate := hook.Webhooks[0].ClientConfig.Service, objects.Of("Certificate")[0]
-	equal(t, hook.Webhooks[0].ClientConfig.CABundle, nil)
-	equal(t, *hook.Webhooks[0].FailurePolicy, admissionv1.Ignore)
-	equal(t, hook.Annotations["cert-manager.io/inject-ca-from"], "ops/"+certificate.GetName())
-	equal(t, certificate.Object["spec"], any(map[string]any{
+	expect.Equal(t, hook.Webhooks[0].ClientConfig.CABundle, nil)
+	expect.Equal(t, *hook.Webhooks[0].FailurePolicy, admissionv1.Ignore)
+	expect.Equal(t, hook.Annotations["cert-manager.io/inject-ca-from"], "ops/"+certificate.GetName())
+	expect.Equal(t, certificate.Object["spec"], any(map[string]any{
 		"dnsNames":   []any{service.Name + "." + service.Namespace + ".svc"},
 		"secretName": actuatorPod(t, objects).Spec.Volumes[1].Secret.SecretName,
 		"issuerRef":  map[string]any{"kind": "Issuer", "name": objects.Of("Issuer")[0].GetName()},
@@ -208,9 +201,9 @@ func TestTheWebhooksCertificateComesFromOutside(t *testing.T) {
 
 	objects = render(t, `webhook: {enabled: true, existingSecret: mine, caBundle: "-----BEGIN CERTIFICATE-----\n"}`)
 	hook = all[admissionv1.MutatingWebhookConfiguration](t, objects, "MutatingWebhookConfiguration")[0]
-	equal(t, string(hook.Webhooks[0].ClientConfig.CABundle), "-----BEGIN CERTIFICATE-----\n")
-	equal(t, actuatorPod(t, objects).Spec.Volumes[1].Secret.SecretName, "mine")
-	equal(t, len(objects.Of("Certificate", "Issuer", "Secret")), 0)
+	expect.Equal(t, string(hook.Webhooks[0].ClientConfig.CABundle), "-----BEGIN CERTIFICATE-----\n")
+	expect.Equal(t, actuatorPod(t, objects).Spec.Volumes[1].Secret.SecretName, "mine")
+	expect.Equal(t, len(objects.Of("Certificate", "Issuer", "Secret")), 0)
 }
 
 func TestThePrometheusRuleHoldsTheAlerts(t *testing.T) {
@@ -222,5 +215,5 @@ func TestThePrometheusRuleHoldsTheAlerts(t *testing.T) {
 	if err := yaml.Unmarshal(text, &want); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, render(t, "prometheusRule: {enabled: true}").Of("PrometheusRule")[0].Object["spec"], want)
+	expect.Equal(t, render(t, "prometheusRule: {enabled: true}").Of("PrometheusRule")[0].Object["spec"], want)
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 // The lists are spelled out, so that no write is granted by accident.
@@ -33,14 +35,14 @@ func TestTheWritesThatEachSwitchGrants(t *testing.T) {
 				}
 			}
 		}
-		equal(t, got, want)
+		expect.Equal(t, got, want)
 	}
 }
 
 func TestBothFormsGrantTheSameRules(t *testing.T) {
 	wide := all[rbacv1.ClusterRole](t, render(t, everything), "ClusterRole")[0]
 	listed := all[rbacv1.Role](t, render(t, everything, "actuator: {namespaces: [a, b], stateNamespace: state}"), "Role")
-	equal(t, []string{listed[0].Namespace, listed[1].Namespace, listed[2].Namespace}, []string{"a", "b", "state"})
-	equal(t, listed[0].Rules, wide.Rules)
-	equal(t, listed[1].Rules, wide.Rules)
+	expect.Equal(t, []string{listed[0].Namespace, listed[1].Namespace, listed[2].Namespace}, []string{"a", "b", "state"})
+	expect.Equal(t, listed[0].Rules, wide.Rules)
+	expect.Equal(t, listed[1].Rules, wide.Rules)
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -116,9 +116,4 @@ func (p *proof) followsFor(t *target) []string {
 	return places
 }
 
-func listed(items []string) string {
-	if len(items) > namedInNote {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:namedInNote], ", "), len(items)-namedInNote)
-	}
-	return strings.Join(items, ", ")
-}
+func listed(items []string) string { return words.Some(items, namedInNote) }

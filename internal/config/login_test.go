@@ -27,6 +27,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/testbed"
 	"github.com/snug-k8s/snug/size"
@@ -38,13 +39,6 @@ var (
 	loginEnd      = time.Date(2026, 1, 15, 12, 0, 0, 0, time.UTC)
 	loginWorkload = size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // isolate keeps the AWS SDK from this machine's credentials, and from any metadata service.
 func isolate(t *testing.T) {
@@ -165,11 +159,11 @@ func TestLoggingInToARealServer(t *testing.T) {
 					if c.variable != "" {
 						t.Setenv(c.variable, secret)
 					} else {
-						must(t, os.WriteFile("secret", []byte(secret+"\r\n"), 0o600))
+						expect.NoError(t, os.WriteFile("secret", []byte(secret+"\r\n"), 0o600))
 					}
 					return readWith(t.Context(), front, c.settings)
 				}
-				must(t, read(rightSecret))
+				expect.NoError(t, read(rightSecret))
 				if err := read(wrongSecret); err == nil || !strings.Contains(err.Error(), "answered 401") || strings.Contains(err.Error(), wrongSecret) {
 					t.Errorf("got %v, want a 401 without the secret", err)
 				}
@@ -182,15 +176,15 @@ func TestLoggingInToARealServer(t *testing.T) {
 func checkTLS(t *testing.T, server string) {
 	isolate(t)
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
+	expect.NoError(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
+	expect.NoError(t, err)
 	save := func(name, kind string, der []byte) []byte {
 		data := pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
-		must(t, os.WriteFile(name, data, 0o600))
+		expect.NoError(t, os.WriteFile(name, data, 0o600))
 		return data
 	}
 	clients := x509.NewCertPool()
@@ -198,7 +192,7 @@ func checkTLS(t *testing.T, server string) {
 	save("key.pem", "PRIVATE KEY", key)
 
 	target, err := url.Parse(server)
-	must(t, err)
+	expect.NoError(t, err)
 	front := func(demand tls.ClientAuthType) string {
 		s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body) // before the answer begins and the server closes it
@@ -245,7 +239,7 @@ func TestASilentProviderCanBeInterrupted(t *testing.T) {
 
 func TestBadLoginSettings(t *testing.T) {
 	isolate(t)
-	must(t, os.WriteFile("empty", nil, 0o600))
+	expect.NoError(t, os.WriteFile("empty", nil, 0o600))
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
 	defer server.Close()
 	for settings, want := range map[string]string{

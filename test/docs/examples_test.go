@@ -15,6 +15,7 @@ import (
 	strict "sigs.k8s.io/yaml"
 
 	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/testbed/chart"
 	"github.com/snug-k8s/snug/size"
 )
@@ -33,7 +34,7 @@ func TestYAMLExamplesLoad(t *testing.T) {
 			var workload struct {
 				Metadata struct{ Annotations map[string]string }
 			}
-			must(t, yaml.Unmarshal([]byte(b.text), &workload))
+			expect.NoError(t, yaml.Unmarshal([]byte(b.text), &workload))
 			_, err = config.Default().Policy(size.WorkloadID{}, workload.Metadata.Annotations, "app")
 		default:
 			_, err = config.Parse("the block", []byte(b.text))
@@ -56,7 +57,7 @@ func TestJSONExamplesOpen(t *testing.T) {
 				}
 			}
 			file := filepath.Join(t.TempDir(), "example.json")
-			must(t, os.WriteFile(file, []byte(b.text), 0o644))
+			expect.NoError(t, os.WriteFile(file, []byte(b.text), 0o644))
 			switch b.headings[len(b.headings)-1] {
 			case "the-plan":
 				if out := newSite(t).snug("write", "--plan", file); !strings.Contains(out, "240m") {

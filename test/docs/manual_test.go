@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snug-k8s/snug/internal/expect"
 )
 
 const root = "../.."
@@ -71,7 +73,7 @@ func readPage(t *testing.T, name string) (p page) {
 func pageNames(t *testing.T) []string {
 	t.Helper()
 	names, err := fs.Glob(repository, "docs/*.md")
-	must(t, err)
+	expect.NoError(t, err)
 	return append(names, "README.md")
 }
 
@@ -137,7 +139,7 @@ func matches(pattern *regexp.Regexp, text string) (found []string) {
 func sources(t *testing.T) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	must(t, fs.WalkDir(repository, ".", func(name string, d fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(repository, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -171,13 +173,6 @@ func same(t *testing.T, where string, documented, actual []string) {
 func read(t *testing.T, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(root, name))
-	must(t, err)
+	expect.NoError(t, err)
 	return string(data)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

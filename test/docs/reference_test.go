@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/snug-k8s/snug/internal/config"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -46,7 +47,7 @@ func (s schema) named() (values schema, ok bool) {
 
 func readSchema(t *testing.T, name string) (s schema) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(read(t, name)), &s))
+	expect.NoError(t, json.Unmarshal([]byte(read(t, name)), &s))
 	return s
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/internal/demo"
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/forgetest"
 	"github.com/snug-k8s/snug/internal/testbed"
 )
@@ -53,7 +54,7 @@ type site struct {
 func newSite(t *testing.T) site {
 	const example = "examples/gitops"
 	files := map[string]string{}
-	must(t, fs.WalkDir(repository, example, func(name string, d fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(repository, example, func(name string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			files[strings.TrimPrefix(name, example+"/")] = read(t, name)
 		}
@@ -77,13 +78,13 @@ func traces(t *testing.T) string {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, err := w.Write([]byte(text))
-	must(t, err)
-	must(t, w.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, w.Close())
 	return packed.String()
 }
 
 func (s site) write(name, text string) {
-	must(s.t, os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644))
+	expect.NoError(s.t, os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644))
 }
 
 // snug returns the command's stdout, and fails the test unless it exits with 0.

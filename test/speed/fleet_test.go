@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/testbed"
 	"github.com/snug-k8s/snug/size"
@@ -112,7 +113,7 @@ func (f fleet) repository(b *testing.B) string {
 	root := b.TempDir()
 	for team := range f.teams {
 		dir := filepath.Join(root, f.team(team))
-		must(b, os.Mkdir(dir, 0o755))
+		expect.NoError(b, os.Mkdir(dir, 0o755))
 		kustomization := "namespace: " + f.team(team) + "\nresources:\n"
 		for n := range f.perTeam() {
 			name := f.id(team, n).Name
@@ -120,17 +121,10 @@ func (f fleet) repository(b *testing.B) string {
 			if limited(n) {
 				text += "              cpu: \"2\"\n"
 			}
-			must(b, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o644))
+			expect.NoError(b, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o644))
 			kustomization += "  - " + name + ".yaml\n"
 		}
-		must(b, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o644))
+		expect.NoError(b, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o644))
 	}
 	return root
-}
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
 }

@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/expect"
 	"github.com/snug-k8s/snug/internal/testbed"
 )
 
@@ -87,7 +88,7 @@ func (b bench) compare(f fleet, queriesOnly string) {
 	send := f.krr(b.server.URL)
 	var krr, remote, fallback costs
 	for b.Loop() {
-		krr = append(krr, b.measure(func(*cost) { must(b.B, send()) }))
+		krr = append(krr, b.measure(func(*cost) { expect.NoError(b.B, send()) }))
 		decided, took := b.plan(f, b.server.URL)
 		decidedByQuery, tookByQuery := b.plan(f, queriesOnly)
 		if !reflect.DeepEqual(decided, decidedByQuery) {
@@ -130,7 +131,7 @@ func (b bench) plan(f fleet, server string) ([]decision, cost) {
 	var out bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + b.TempDir()}, &out, os.Stderr
 	took := b.measure(func(c *cost) {
-		must(b.B, cmd.Run())
+		expect.NoError(b.B, cmd.Run())
 		c.client = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		c.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 		if runtime.GOOS == "darwin" { // counts in bytes
@@ -138,7 +139,7 @@ func (b bench) plan(f fleet, server string) ([]decision, cost) {
 		}
 	})
 	var plan struct{ Containers []decision }
-	must(b.B, json.Unmarshal(out.Bytes(), &plan))
+	expect.NoError(b.B, json.Unmarshal(out.Bytes(), &plan))
 	unread := slices.ContainsFunc(plan.Containers, func(d decision) bool { return d.Usage.CoverageHours < 335 })
 	edited := slices.ContainsFunc(plan.Containers, func(d decision) bool { return d.Action == "change" })
 	if len(plan.Containers) != f.teams*f.perTeam() || unread || !edited {
@@ -160,13 +161,13 @@ func (b bench) measure(run func(*cost)) cost {
 // counter sums the server's own metrics that match a pattern.
 func (b bench) counter(pattern string) (sum float64) {
 	resp, err := http.Get(b.server.URL + "/metrics")
-	must(b.B, err)
+	expect.NoError(b.B, err)
 	defer func() { _ = resp.Body.Close() }()
 	text, err := io.ReadAll(resp.Body)
-	must(b.B, err)
+	expect.NoError(b.B, err)
 	for _, m := range regexp.MustCompile(`(?m)^`+pattern+` (\S+)$`).FindAllSubmatch(text, -1) {
 		v, err := strconv.ParseFloat(string(m[1]), 64)
-		must(b.B, err)
+		expect.NoError(b.B, err)
 		sum += v
 	}
 	return sum
