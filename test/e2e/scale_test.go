@@ -46,6 +46,11 @@ func BenchmarkFiveThousandPods(b *testing.B) {
 		b.Fatal(err)
 	}
 	b.Cleanup(cluster.Stop)
+	node, err := cluster.RunKubelet()
+	if err != nil {
+		b.Fatal(err)
+	}
+	node.Stop() // Its Node stays, without which 1.37 refuses every resize.
 	deployFleet(b, cluster)
 	var workloads []synth.Workload
 	for i := range fleetDeployments {
