@@ -19,7 +19,7 @@ const ballastSize = 32 << 20
 
 // softMemoryLimit makes the collector work harder before a very large repository
 // takes a small runner's gigabyte. GOMEMLIMIT overrides it.
-const softMemoryLimit = 850 << 20
+const softMemoryLimit = 940 << 20
 
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
