@@ -101,11 +101,13 @@ func (n *podNetwork) tunnel(w http.ResponseWriter, r *http.Request) {
 func (n *podNetwork) expose(name, url string) {
 	meta := metav1.ObjectMeta{Namespace: n.ns, Name: name, Labels: map[string]string{discoveryv1.LabelServiceName: name, "app": "prometheus"}}
 	n.create(&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Name: "http", Port: 80}}}})
+	n.pods++
+	ip := fmt.Sprint("192.0.2.", n.pods) // reserved for documentation
+	target := &corev1.ObjectReference{Kind: "Pod", Namespace: n.ns, Name: name}
+	n.create(olderEndpoints(target, ip, url != ""))
 	if url == "" {
 		return
 	}
-	n.pods++
-	ip := fmt.Sprint("192.0.2.", n.pods) // reserved for documentation
 	n.servers.Store(ip+":9090", strings.TrimPrefix(url, "http://"))
 	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}}
 	n.create(pod)
@@ -113,13 +115,23 @@ func (n *podNetwork) expose(name, url string) {
 	n.must(n.admin.Status().Update(n.Context(), pod))
 	n.create(&discoveryv1.EndpointSlice{
 		ObjectMeta: meta, AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(9090))}},
-		Endpoints: []discoveryv1.Endpoint{{Addresses: []string{ip}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)},
-			TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: n.ns, Name: name}}},
+		Endpoints: []discoveryv1.Endpoint{{Addresses: []string{ip}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)}, TargetRef: target}},
 	})
 	n.eventually("the API server reaches "+name, func() bool {
 		_, err := n.cluster.Client.CoreV1().Services(n.ns).ProxyGet("http", name, "80", "/-/ready", nil).DoRaw(n.Context())
 		return err == nil
 	})
+}
+
+// olderEndpoints is what the service proxy of 1.34 and before reads, in place of an EndpointSlice.
+//
+//nolint:staticcheck // deprecated, and still needed there
+func olderEndpoints(pod *corev1.ObjectReference, ip string, ready bool) client.Object {
+	e := &corev1.Endpoints{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Labels: map[string]string{discoveryv1.LabelSkipMirror: "true"}}}
+	if ready {
+		e.Subsets = []corev1.EndpointSubset{{Addresses: []corev1.EndpointAddress{{IP: ip, TargetRef: pod}}, Ports: []corev1.EndpointPort{{Name: "http", Port: 9090}}}}
+	}
+	return e
 }
 
 // says runs a command as the administrator, unless it names another kubeconfig, and looks for words in what it prints.
