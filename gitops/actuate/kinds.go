@@ -59,6 +59,10 @@ func kindNamed(name string) (kind, bool) {
 	return kind{}, false
 }
 
+func listKind(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	return gvk.GroupVersion().WithKind(gvk.Kind + "List")
+}
+
 func objectOf(gvk schema.GroupVersionKind) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(gvk)
@@ -67,7 +71,7 @@ func objectOf(gvk schema.GroupVersionKind) *unstructured.Unstructured {
 
 func listOf(gvk schema.GroupVersionKind) *unstructured.UnstructuredList {
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
+	list.SetGroupVersionKind(listKind(gvk))
 	return list
 }
 
@@ -79,7 +83,7 @@ func metadataOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 
 func metadataListOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadataList {
 	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
+	list.SetGroupVersionKind(listKind(gvk))
 	return list
 }
 

@@ -14,8 +14,7 @@ import (
 
 // Restore pauses workloads, takes their pods back to the template's values, and
 // waits for that. It needs no running actuator. Usage may be nil, and then no
-// memory limit is lowered. With restart, it also
-// makes resizes that restart a container.
+// memory limit is lowered. With restart, it also makes resizes that restart a container.
 func Restore(ctx context.Context, opts Options, which Selection, restart bool) (*Result, error) {
 	s, ids, err := openToResize(ctx, opts, which)
 	if err != nil {
@@ -27,15 +26,16 @@ func Restore(ctx context.Context, opts Options, which Selection, restart bool) (
 		// A wrong rule must not stand in the way of an undo: it only gives no consent to a restart.
 		p, _ := s.policies(t.workload)
 		var containers []Container
-		current, template := t.in.State.Current(t.Workload), converge.Desired(&t.Template)
+		current, template := converge.Desired(new(t.in.State.Current(t.Workload))), converge.Desired(&t.Template)
 		for _, name := range template.Names() {
-			containers = append(containers, Container{Container: name, Current: converge.Desired(&current)[name], Proposed: template[name], Action: recommend.Change})
+			containers = append(containers, Container{Container: name, Current: current[name], Proposed: template[name], Action: recommend.Change})
 			t.in.Decisions = append(t.in.Decisions, converge.Decision{
 				Container: name, Proposed: template[name], Restart: restart || p[name].Restart,
 				MemoryInUse: memoryInUse(usage[t.ID], historyOf(usage[t.ID], name), end),
 			})
 		}
-		if t.in.Workload.Autoscaled = false; first {
+		t.in.Workload.Autoscaled = false
+		if first {
 			t.in.State = t.in.State.Restore(t.Workload)
 		}
 		out := converge.Next(t.in)
