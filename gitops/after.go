@@ -243,13 +243,14 @@ func (r *repository) unverified(c *container) recommend.Reason {
 
 // cutByHand tells from the pods' requests of a cut that has no commit of snug's, as after snug write. It is given time, and no verdict.
 func (c *container) cutByHand(now time.Time, after time.Duration) string {
-	history := containerusage.Of(c.workload.usage, c.entry.Container)
+	usage := c.workload.usage.Whole()
+	history := containerusage.Of(usage, c.entry.Container)
 	if history == nil {
 		return ""
 	}
 	for _, res := range resources {
 		inGit := c.entry.Current.Request(res)
-		if inPods := c.workload.usage.RequestInCluster(c.entry.Container, res, inGit, c.policy); inGit > 0 && inPods > inGit {
+		if inPods := usage.RequestInCluster(c.entry.Container, res, inGit, c.policy); inGit > 0 && inPods > inGit {
 			return fmt.Sprintf("has a %s request of %s in Git and of %s in the cluster. Deploy what Git has.",
 				res, res.Format(inGit), res.Format(inPods))
 		}

@@ -114,7 +114,7 @@ func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 
 func (r *repository) input(w *workload) recommend.Input {
 	return recommend.Input{
-		ID: w.ID, Pod: w.Pod, Usage: w.usage, Constraints: w.constraints, Settings: w.settings,
+		ID: w.ID, Pod: w.Pod, Usage: w.usage.Whole(), Constraints: w.constraints, Settings: w.settings,
 		Policy: w.policyOf, Now: r.opts.At, Explain: w.explained,
 		Merged: func(container string, res size.Resource) recommend.Merged { return r.mergedInto(w, container, res) },
 	}
@@ -132,7 +132,8 @@ func (w *workload) policyOf(name string) recommend.Policy {
 // decidedEntry returns the container's entry with its decision, which is among those for its pod.
 func (c *container) decidedEntry(decisions []recommend.Decision) Container {
 	w, entry := c.workload, c.entry
-	entry.Action, entry.History = recommend.Keep, w.usage
+	entry.Action = recommend.Keep
+	entry.setHistory(w.usage)
 	i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == entry.Container })
 	if i < 0 {
 		return entry
@@ -180,7 +181,7 @@ func (c *container) actuatorWarnings(policyHash string) []recommend.Reason {
 	if c.workload.usage == nil || c.entry.Container == size.PodLevel {
 		return nil
 	}
-	optedIn, report := c.policy.ResizesLive(), c.workload.usage.Actuator
+	optedIn, report := c.policy.ResizesLive(), c.workload.usage.Brief().Actuator
 	if report == nil && optedIn {
 		return []recommend.Reason{reasonf(CodeUnscraped, "Prometheus has none of the actuator's metrics, so what runs is taken from "+
 			"the pods' requests, and a reverted decrease may be proposed again. Scrape the actuator's /metrics.")}

@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -30,6 +31,7 @@ const SchemaVersion = 1
 
 // A UsageFunc reads the usage of one cluster's workloads in the window before
 // end. Workloads without data are absent from the result. The context tells a prom.Reader which of them have a long window.
+// A large cluster is asked for in several calls.
 type UsageFunc func(
 	ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time,
 ) (map[size.WorkloadID]*recommend.Usage, error)
@@ -60,6 +62,9 @@ type Options struct {
 	VerifyAfter time.Duration
 	// Prices, if zero, are [DefaultPrices].
 	Prices Prices
+	// BriefHistory lets memory follow a batch of workloads, and not the fleet. Each [Container.History] then lacks
+	// its columns and days. A large fleet's go to a temporary file, and [Container.ReadHistory] gives them.
+	BriefHistory bool
 }
 
 // A Plan says what happens to each container of a repository.
@@ -139,7 +144,7 @@ type Container struct {
 	Saving   Saving  `json:"saving,omitzero"`
 	// WouldSave has each setting that would lift a hold on the container, or let a value go that stops short.
 	WouldSave []Potential `json:"wouldSave,omitempty"`
-	// History is the usage of the container's workload, or nil.
+	// History is the usage of the container's workload, or nil. See [Options.BriefHistory].
 	History *recommend.Usage `json:"-"`
 	// Labels are those of the workload itself.
 	Labels map[string]string `json:"-"`
@@ -150,7 +155,18 @@ type Container struct {
 
 	savedAt    string           // file:line in a saved plan
 	renderHold recommend.Reason // why the renderer cannot edit the workload, if it cannot
+	kept       *spill.Usage     // what History is from
 }
+
+// ReadHistory returns History with its columns, also under [Options.BriefHistory]. The result must not be changed.
+func (c Container) ReadHistory() *recommend.Usage {
+	if c.kept.Brief() != c.History { // as when a program has set it
+		return c.History
+	}
+	return c.kept.Whole()
+}
+
+func (c *Container) setHistory(u *spill.Usage) { c.History, c.kept = u.Brief(), u }
 
 // ID names the container's workload.
 func (c Container) ID() size.WorkloadID {
@@ -214,6 +230,9 @@ func (p *Plan) Count(action recommend.Action) int {
 // Warnings returns, once each, what keeps the plan and the actuator from working together, and what is amiss with merged changes.
 func (p *Plan) Warnings() []string {
 	warnings := p.mergedWarnings()
+	if p.repo != nil && p.repo.columns.Err() != nil {
+		warnings = append(warnings, fmt.Sprintf("This run takes more memory than it should, as %v.", p.repo.columns.Err()))
+	}
 	said := map[[2]string]bool{}
 	for _, entry := range p.Containers {
 		for _, why := range entry.Reasons {

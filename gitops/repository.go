@@ -21,6 +21,7 @@ import (
 	"github.com/snug-k8s/snug/internal/podspec"
 	"github.com/snug-k8s/snug/internal/reason"
 	"github.com/snug-k8s/snug/internal/scope"
+	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/internal/supervise"
 	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
@@ -41,6 +42,7 @@ type repository struct {
 	byRef      map[render.Ref]*container
 	// clusterAdvice says how to give clusters to the apps of all ambiguous workloads.
 	clusterAdvice func() string
+	columns       *spill.Store     // nil without BriefHistory
 	usageErrs     map[string]error // by cluster
 	merged        *followup.Report // nil unless the plan comes from usage
 	stages        map[recommend.Stage]*stage
@@ -61,7 +63,7 @@ type workload struct {
 	renderedBy  []*render.App
 	constraints recommend.Constraints // from findNeighbours
 	settings    recommend.Settings    // likewise
-	usage       *recommend.Usage      // from readUsage; nil if there is none
+	usage       *spill.Usage          // from readUsage; nil if there is none
 	unread      bool                  // likewise: its cluster failed
 	decisions   []recommend.Decision  // from decideAll
 }
@@ -108,8 +110,11 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*repository, error) {
 			opts.ResizePolicy = annotationsOnly.ResizePolicy
 		}
 	}
-	r := &repository{rendered: rendered, opts: opts, filter: filter, byRef: map[render.Ref]*container{}}
+	r := &repository{rendered: rendered, opts: opts, filter: filter, byRef: map[render.Ref]*container{}, usageErrs: map[string]error{}}
 	r.clusterAdvice = sync.OnceValue(func() string { return mapClusters(r.selected).advice(rendered.Roots()) })
+	if opts.BriefHistory {
+		r.columns = &spill.Store{}
+	}
 	apps := rendered.Apps()
 	for i := range apps {
 		r.addApp(&apps[i])
@@ -246,7 +251,7 @@ func (c *container) remember(entry Container) {
 	c.entry.Recommended = entry.Recommended
 	c.entry.Usage = entry.Usage
 	c.entry.Replicas = entry.Replicas
-	c.entry.History = entry.History
+	c.entry.setHistory(entry.kept)
 	c.entry.Running = entry.Running
 	c.entry.Floor = entry.Floor
 	c.entry.SetInCluster = entry.SetInCluster

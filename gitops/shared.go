@@ -80,7 +80,7 @@ func (w *workload) autoscalers() []recommend.Autoscaler {
 	if w.usage == nil {
 		return w.constraints.Autoscalers
 	}
-	return slices.Concat(w.constraints.Autoscalers, w.usage.Autoscalers)
+	return slices.Concat(w.constraints.Autoscalers, w.usage.Brief().Autoscalers)
 }
 
 // misfits say, for a container's fields, why they cannot take a raise that another reader needs.

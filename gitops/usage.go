@@ -10,6 +10,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/internal/podowners"
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/containerusage"
 	"github.com/snug-k8s/snug/recommend"
@@ -39,7 +40,7 @@ func (r *repository) readUsage(ctx context.Context) error {
 	return nil
 }
 
-// readUsageOf asks once for each cluster, and marks the workloads of one that fails as unread. It may be called again for others.
+// readUsageOf asks each cluster, and marks the workloads of one that fails as unread. It may be called again for others.
 // It fails only if the run is cancelled, or if the setup for a selected workload's cluster is wrong.
 func (r *repository) readUsageOf(ctx context.Context, workloads []*workload) error {
 	byCluster := map[string][]*workload{}
@@ -48,23 +49,44 @@ func (r *repository) readUsageOf(ctx context.Context, workloads []*workload) err
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(byCluster)) {
 		here := byCluster[cluster]
-		found, err := r.askCluster(ctx, cluster, here)
+		err := r.askCluster(ctx, cluster, here)
 		selected := slices.ContainsFunc(here, func(w *workload) bool { return !w.leftOut })
 		if err != nil && (ctx.Err() != nil || selected && isMistake(err)) {
 			return err
 		}
 		for _, w := range here {
-			w.usage, w.unread = podowners.Usage(w.Workload, found), err != nil
+			if w.unread = err != nil; w.unread {
+				w.usage = nil
+			}
 		}
 	}
 	return nil
 }
 
 // askCluster does not wait a second time for a cluster that has failed.
-func (r *repository) askCluster(ctx context.Context, cluster string, workloads []*workload) (map[size.WorkloadID]*recommend.Usage, error) {
-	if err := r.usageErrs[cluster]; err != nil {
-		return nil, err
+func (r *repository) askCluster(ctx context.Context, cluster string, workloads []*workload) error {
+	describe := func(w *workload) batch.Item {
+		return batch.Item{Workload: w.ID, Containers: len(w.containers) * len(w.owners())}
 	}
+	for ctx, some := range batch.Split(ctx, workloads, describe) {
+		if r.usageErrs[cluster] != nil {
+			break
+		}
+		found, err := r.askFor(ctx, cluster, some)
+		if err != nil && cluster != "" {
+			err = fmt.Errorf("cluster %s: %w", cluster, err)
+		}
+		if err != nil {
+			r.usageErrs[cluster] = err
+		}
+		for _, w := range some {
+			w.usage = r.columns.Keep(podowners.Usage(w.Workload, found))
+		}
+	}
+	return r.usageErrs[cluster]
+}
+
+func (r *repository) askFor(ctx context.Context, cluster string, workloads []*workload) (map[size.WorkloadID]*recommend.Usage, error) {
 	var ids []size.WorkloadID
 	boosts, windows := podowners.Boosts{}, containerusage.Windows{}
 	for _, w := range workloads {
@@ -75,18 +97,7 @@ func (r *repository) askCluster(ctx context.Context, cluster string, workloads [
 		}
 	}
 	slices.SortFunc(ids, size.WorkloadID.Compare)
-	found, err := r.opts.Usage(boosts.LeaveOut(windows.In(ctx)), cluster, slices.Compact(ids), r.opts.At)
-	if err == nil {
-		return found, nil
-	}
-	if cluster != "" {
-		err = fmt.Errorf("cluster %s: %w", cluster, err)
-	}
-	if r.usageErrs == nil {
-		r.usageErrs = map[string]error{}
-	}
-	r.usageErrs[cluster] = err
-	return nil, err
+	return r.opts.Usage(boosts.LeaveOut(windows.In(ctx)), cluster, slices.Compact(ids), r.opts.At)
 }
 
 func isMistake(err error) bool {

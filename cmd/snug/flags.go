@@ -180,6 +180,7 @@ func (o *commonOptions) gitopsOptions(p *process, w *workspace.Workspace) gitops
 
 func (o *commonOptions) applyFlags(p *process, opts *gitops.Options) {
 	opts.App, opts.Cluster, opts.Namespace = o.app, o.clusters, o.namespace
+	opts.BriefHistory = true
 	opts.Render.Branch = cmp.Or(o.base, opts.Render.Branch)
 	opts.Render.Offline, opts.Render.Runaway, opts.Render.Progress = o.offline, abort, p.progress.Begin
 }

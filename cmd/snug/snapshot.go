@@ -57,11 +57,11 @@ func (o *snapshotOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	opts := o.gitopsOptions(p, w)
-	taken := &snapshot.Snapshot{At: opts.At, Clusters: map[string]usage.ByWorkload{}}
-	read := opts.Usage
-	opts.Usage = func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (_ usage.ByWorkload, err error) {
-		taken.Clusters[cluster], err = read(ctx, cluster, workloads, end)
-		return taken.Clusters[cluster], err
+	taken, read := snapshot.New(opts.At), opts.Usage
+	opts.Usage = func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usage.ByWorkload, error) {
+		found, err := read(ctx, cluster, workloads, end)
+		taken.Add(cluster, found)
+		return found, err
 	}
 	plan, err := gitops.ReadUsage(ctx, w.Files(), opts)
 	if err != nil {

@@ -89,7 +89,7 @@ func seriesOf(c gitops.Container, res size.Resource) (series recommend.Series, s
 	if c.History == nil || c.History.Step <= 0 || c.History.Containers[c.Container] == nil {
 		return nil, 0, 0
 	}
-	history := c.History.Containers[c.Container]
+	history := c.ReadHistory().Containers[c.Container]
 	if res == size.Memory {
 		return history.Memory, 1, 1
 	}

@@ -67,7 +67,7 @@ func podSizesDiffer(c gitops.Container) bool {
 
 // historyOf returns an empty history for a container without usage.
 func historyOf(c gitops.Container) *recommend.History {
-	return cmp.Or(containerusage.Of(c.History, c.Container), &recommend.History{})
+	return cmp.Or(containerusage.Of(c.ReadHistory(), c.Container), &recommend.History{})
 }
 
 func value(r size.Resources, f size.Field) string { return cmp.Or(r.Text(f), "none") }

@@ -4,9 +4,7 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -14,21 +12,10 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/chart"
-	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
-
-// JSON writes the plan in the form that [gitops.ReadPlan] reads.
-func JSON(w io.Writer, plan *gitops.Plan) error {
-	data, err := json.MarshalIndent(plan, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = io.WriteString(w, terminal.JSON(string(data))+"\n")
-	return err
-}
 
 // A group is the containers of one app in one namespace.
 type group struct {

@@ -22,8 +22,8 @@ type scalingTarget struct {
 // autoscalers prefers those in Git, and falls back on those in the metrics.
 func (p *pair) autoscalers(ctr *container) []recommend.Autoscaler {
 	inGit := ctr.constraints().Autoscalers
-	if len(inGit) == 0 && p.usage != nil {
-		return p.usage.Autoscalers
+	if len(inGit) == 0 && p.kept != nil {
+		return p.kept.Brief().Autoscalers
 	}
 	return inGit
 }

@@ -15,6 +15,7 @@ import (
 type containerReview struct {
 	*pair
 	*comparison
+	usage    *recommend.Usage // the pair's, whole
 	assessed map[size.Resource]recommend.Assessment
 	findings []Finding
 	// scaling is the replay of the autoscaler, if the head bears on one. unreplayed says why there is none.
@@ -23,7 +24,7 @@ type containerReview struct {
 }
 
 func (c *comparison) judge(p *pair) Change {
-	cr := &containerReview{pair: p, comparison: c, assessed: map[size.Resource]recommend.Assessment{}}
+	cr := &containerReview{pair: p, comparison: c, usage: p.kept.Whole(), assessed: map[size.Resource]recommend.Assessment{}}
 	cr.assess()
 	p.latest().assessed = cr.assessed
 	cr.replayAutoscaler()

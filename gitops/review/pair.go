@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -11,8 +12,8 @@ import (
 // A pair is one container in the base and in the head. Either may be nil.
 type pair struct {
 	old, new *container
-	// usage has the container's history under its latest name, and is nil if its workload has none.
-	usage *recommend.Usage
+	// kept has the container's history under its latest name, and is nil if its workload has none.
+	kept *spill.Usage
 	// unjudged says why there is no usage, though the metrics were read.
 	unjudged *Finding
 	// retargets are the changed targets that are reviewed with this container.

@@ -48,7 +48,8 @@ const (
 
 // New returns the chart in so many columns, or nil if there is neither a sample nor a kill.
 func New(c gitops.Container, res size.Resource, end time.Time, columns int) *Chart {
-	history := containerusage.Of(c.History, c.Container)
+	usage := c.ReadHistory()
+	history := containerusage.Of(usage, c.Container)
 	if history == nil || c.Usage == nil {
 		return nil
 	}
@@ -63,7 +64,7 @@ func New(c gitops.Container, res size.Resource, end time.Time, columns int) *Cha
 		}
 		slices.SortFunc(chart.Kills, time.Time.Compare)
 	}
-	if chart.fold(c.History, series, unit, columns) == 0 && chart.Kills == nil {
+	if chart.fold(usage, series, unit, columns) == 0 && chart.Kills == nil {
 		return nil
 	}
 	return chart

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,35 +17,51 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
 
 const (
 	formatName = "snug-usage"
 	version    = 1
-	// A container takes about 100 KiB unpacked, so a line has room for 150 and a file for 10,000.
-	maxLine, maxTotal = 16 << 20, 1 << 30
+	// A container takes about 100 KiB unpacked, so a line has room for 150 and a file for 150,000.
+	maxLine, maxUnpacked = 16 << 20, 16 << 30
+	// maxMemory bounds what is not in a temporary file. By the cautious count of an allowance, 100,000 containers fit.
+	maxMemory    = 1 << 30
+	maxWorkloads = 100_000
 	// valueCost is about the most memory that a JSON value of a few bytes can come to take.
 	valueCost = 256
 )
 
 var (
-	errTooLarge    = errors.New("more than 1 GiB unpacked, or 16 MiB for one workload: take several snapshots, with --app or --namespace")
+	errTooLarge = errors.New("more than 100,000 workloads, 16 MiB for one, 16 GiB unpacked or 1 GiB in memory: " +
+		"take several snapshots, with --cluster, --app or --namespace")
 	errNotSnapshot = errors.New("not a snapshot: give a file that snug snapshot wrote")
 	errOutOfRange  = errors.New("a number is out of range")
 )
 
-// An allowance is the memory that a reader may still spend. The writer keeps to it
-// too, and so writes nothing that cannot be read.
-type allowance int
+// An allowance is what a reader may still spend. The writer keeps to it too, and so writes nothing that cannot be read.
+type allowance struct{ memory, unpacked int64 }
 
-func (a *allowance) spend(line []byte) error {
-	*a -= allowance(len(line) + valueCost*bytes.Count(line, []byte(",")))
-	if *a < 0 || len(line) >= maxLine {
+var fullAllowance = allowance{maxMemory, maxUnpacked}
+
+// admit is asked before a line is decoded.
+func (a *allowance) admit(line []byte) error {
+	a.memory -= int64(valueCost * bytes.Count(line, []byte(",")))
+	a.unpacked -= int64(len(line))
+	if a.memory < 0 || a.unpacked < 0 || len(line) >= maxLine {
 		return errTooLarge
 	}
 	return nil
+}
+
+// keep counts the texts of a line, which stay in memory when its columns have gone to a file.
+func (a *allowance) keep(line []byte, w workload) {
+	a.memory -= int64(len(line))
+	for _, h := range w.Containers {
+		for _, c := range h.columns() {
+			a.memory += int64(base64.StdEncoding.EncodedLen(len(c)))
+		}
+	}
 }
 
 // Save writes the snapshot to a file, by a rename: a reader sees the old file or the whole new one.
@@ -82,24 +99,33 @@ func (s *Snapshot) save(path string) error {
 }
 
 func (s *Snapshot) write(w io.Writer) error {
-	zipped, left := gzip.NewWriter(w), allowance(maxTotal)
+	if s.Workloads() > maxWorkloads {
+		return errTooLarge
+	}
+	zipped, left := gzip.NewWriter(w), fullAllowance
 	writeLine := func(line []byte, err error) error {
-		if err := cmp.Or(err, left.spend(line)); err != nil {
+		if err := cmp.Or(err, left.admit(line)); err != nil {
 			return err
 		}
 		_, err = zipped.Write(append(line, '\n'))
 		return err
 	}
-	h := header{label: label{formatName, version}, At: s.At.UTC(), Clusters: slices.Sorted(maps.Keys(s.Clusters)), Workloads: s.Workloads()}
+	h := header{label: label{formatName, version}, At: s.At.UTC(), Clusters: slices.Sorted(maps.Keys(s.clusters)), Workloads: s.Workloads()}
 	if err := writeLine(json.Marshal(h)); err != nil {
 		return err
 	}
 	for _, cluster := range h.Clusters {
-		for _, id := range slices.SortedFunc(maps.Keys(s.Clusters[cluster]), size.WorkloadID.Compare) {
-			record := fromUsage(cluster, id, s.Clusters[cluster][id])
-			if err := cmp.Or(record.check(), writeLine(json.Marshal(record))); err != nil {
+		for _, id := range slices.SortedFunc(maps.Keys(s.clusters[cluster]), size.WorkloadID.Compare) {
+			u, err := s.clusters[cluster][id].Read()
+			if err != nil {
+				return err
+			}
+			record := fromUsage(cluster, id, u)
+			line, err := json.Marshal(record)
+			if err := cmp.Or(record.check(), writeLine(line, err)); err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
+			left.keep(line, record)
 		}
 	}
 	return zipped.Close()
@@ -107,7 +133,7 @@ func (s *Snapshot) write(w io.Writer) error {
 
 // Workloads counts the workloads of all clusters.
 func (s *Snapshot) Workloads() (n int) {
-	for _, usage := range s.Clusters {
+	for _, usage := range s.clusters {
 		n += len(usage)
 	}
 	return n
@@ -120,7 +146,7 @@ func Load(path string) (*Snapshot, error) {
 		return nil, fmt.Errorf("%s: %w: save one with snug snapshot", path, errors.Unwrap(err))
 	}
 	defer func() { _ = f.Close() }() // only read
-	s, err := read(f, maxTotal)
+	s, err := read(f, fullAllowance)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -133,19 +159,24 @@ func read(r io.Reader, left allowance) (*Snapshot, error) {
 		return nil, errNotSnapshot
 	}
 	h, err := readHeader(lines.Bytes())
-	if err := cmp.Or(err, left.spend(lines.Bytes())); err != nil {
+	if err := cmp.Or(err, left.admit(lines.Bytes())); err != nil {
 		return nil, err
 	}
-	s := &Snapshot{At: h.At, Clusters: map[string]map[size.WorkloadID]*recommend.Usage{}}
+	s := New(h.At)
 	for _, cluster := range h.Clusters {
-		s.Clusters[cluster] = map[size.WorkloadID]*recommend.Usage{}
+		s.Add(cluster, nil)
 	}
 	for line := 2; lines.Scan(); line++ {
-		if err := left.spend(lines.Bytes()); err != nil {
+		if err := left.admit(lines.Bytes()); err != nil {
 			return nil, err
 		}
-		if err := s.add(lines.Bytes()); err != nil {
+		w, err := s.addLine(lines.Bytes())
+		if err != nil {
 			return nil, damaged(fmt.Errorf("line %d: %w", line, err))
+		}
+		left.keep(lines.Bytes(), w)
+		if err := s.columns.Err(); err != nil && s.columns.Held() > maxMemory {
+			return nil, err
 		}
 	}
 	switch err := lines.Err(); {
@@ -187,25 +218,27 @@ func readHeader(line []byte) (h header, _ error) {
 	if err := json.Unmarshal(line, &h); err != nil || h.Version < 1 || h.At.IsZero() {
 		return h, damaged(errors.New("line 1 is not a valid header"))
 	}
+	if h.Workloads > maxWorkloads {
+		return h, errTooLarge
+	}
 	return h, nil
 }
 
-func (s *Snapshot) add(line []byte) error {
-	var w workload
+func (s *Snapshot) addLine(line []byte) (w workload, _ error) {
 	if err := json.Unmarshal(line, &w); err != nil {
-		return err
+		return w, err
 	}
-	switch cluster := s.Clusters[w.Cluster]; {
+	switch cluster := s.clusters[w.Cluster]; {
 	case cluster == nil:
-		return fmt.Errorf("cluster %.64q is not in the header", w.Cluster)
+		return w, fmt.Errorf("cluster %.64q is not in the header", w.Cluster)
 	case cluster[w.WorkloadID] != nil:
-		return fmt.Errorf("%.200q is there twice", w.String())
+		return w, fmt.Errorf("%.200q is there twice", w.String())
 	}
 	if err := w.check(); err != nil {
-		return err
+		return w, err
 	}
-	s.Clusters[w.Cluster][w.WorkloadID] = w.usage()
-	return nil
+	s.clusters[w.Cluster][w.WorkloadID] = s.columns.Keep(w.usage())
+	return w, nil
 }
 
 func damaged(cause error) error {

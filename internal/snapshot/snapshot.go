@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/internal/threshold"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
@@ -19,8 +20,25 @@ const maxSkew = 5 * time.Minute
 // A Snapshot is the usage in the window before At.
 type Snapshot struct {
 	At time.Time
-	// Clusters has an entry for each cluster that was read. "" is that of apps with no cluster.
-	Clusters map[string]map[size.WorkloadID]*recommend.Usage
+	// clusters has an entry for each cluster that was read. "" is that of apps with no cluster.
+	clusters map[string]map[size.WorkloadID]*spill.Usage
+	columns  spill.Store
+}
+
+// New returns a snapshot of no cluster.
+func New(at time.Time) *Snapshot {
+	return &Snapshot{At: at, clusters: map[string]map[size.WorkloadID]*spill.Usage{}}
+}
+
+// Add takes in what was read of a cluster, which may be nothing, and returns the snapshot.
+func (s *Snapshot) Add(cluster string, found map[size.WorkloadID]*recommend.Usage) *Snapshot {
+	if s.clusters[cluster] == nil {
+		s.clusters[cluster] = map[size.WorkloadID]*spill.Usage{}
+	}
+	for id, u := range found {
+		s.clusters[cluster][id] = s.columns.Keep(u)
+	}
+	return s
 }
 
 // Doubt says why the snapshot cannot stand for the window before end, or is "" if it can.
@@ -38,7 +56,7 @@ func (s *Snapshot) Doubt(end time.Time) string {
 // Usage answers as a server would. Workloads without data are absent. If there
 // is any [Snapshot.Doubt], the usage is marked as partial, which lowers nothing.
 func (s *Snapshot) Usage(cluster string, workloads []size.WorkloadID, end time.Time) (map[size.WorkloadID]*recommend.Usage, error) {
-	saved, ok := s.Clusters[cluster]
+	saved, ok := s.clusters[cluster]
 	if !ok {
 		what := "apps without a cluster"
 		if cluster != "" {
@@ -52,7 +70,7 @@ func (s *Snapshot) Usage(cluster string, workloads []size.WorkloadID, end time.T
 		if saved[id] == nil {
 			continue
 		}
-		u := *saved[id]
+		u := *saved[id].Whole()
 		if doubt := s.Doubt(end); doubt != "" {
 			u.Partial = doubt
 		}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,8 +30,22 @@ var (
 	sameBits = cmp.Comparer(func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) })
 )
 
+// contents is what a snapshot gives its readers.
+type contents struct {
+	At    time.Time
+	Usage map[string]map[size.WorkloadID]*recommend.Usage
+}
+
+var byContents = cmp.Transformer("contents", func(s *Snapshot) contents {
+	c := contents{s.At, map[string]map[size.WorkloadID]*recommend.Usage{}}
+	for name, cluster := range s.clusters {
+		c.Usage[name], _ = s.Usage(name, slices.Collect(maps.Keys(cluster)), s.At) // it has the cluster
+	}
+	return c
+})
+
 func of(u *recommend.Usage) *Snapshot {
-	return &Snapshot{At: taken, Clusters: map[string]map[size.WorkloadID]*recommend.Usage{"": {}, "eu": {api: u}}}
+	return New(taken).Add("", nil).Add("eu", map[size.WorkloadID]*recommend.Usage{api: u})
 }
 
 // sample is what testdata/v1.json.gz holds.
@@ -126,11 +142,11 @@ func fill(t *testing.T, v reflect.Value, n *int) {
 func TestEveryFieldOfUsageIsCarried(t *testing.T) {
 	var u recommend.Usage
 	fill(t, reflect.ValueOf(&u).Elem(), new(int))
-	got, err := read(bytes.NewReader(packed(t, of(&u))), maxTotal)
+	got, err := read(bytes.NewReader(packed(t, of(&u))), fullAllowance)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(of(&u), got); diff != "" {
+	if diff := cmp.Diff(&u, got.clusters["eu"][api].Whole()); diff != "" {
 		t.Errorf("add these fields to record.go and docs/formats.md:\n%s", diff)
 	}
 }
@@ -141,15 +157,15 @@ func TestAFileOfVersion1IsStillRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(sample(), got, sameBits); diff != "" {
+	if diff := cmp.Diff(sample(), got, byContents, sameBits); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestAnUnpackedFileIsRead(t *testing.T) {
 	saved := "\ufeff" + strings.TrimSpace(strings.ReplaceAll(text(t, sample()), "\n", "\r\n"))
-	got, err := read(strings.NewReader(saved), maxTotal)
-	if diff := cmp.Diff(sample(), got, sameBits); err != nil || diff != "" {
+	got, err := read(strings.NewReader(saved), fullAllowance)
+	if diff := cmp.Diff(sample(), got, byContents, sameBits); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
@@ -157,12 +173,12 @@ func TestAnUnpackedFileIsRead(t *testing.T) {
 func TestNoDamageYieldsOtherUsage(t *testing.T) {
 	whole := packed(t, sample())
 	for i := range whole {
-		if _, err := read(bytes.NewReader(whole[:i]), maxTotal); err == nil {
+		if _, err := read(bytes.NewReader(whole[:i]), fullAllowance); err == nil {
 			t.Fatalf("read a file that was cut at byte %d", i)
 		}
 		flipped := bytes.Clone(whole)
 		flipped[i] ^= 0x10
-		if got, err := read(bytes.NewReader(flipped), maxTotal); err == nil && !cmp.Equal(sample(), got, sameBits) {
+		if got, err := read(bytes.NewReader(flipped), fullAllowance); err == nil && !cmp.Equal(sample(), got, byContents, sameBits) {
 			t.Fatalf("a flipped bit in byte %d changed the usage", i)
 		}
 	}
@@ -181,15 +197,33 @@ func TestBadContentIsRefused(t *testing.T) {
 		"out of range":         strings.Replace(good, `"startupCPU":1.5`, `"startupCPU":1e300`, 1),
 		"neither cpu nor":      strings.Replace(good, `"resource":"cpu"`, `"resource":"gpu"`, 1),
 		"not in the header":    strings.Replace(good, `"cluster":"eu"`, `"cluster":"us"`, 1),
+		"100,000 workloads":    strings.Replace(first, `"workloads":1`, `"workloads":100001`, 1),
 		"16 MiB":               first + "\n" + strings.Repeat(" ", maxLine),
-		"1 GiB":                first + "\n" + `{"autoscalers":[` + strings.Repeat("{},", maxTotal/valueCost) + "{}]}",
+		"1 GiB":                first + "\n" + `{"autoscalers":[` + strings.Repeat("{},", maxMemory/valueCost) + "{}]}",
 	} {
-		if _, err := read(strings.NewReader(content), maxTotal); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := read(strings.NewReader(content), fullAllowance); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := read(strings.NewReader(good), allowance(len(good))); !errors.Is(err, errTooLarge) {
-		t.Errorf("got %v past the budget", err)
+	for _, left := range []allowance{{int64(len(good)), maxUnpacked}, {maxMemory, int64(len(first))}} {
+		if _, err := read(strings.NewReader(good), left); !errors.Is(err, errTooLarge) {
+			t.Errorf("got %v past %+v", err, left)
+		}
+	}
+}
+
+func TestColumnsDoNotCountAsMemoryButTextsDo(t *testing.T) {
+	const long = 100_000
+	three := func(u *recommend.Usage) io.Reader {
+		return bytes.NewReader(packed(t, New(taken).Add("", map[size.WorkloadID]*recommend.Usage{api: u, {Name: "b"}: u, {Name: "c"}: u})))
+	}
+	columns := &recommend.Usage{Step: time.Minute, Containers: map[string]*recommend.History{"app": {CPU: recommend.NewSeries(long)}}}
+	if _, err := read(three(columns), allowance{long, maxUnpacked}); err != nil {
+		t.Error(err)
+	}
+	texts := &recommend.Usage{Step: time.Minute, Partial: strings.Repeat("x", long)}
+	if _, err := read(three(texts), allowance{long, maxUnpacked}); !errors.Is(err, errTooLarge) {
+		t.Errorf("got %v for long texts", err)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/promfind"
 	"github.com/snug-k8s/snug/internal/snapshot"
@@ -115,6 +116,7 @@ func (s *Source) Server(ctx context.Context, c *config.Config, cluster string, a
 // Reader reads from the snapshot, or else from each cluster's server. It gives each warning once.
 func (s *Source) Reader(c *config.Config) ReadFunc {
 	warned := map[string]bool{}
+	var asked, missing []size.WorkloadID // in a cluster's batches so far
 	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (ByWorkload, error) {
 		if s.Snapshot == nil {
 			server, err := s.Server(ctx, c, cluster, end)
@@ -133,7 +135,16 @@ func (s *Source) Reader(c *config.Config) ReadFunc {
 		if s.Warn == nil {
 			return found, nil
 		}
-		for _, text := range s.snapshotWarnings(found, workloads, end) {
+		before, count := batch.Position(ctx)
+		if before == 0 {
+			asked, missing = nil, nil
+		}
+		asked = append(asked, workloads...)
+		missing = append(missing, slices.DeleteFunc(slices.Clone(workloads), func(id size.WorkloadID) bool { return found[id] != nil })...)
+		if before+1 < count {
+			return found, nil
+		}
+		for _, text := range s.snapshotWarnings(len(asked), missing, end) {
 			if !warned[text] {
 				warned[text] = true
 				s.Warn(text)
@@ -143,15 +154,14 @@ func (s *Source) Reader(c *config.Config) ReadFunc {
 	}
 }
 
-func (s *Source) snapshotWarnings(found ByWorkload, workloads []size.WorkloadID, end time.Time) (warnings []string) {
+func (s *Source) snapshotWarnings(asked int, missing []size.WorkloadID, end time.Time) (warnings []string) {
 	doubt := s.Snapshot.Doubt(end)
 	if doubt != "" {
 		warnings = append(warnings, doubt+", so nothing is lowered: take a new one with snug snapshot")
 	}
-	missing := slices.IndexFunc(workloads, func(id size.WorkloadID) bool { return found[id] == nil })
-	if missing >= 0 {
+	if len(missing) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s lacks %d of %d workloads, such as %s: if they run, take a snapshot that includes them",
-			s.SnapshotFile, len(workloads)-len(found), len(workloads), workloads[missing]))
+			s.SnapshotFile, len(missing), asked, missing[0]))
 	}
 	return warnings
 }
@@ -161,7 +171,9 @@ func (s *Source) read(ctx context.Context, opts prom.Options, cluster string, id
 	if s.Progress != nil {
 		show, done := s.Progress(cluster)
 		defer done()
-		opts.Progress = show
+		before, count := batch.Position(ctx)
+		opts.Progress = func(done, total int) { show(before*total+done, count*total) }
+		opts.Progress(0, 1)
 	}
 	reader, err := prom.New(opts)
 	if err != nil {

@@ -52,7 +52,7 @@ func TestAReloadKeepsTheUsageUnlessItChangesTheServer(t *testing.T) {
 func TestAFreshSnapshotEndsTheWindow(t *testing.T) {
 	taken := time.Date(2026, 1, 15, 12, 0, 0, 0, time.UTC)
 	s := Source{SnapshotFile: filepath.Join(t.TempDir(), "usage.json.gz")}
-	if err := (&snapshot.Snapshot{At: taken}).Save(s.SnapshotFile); err != nil {
+	if err := snapshot.New(taken).Save(s.SnapshotFile); err != nil {
 		t.Fatal(err)
 	}
 	if err := s.LoadSnapshot(); err != nil {

@@ -119,7 +119,7 @@ func TestALongWindow(t *testing.T) {
 
 	saved := func(u *recommend.Usage) gitops.UsageFunc {
 		file := filepath.Join(t.TempDir(), "usage.gz")
-		expect.NoError(t, (&snapshot.Snapshot{At: end, Clusters: map[string]usages{"": {long.ID(): u}}}).Save(file))
+		expect.NoError(t, snapshot.New(end).Add("", usages{long.ID(): u}).Save(file))
 		loaded, err := snapshot.Load(file)
 		expect.NoError(t, err)
 		return func(_ context.Context, cluster string, ids []size.WorkloadID, end time.Time) (usages, error) {

@@ -41,13 +41,14 @@ func writeUsage(tb testing.TB, renderings []rendering) string {
 	const step = 5 * time.Minute
 	const steps = int(recommend.Window / step)
 	flat := func(value float64) recommend.Series { return slices.Repeat(recommend.Series{float32(value)}, steps) }
-	s := &snapshot.Snapshot{At: time.Now().Truncate(step), Clusters: map[string]map[size.WorkloadID]*recommend.Usage{}}
+	s := snapshot.New(time.Now().Truncate(step))
+	clusters := map[string]map[size.WorkloadID]*recommend.Usage{}
 	start, never := s.At.Add(-recommend.Window), flat(0)
 	for _, r := range renderings {
-		if s.Clusters[r.cluster] == nil {
-			s.Clusters[r.cluster] = map[size.WorkloadID]*recommend.Usage{}
+		if clusters[r.cluster] == nil {
+			clusters[r.cluster] = map[size.WorkloadID]*recommend.Usage{}
 		}
-		cluster := s.Clusters[r.cluster]
+		cluster := clusters[r.cluster]
 		for id, c := range r.containers {
 			workload := size.WorkloadID{Namespace: c.namespace, Kind: id.kind, Name: id.workload}
 			if cluster[workload] == nil {
@@ -70,6 +71,9 @@ func writeUsage(tb testing.TB, renderings []rendering) string {
 			}
 			cluster[workload].Containers[id.name] = history
 		}
+	}
+	for name, found := range clusters {
+		s.Add(name, found)
 	}
 	file := filepath.Join(tb.TempDir(), "usage.json.gz")
 	must(tb, s.Save(file))

@@ -12,11 +12,8 @@ import (
 	"os/exec"
 	"reflect"
 	"regexp"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
@@ -65,9 +62,7 @@ func BenchmarkPlan(tb *testing.B) {
 	}
 	b := bench{B: tb, snug: binary}
 	b.server = testbed.StartKeptPrometheus(tb, dataName, func() []testbed.Copies { return slices.Concat(small.series(), single.series(), large.series()) })
-	// On Linux a child starts with its parent's peak memory, unless that is reset.
-	debug.FreeOSMemory()
-	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
+	forgetPeak()
 	// The fallback also pays for this proxy.
 	queriesOnly := b.server.Behind(tb, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if r.URL.Path == "/api/v1/read" {
@@ -132,11 +127,7 @@ func (b bench) plan(f fleet, server string) ([]decision, cost) {
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + b.TempDir()}, &out, os.Stderr
 	took := b.measure(func(c *cost) {
 		expect.NoError(b.B, cmd.Run())
-		c.client = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		c.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-		if runtime.GOOS == "darwin" { // counts in bytes
-			c.peakMiB /= 1024
-		}
+		*c = costOf(cmd.ProcessState)
 	})
 	var plan struct{ Containers []decision }
 	expect.NoError(b.B, json.Unmarshal(out.Bytes(), &plan))

@@ -3,6 +3,7 @@
 package followup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/internal/selection"
 	"github.com/snug-k8s/snug/gitops/internal/verdict"
+	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/merged"
 	"github.com/snug-k8s/snug/internal/prdata"
 	"github.com/snug-k8s/snug/internal/usage"
@@ -132,7 +134,7 @@ func (r *Report) Judge(ctx context.Context, read usage.ReadFunc, unread recommen
 		}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(byCluster)) {
-		windows, err := readWindows(usage.WithHealth(ctx), read, byCluster[cluster], r.Options.Now)
+		err := r.judgeCluster(usage.WithHealth(ctx), read, byCluster[cluster], unread)
 		if err != nil && cluster != "" {
 			err = fmt.Errorf("cluster %s: %w", cluster, err)
 		}
@@ -140,11 +142,29 @@ func (r *Report) Judge(ctx context.Context, read usage.ReadFunc, unread recommen
 			return err
 		}
 		r.Err = errors.Join(r.Err, err)
-		for _, s := range byCluster[cluster] {
+	}
+	return ctx.Err()
+}
+
+// judgeCluster gives each subject a state, and returns the first failure. It does not wait a second time for a server that gave nothing.
+func (r *Report) judgeCluster(ctx context.Context, read usage.ReadFunc, subjects []*subject, unread recommend.Reason) (first error) {
+	describe := func(s *subject) batch.Item {
+		// Each of its windows is in memory at once.
+		return batch.Item{Workload: s.Workload, Containers: len(verdict.Windows(verdict.Change{Merged: s.MergedAt}, r.Options.Now))}
+	}
+	down := false
+	for ctx, some := range batch.Split(ctx, subjects, describe) {
+		var windows []usage.ByWorkload
+		if !down {
+			var err error
+			windows, err = readWindows(ctx, read, some, r.Options.Now)
+			first, down = cmp.Or(first, err), windows == nil
+		}
+		for _, s := range some {
 			s.judge(windows, r.Options, unread)
 		}
 	}
-	return ctx.Err()
+	return first
 }
 
 // Changes returns those of the selected containers, newest first.

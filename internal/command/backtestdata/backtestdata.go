@@ -25,7 +25,7 @@ func FromPlan(plan *gitops.Plan) []backtest.Series {
 			continue
 		}
 		seen[name] = true
-		h := c.History.Containers[c.Container]
+		h := c.ReadHistory().Containers[c.Container]
 		series = append(series, backtest.Series{Name: name, Step: c.History.Step, CPU: h.CPU, Memory: h.Memory, Policy: &c.Policy})
 	}
 	return series

@@ -29,7 +29,7 @@ func (r *Runner) Restore(ctx context.Context, ids []size.WorkloadID, restart boo
 			report = append(report, change)
 			in.Decisions = append(in.Decisions, converge.Decision{
 				Container: name, Proposed: template[name], Restart: restart || policies[name].Restart,
-				MemoryInUse: decide.MemoryInUse(usage[w.ID], name, r.End),
+				MemoryInUse: decide.MemoryInUse(usage[w.ID].Whole(), name, r.End),
 			})
 		}
 		in.Workload.Autoscaled = false

@@ -40,7 +40,7 @@ func newCycle(end time.Time, usage usageByWorkload, ids []size.WorkloadID) *cycl
 	return c
 }
 
-// renewUsage lets go of the older usage batch by batch while the next cycle's is read: usage is most of the actuator's memory.
+// renewUsage lets go of the older usage batch by batch while the next cycle's is read.
 // A cycle that began without usage stays so.
 func (c *cycle) renewUsage(usage usageByWorkload) {
 	c.mu.Lock()
@@ -52,8 +52,9 @@ func (c *cycle) renewUsage(usage usageByWorkload) {
 
 func (c *cycle) usageOf(id size.WorkloadID) *recommend.Usage {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.usage[id]
+	kept := c.usage[id]
+	c.mu.Unlock()
+	return kept.Whole()
 }
 
 func (c *cycle) isOpen(id size.WorkloadID) bool {

@@ -15,6 +15,8 @@ import (
 	"github.com/snug-k8s/snug/gitops/actuate/internal/cluster"
 	"github.com/snug-k8s/snug/gitops/actuate/internal/record"
 	"github.com/snug-k8s/snug/gitops/actuate/internal/store"
+	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -22,7 +24,7 @@ import (
 // Options are those of package actuate, which documents them and fills in the defaults.
 type Options struct {
 	Cluster *rest.Config
-	Usage   func(context.Context, []size.WorkloadID, time.Time) (usageByWorkload, error)
+	Usage   func(context.Context, []size.WorkloadID, time.Time) (map[size.WorkloadID]*recommend.Usage, error)
 	Policy  func(size.WorkloadID, map[string]string, string) (recommend.Policy, error)
 
 	ClusterName               string
@@ -67,18 +69,19 @@ func NewParts(o Options, api client.Reader, writer client.Client, metrics *recor
 // usageBatch workloads have about 5 MiB of usage, and cost Prometheus a dozen requests.
 const usageBatch = 25
 
-type usageByWorkload = map[size.WorkloadID]*recommend.Usage
+type usageByWorkload = map[size.WorkloadID]*spill.Usage
 
 // ReadUsage reads in batches, and fails as a whole. It calls onBatch, if that is set, with each batch.
 func (o *Options) ReadUsage(
 	ctx context.Context, ids []size.WorkloadID, end time.Time, onBatch func(usageByWorkload),
-) (map[size.WorkloadID]*recommend.Usage, error) {
-	all := usageByWorkload{}
+) (map[size.WorkloadID]*spill.Usage, error) {
+	all, columns := usageByWorkload{}, &spill.Store{}
 	for batch := range slices.Chunk(ids, usageBatch) {
-		usage, err := o.Usage(ctx, batch, end)
+		found, err := o.Usage(ctx, batch, end)
 		if err != nil {
 			return nil, err
 		}
+		usage := convert.Values(found, columns.Keep)
 		maps.Copy(all, usage)
 		if onBatch != nil {
 			onBatch(usage)
