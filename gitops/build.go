@@ -89,7 +89,7 @@ func (r *repository) decideAgain(ctx context.Context) ([]Container, error) {
 // decideAll returns the entries of the selected workloads, as they would be if every edit were possible.
 func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 	r.findWaits()
-	entries := []Container{}
+	entries := make([]Container, 0, len(r.selected))
 	for _, w := range r.selected {
 		if err := ctx.Err(); err != nil {
 			return nil, err

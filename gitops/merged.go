@@ -87,7 +87,7 @@ func (r *repository) checkout() followup.Checkout {
 		}),
 		Containers: convert.Slice(r.containers, func(c *container) followup.Container {
 			return followup.Container{
-				Ref: c.entry.Ref(), Cluster: c.entry.Cluster, Current: c.entry.Current, Rendered: &c.workload.Workload, Policy: &c.policy,
+				Ref: c.entry.Ref(), Cluster: c.entry.Cluster, Current: c.entry.Current, Rendered: c.workload.Workload, Policy: &c.policy,
 			}
 		}),
 	}

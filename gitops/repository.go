@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -49,7 +48,7 @@ type repository struct {
 }
 
 type workload struct {
-	render.Workload
+	*render.Workload
 	app        *render.App
 	containers []*container
 	selected   bool
@@ -68,7 +67,7 @@ type workload struct {
 	decisions   []recommend.Decision  // from decideAll
 }
 
-func (w *workload) owners() []size.WorkloadID { return podowners.Of(w.Workload) }
+func (w *workload) owners() []size.WorkloadID { return podowners.Of(*w.Workload) }
 
 // scopedAnnotations are what [Options.Policy] is given.
 func (w *workload) scopedAnnotations() map[string]string {
@@ -128,9 +127,12 @@ func (r *repository) addApp(app *render.App) {
 	if selected {
 		r.apps = append(r.apps, describeApp(app))
 	}
-	byID := func(a, b render.Workload) int { return a.ID.Compare(b.ID) }
-	for _, rendered := range slices.SortedStableFunc(slices.Values(app.Workloads), byID) {
-		w := &workload{Workload: rendered, app: app}
+	var workloads []*workload
+	for i := range app.Workloads {
+		workloads = append(workloads, &workload{Workload: &app.Workloads[i], app: app})
+	}
+	slices.SortStableFunc(workloads, func(a, b *workload) int { return a.ID.Compare(b.ID) })
+	for _, w := range workloads {
 		for _, c := range w.Containers {
 			r.addContainer(w, c)
 		}
@@ -155,7 +157,7 @@ func (r *repository) addContainer(w *workload, rendered render.Container) {
 	c := &container{workload: w, policy: recommend.DefaultPolicy()}
 	c.entry = Container{
 		App: w.app.Name, Cluster: w.app.Cluster, Namespace: w.ID.Namespace, Kind: w.ID.Kind, Name: w.ID.Name, Container: rendered.Name,
-		Current: rendered.Resources, Proposed: rendered.Resources, Sources: maps.Clone(rendered.Sources), Policy: c.policy,
+		Current: rendered.Resources, Proposed: rendered.Resources, Sources: rendered.Sources, Policy: c.policy,
 		Labels: w.Labels,
 	}
 	if w.Hold != nil {
@@ -222,8 +224,8 @@ func noCluster(glob string, clusters []string) error {
 func (r *repository) findNeighbours(workloads []*workload) {
 	index := neighbours.New(r.rendered.Apps())
 	for _, w := range workloads {
-		w.constraints = index.Constraints(w.app, &w.Workload)
-		w.settings = index.Settings(w.app, &w.Workload)
+		w.constraints = index.Constraints(w.app, w.Workload)
+		w.settings = index.Settings(w.app, w.Workload)
 	}
 }
 

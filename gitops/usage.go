@@ -80,7 +80,7 @@ func (r *repository) askCluster(ctx context.Context, cluster string, workloads [
 			r.usageErrs[cluster] = err
 		}
 		for _, w := range some {
-			w.usage = r.columns.Keep(podowners.Usage(w.Workload, found))
+			w.usage = r.columns.Keep(podowners.Usage(*w.Workload, found))
 		}
 	}
 	return r.usageErrs[cluster]
@@ -90,9 +90,9 @@ func (r *repository) askFor(ctx context.Context, cluster string, workloads []*wo
 	var ids []size.WorkloadID
 	boosts, windows := podowners.Boosts{}, containerusage.Windows{}
 	for _, w := range workloads {
-		ids = append(ids, podowners.ToRead(w.Workload)...)
+		ids = append(ids, podowners.ToRead(*w.Workload)...)
 		for _, c := range w.containers {
-			boosts.Add(w.Workload, c.entry.Container, c.policy)
+			boosts.Add(*w.Workload, c.entry.Container, c.policy)
 			windows.Add(c.policy, w.owners()...)
 		}
 	}

@@ -4,9 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +14,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	jsoniter "github.com/json-iterator/go"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/snug-k8s/snug/size"
 )
@@ -33,7 +34,7 @@ const (
 )
 
 var (
-	errTooLarge = errors.New("more than 100,000 workloads, 16 MiB for one, 16 GiB unpacked or 1 GiB in memory: " +
+	errTooLarge = errors.New("more than 100,000 workloads, 16 MiB for one, 16 GiB unpacked, or 1 GiB of values beside the columns: " +
 		"take several snapshots, with --cluster, --app or --namespace")
 	errNotSnapshot = errors.New("not a snapshot: give a file that snug snapshot wrote")
 	errOutOfRange  = errors.New("a number is out of range")
@@ -52,16 +53,6 @@ func (a *allowance) admit(line []byte) error {
 		return errTooLarge
 	}
 	return nil
-}
-
-// keep counts the texts of a line, which stay in memory when its columns have gone to a file.
-func (a *allowance) keep(line []byte, w workload) {
-	a.memory -= int64(len(line))
-	for _, h := range w.Containers {
-		for _, c := range h.columns() {
-			a.memory += int64(base64.StdEncoding.EncodedLen(len(c)))
-		}
-	}
 }
 
 // Save writes the snapshot to a file, by a rename: a reader sees the old file or the whole new one.
@@ -102,6 +93,9 @@ func (s *Snapshot) write(w io.Writer) error {
 	if s.Workloads() > maxWorkloads {
 		return errTooLarge
 	}
+	if s.err != nil {
+		return s.err
+	}
 	zipped, left := gzip.NewWriter(w), fullAllowance
 	writeLine := func(line []byte, err error) error {
 		if err := cmp.Or(err, left.admit(line)); err != nil {
@@ -116,16 +110,9 @@ func (s *Snapshot) write(w io.Writer) error {
 	}
 	for _, cluster := range h.Clusters {
 		for _, id := range slices.SortedFunc(maps.Keys(s.clusters[cluster]), size.WorkloadID.Compare) {
-			u, err := s.clusters[cluster][id].Read()
-			if err != nil {
-				return err
-			}
-			record := fromUsage(cluster, id, u)
-			line, err := json.Marshal(record)
-			if err := cmp.Or(record.check(), writeLine(line, err)); err != nil {
+			if err := writeLine(s.clusters[cluster][id].Read()); err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			left.keep(line, record)
 		}
 	}
 	return zipped.Close()
@@ -170,12 +157,10 @@ func read(r io.Reader, left allowance) (*Snapshot, error) {
 		if err := left.admit(lines.Bytes()); err != nil {
 			return nil, err
 		}
-		w, err := s.addLine(lines.Bytes())
-		if err != nil {
+		if err := s.addLine(lines.Bytes()); err != nil {
 			return nil, damaged(fmt.Errorf("line %d: %w", line, err))
 		}
-		left.keep(lines.Bytes(), w)
-		if err := s.columns.Err(); err != nil && s.columns.Held() > maxMemory {
+		if err := s.lines.Err(); err != nil && s.lines.Held() > maxMemory {
 			return nil, err
 		}
 	}
@@ -224,21 +209,25 @@ func readHeader(line []byte) (h header, _ error) {
 	return h, nil
 }
 
-func (s *Snapshot) addLine(line []byte) (w workload, _ error) {
-	if err := json.Unmarshal(line, &w); err != nil {
-		return w, err
+// decode takes a fraction of the standard library's time on the long strings that columns are.
+func decode(line []byte) (w workload, err error) {
+	err = jsoniter.Unmarshal(line, &w)
+	return w, err
+}
+
+func (s *Snapshot) addLine(line []byte) error {
+	w, err := decode(line)
+	if err != nil {
+		return errors.New("it is not the JSON of a workload") // The decoder's own words quote the line.
 	}
 	switch cluster := s.clusters[w.Cluster]; {
 	case cluster == nil:
-		return w, fmt.Errorf("cluster %.64q is not in the header", w.Cluster)
+		return fmt.Errorf("cluster %.64q is not in the header", w.Cluster)
 	case cluster[w.WorkloadID] != nil:
-		return w, fmt.Errorf("%.200q is there twice", w.String())
+		return fmt.Errorf("%.200q is there twice", w.String())
 	}
-	if err := w.check(); err != nil {
-		return w, err
-	}
-	s.clusters[w.Cluster][w.WorkloadID] = s.columns.Keep(w.usage())
-	return w, nil
+	s.clusters[w.Cluster][w.WorkloadID] = s.lines.Put(line)
+	return w.check()
 }
 
 func damaged(cause error) error {

@@ -175,14 +175,6 @@ func (h history) history() *recommend.History {
 	}
 }
 
-func (h history) columns() []column {
-	all := []column{h.CPU, h.Memory, h.RSS, h.Throttled, h.Pods}
-	if h.Health != nil {
-		all = append(all, h.Health.Pressure)
-	}
-	return all
-}
-
 func fromDay(d recommend.Day) day {
 	return day{d.Start.UTC(), int32(d.Covered / time.Second), d.CPU, d.BusiestHour, d.Memory, d.RSS, d.TotalCPU, d.TotalMemory}
 }

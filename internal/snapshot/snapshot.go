@@ -5,6 +5,8 @@
 package snapshot
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -20,23 +22,29 @@ const maxSkew = 5 * time.Minute
 // A Snapshot is the usage in the window before At.
 type Snapshot struct {
 	At time.Time
-	// clusters has an entry for each cluster that was read. "" is that of apps with no cluster.
-	clusters map[string]map[size.WorkloadID]*spill.Usage
-	columns  spill.Store
+	// clusters has an entry for each cluster that was read, with each workload's line. "" is that of apps with no cluster.
+	clusters map[string]map[size.WorkloadID]*spill.Piece
+	lines    spill.Store
+	err      error // of the first usage that Add could not take
 }
 
 // New returns a snapshot of no cluster.
 func New(at time.Time) *Snapshot {
-	return &Snapshot{At: at, clusters: map[string]map[size.WorkloadID]*spill.Usage{}}
+	return &Snapshot{At: at, clusters: map[string]map[size.WorkloadID]*spill.Piece{}}
 }
 
-// Add takes in what was read of a cluster, which may be nothing, and returns the snapshot.
+// Add takes in what was read of a cluster, which may be nothing, and returns the snapshot. [Snapshot.Save] reports a failure.
 func (s *Snapshot) Add(cluster string, found map[size.WorkloadID]*recommend.Usage) *Snapshot {
 	if s.clusters[cluster] == nil {
-		s.clusters[cluster] = map[size.WorkloadID]*spill.Usage{}
+		s.clusters[cluster] = map[size.WorkloadID]*spill.Piece{}
 	}
 	for id, u := range found {
-		s.clusters[cluster][id] = s.columns.Keep(u)
+		record := fromUsage(cluster, id, u)
+		line, err := json.Marshal(record)
+		if err := cmp.Or(record.check(), err); err != nil && s.err == nil {
+			s.err = fmt.Errorf("%s: %w", id, err)
+		}
+		s.clusters[cluster][id] = s.lines.Put(line)
 	}
 	return s
 }
@@ -70,11 +78,16 @@ func (s *Snapshot) Usage(cluster string, workloads []size.WorkloadID, end time.T
 		if saved[id] == nil {
 			continue
 		}
-		u := *saved[id].Whole()
-		if doubt := s.Doubt(end); doubt != "" {
-			u.Partial = doubt
+		line, err := saved[id].Read()
+		if err != nil {
+			return nil, err
 		}
-		found[id] = &u
+		w, err := decode(line)
+		if err != nil {
+			return nil, err
+		}
+		found[id] = w.usage()
+		found[id].Partial = cmp.Or(s.Doubt(end), w.Partial)
 	}
 	return found, nil
 }

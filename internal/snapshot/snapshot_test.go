@@ -36,13 +36,15 @@ type contents struct {
 	Usage map[string]map[size.WorkloadID]*recommend.Usage
 }
 
-var byContents = cmp.Transformer("contents", func(s *Snapshot) contents {
+var byContents = cmp.Transformer("contents", contentsOf)
+
+func contentsOf(s *Snapshot) contents {
 	c := contents{s.At, map[string]map[size.WorkloadID]*recommend.Usage{}}
 	for name, cluster := range s.clusters {
 		c.Usage[name], _ = s.Usage(name, slices.Collect(maps.Keys(cluster)), s.At) // it has the cluster
 	}
 	return c
-})
+}
 
 func of(u *recommend.Usage) *Snapshot {
 	return New(taken).Add("", nil).Add("eu", map[size.WorkloadID]*recommend.Usage{api: u})
@@ -146,7 +148,7 @@ func TestEveryFieldOfUsageIsCarried(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(&u, got.clusters["eu"][api].Whole()); diff != "" {
+	if diff := cmp.Diff(map[size.WorkloadID]*recommend.Usage{api: &u}, contentsOf(got).Usage["eu"]); diff != "" {
 		t.Errorf("add these fields to record.go and docs/formats.md:\n%s", diff)
 	}
 }
@@ -184,6 +186,15 @@ func TestNoDamageYieldsOtherUsage(t *testing.T) {
 	}
 }
 
+func TestAnUnpackedFileThatIsCutIsRefused(t *testing.T) {
+	whole := strings.TrimSpace(text(t, sample()))
+	for i := range len(whole) {
+		if _, err := read(strings.NewReader(whole[:i]), fullAllowance); err == nil {
+			t.Fatalf("read a file that ends in %q", whole[max(0, i-20):i])
+		}
+	}
+}
+
 func TestBadContentIsRefused(t *testing.T) {
 	good := text(t, sample())
 	first, second, _ := strings.Cut(good, "\n")
@@ -209,21 +220,6 @@ func TestBadContentIsRefused(t *testing.T) {
 		if _, err := read(strings.NewReader(good), left); !errors.Is(err, errTooLarge) {
 			t.Errorf("got %v past %+v", err, left)
 		}
-	}
-}
-
-func TestColumnsDoNotCountAsMemoryButTextsDo(t *testing.T) {
-	const long = 100_000
-	three := func(u *recommend.Usage) io.Reader {
-		return bytes.NewReader(packed(t, New(taken).Add("", map[size.WorkloadID]*recommend.Usage{api: u, {Name: "b"}: u, {Name: "c"}: u})))
-	}
-	columns := &recommend.Usage{Step: time.Minute, Containers: map[string]*recommend.History{"app": {CPU: recommend.NewSeries(long)}}}
-	if _, err := read(three(columns), allowance{long, maxUnpacked}); err != nil {
-		t.Error(err)
-	}
-	texts := &recommend.Usage{Step: time.Minute, Partial: strings.Repeat("x", long)}
-	if _, err := read(three(texts), allowance{long, maxUnpacked}); !errors.Is(err, errTooLarge) {
-		t.Errorf("got %v for long texts", err)
 	}
 }
 

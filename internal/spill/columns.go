@@ -1,20 +1,17 @@
 package spill
 
 import (
-	"bytes"
 	"encoding/binary"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/golang/snappy"
+	"unsafe"
 
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/recommend"
 )
 
-// A day is a [recommend.Day] of a fixed size.
+// A day is a [recommend.Day] without a pointer.
 type day struct {
 	Start                                                int64
 	Covered                                              time.Duration
@@ -58,65 +55,48 @@ func seriesOf(h *recommend.History) []*recommend.Series {
 	return all
 }
 
-// split returns usage without its columns, and those packed. Snappy takes out the runs, as of pod counts and gaps, at almost no cost.
-func split(u *recommend.Usage) (brief *recommend.Usage, packed []byte) {
+// split returns usage without its columns, and those as bytes.
+func split(u *recommend.Usage) (brief *recommend.Usage, columns []byte) {
 	brief, histories := copyOf(u)
-	var data []byte
 	for _, h := range histories {
 		for _, s := range seriesOf(h) {
-			data, *s = put(data, []float32(*s)), nil
+			columns, *s = put(columns, *s), nil
 		}
-		data, h.Pods = put(data, h.Pods), nil
-		data, h.Days = put(data, convert.Slice(h.Days, fromDay)), nil
+		columns, h.Pods = put(columns, h.Pods), nil
+		columns, h.Days = put(columns, convert.Slice(h.Days, fromDay)), nil
 	}
-	return brief, bytes.Clone(snappy.Encode(nil, data)) // Encode leaves room for the worst case.
+	return brief, columns
 }
 
 // join undoes split.
-func join(brief *recommend.Usage, packed []byte) (*recommend.Usage, error) {
-	data, err := snappy.Decode(nil, packed)
+func join(brief *recommend.Usage, columns []byte) *recommend.Usage {
 	u, histories := copyOf(brief)
-	c := &cursor{data, err}
 	for _, h := range histories {
 		for _, s := range seriesOf(h) {
-			*s = take[float32](c)
+			*s = take[float32](&columns)
 		}
-		h.Pods, h.Days = take[uint16](c), convert.Slice(take[day](c), day.day)
+		h.Pods = take[uint16](&columns)
+		h.Days = convert.Slice(take[day](&columns), day.day)
 	}
-	if c.err != nil {
-		return nil, fmt.Errorf("the temporary file of usage is damaged: %w", c.err)
-	}
-	return u, nil
+	return u
 }
 
-type fixedSize interface{ float32 | uint16 | day }
+type pointerFree interface{ float32 | uint16 | day }
 
-func put[T fixedSize](data []byte, values []T) []byte {
-	data = binary.NativeEndian.AppendUint32(data, uint32(len(values)))
-	data, _ = binary.Append(data, binary.NativeEndian, values) // It fails only for a type of no fixed size.
-	return data
+// memoryOf lets values be copied as they are, since only this process reads them again. Package binary takes a tenth of a plan's time.
+func memoryOf[T pointerFree](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }
 
-// A cursor is the data that is still to be read, and the first failure.
-type cursor struct {
-	data []byte
-	err  error
+func put[T pointerFree](data []byte, values []T) []byte {
+	return append(binary.AppendUvarint(data, uint64(len(values))), memoryOf(values)...)
 }
 
-func (c *cursor) decode(into any) {
-	if c.err == nil {
-		var n int
-		n, c.err = binary.Decode(c.data, binary.NativeEndian, into)
-		c.data = c.data[n:]
+func take[T pointerFree](data *[]byte) (values []T) {
+	count, n := binary.Uvarint(*data)
+	if count > 0 {
+		values = make([]T, count)
 	}
-}
-
-func take[T fixedSize](c *cursor) []T {
-	var count uint32
-	if c.decode(&count); count == 0 {
-		return nil
-	}
-	values := make([]T, min(int(count), len(c.data)))
-	c.decode(values)
+	*data = (*data)[n+copy(memoryOf(values), (*data)[n:]):]
 	return values
 }

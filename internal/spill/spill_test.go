@@ -76,8 +76,8 @@ func TestColumnsLeaveMemoryAndComeBack(t *testing.T) {
 	}
 
 	expect.NoError(t, s.file.Truncate(10))
-	if _, err := last.Read(); err == nil || last.Whole().Partial != err.Error() || last.Brief().Partial != "" {
-		t.Errorf("usage that cannot be read gave %v, and is partial for %q", err, last.Whole().Partial)
+	if got := last.Whole().Partial; !strings.Contains(got, "cannot be read") || last.Brief().Partial != "" {
+		t.Errorf("usage that cannot be read is partial for %q", got)
 	}
 }
 

@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	fleetNamespaces, fleetDeployments, fleetReplicas = 20, 500, 10
+	fleetNamespaces, fleetDeployments, fleetReplicas = 20, 2000, 10
 	// Usage suits these values, so that a cycle is quiet.
 	fleetValues = `{"requests": {"cpu": "200m", "memory": "256Mi"}, "limits": {"memory": "320Mi"}}`
 	fleetKills  = 10
@@ -38,9 +38,9 @@ func fleetID(i int) size.WorkloadID {
 	return size.WorkloadID{Namespace: fmt.Sprint("team", i%fleetNamespaces), Kind: "Deployment", Name: fmt.Sprint("service", i)}
 }
 
-// BenchmarkFiveThousandPods measures the actuator as docs/benchmarks.md says. It has
+// BenchmarkTwentyThousandPods measures the actuator as docs/benchmarks.md says. It has
 // a control plane of its own, since the simulated kubelet would list every pod all the time.
-func BenchmarkFiveThousandPods(b *testing.B) {
+func BenchmarkTwentyThousandPods(b *testing.B) {
 	cluster, err := testbed.RunKube()
 	if err != nil {
 		b.Fatal(err)
@@ -54,7 +54,9 @@ func BenchmarkFiveThousandPods(b *testing.B) {
 	deployFleet(b, cluster)
 	var workloads []synth.Workload
 	for i := range fleetDeployments {
-		c := synth.Container{CPU: synth.Daily(0.1, 0.18), Memory: synth.Flat(200 * synth.Mi), Throttled: synth.Flat(0)}
+		c := synth.Container{
+			CPU: synth.Daily(0.1, 0.18).Noisy(0.02), Memory: synth.Flat(200 * synth.Mi).Noisy(0.01), Throttled: synth.Flat(0),
+		}
 		app, proxy := c, c
 		app.Name, proxy.Name = "app", "proxy"
 		workloads = append(workloads, synth.Workload{ID: fleetID(i), Scrape: 4 * time.Minute, Containers: []synth.Container{app, proxy}})
@@ -85,7 +87,7 @@ func measureFleet(b *testing.B, cluster *testbed.Kube, prometheus string, round 
 		}
 	})
 	cmd := exec.Command(binary, "actuate", "--kubeconfig", kubeconfig, "--prometheus", prometheus, "--interval=20s", "--resize-timeout=1h")
-	cmd.Dir, cmd.Env = b.TempDir(), []string{"HOME=" + b.TempDir(), "GOMEMLIMIT=1GiB"} // as in the chart
+	cmd.Dir, cmd.Env = b.TempDir(), []string{"HOME=" + b.TempDir()}
 	snug := startReplica(b, cmd)
 	snug.awaitMetric(1, "snug_usage_up")
 	snug.awaitMetric(fleetDeployments*fleetReplicas, "snug_pods")
