@@ -34,8 +34,9 @@ func newPRCommand(p *process) *cobra.Command {
 each app that needs a change, as pullRequests in .snug.yaml says. The checkout is
 not touched.
 
-The token is SNUG_TOKEN, or else GITHUB_TOKEN. It must be allowed to write contents
-and pull requests. For a GitHub App, set SNUG_APP_ID and SNUG_APP_KEY_FILE instead.
+The token is SNUG_TOKEN, or else GITHUB_TOKEN, or on GitLab GITLAB_TOKEN. It must be
+allowed to write contents and pull requests, which on GitLab is the scope api.
+For a GitHub App, set SNUG_APP_ID and SNUG_APP_KEY_FILE instead.
 An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`,
 		Example: `  snug pr --dry-run
   snug pr --repo https://github.com/acme/fleet apps/prod`,
@@ -81,7 +82,7 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 	}
 	err = errors.Join(err, result.Plan.UsageErr())
 	if len(result.PullRequests) == 0 && err == nil {
-		p.statusf("No pull request is needed.%s", waiting(result.Plan))
+		p.statusf(o.forge.Kind.Say("No pull request is needed.%s"), waiting(result.Plan))
 	}
 	err = errors.Join(err, o.print(p, result))
 	for _, text := range result.Warnings {
@@ -124,7 +125,8 @@ func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Re
 		p.statusf("The remote is a directory and there is no --forge-url, so branches are pushed without pull requests.")
 		return nil, "", nil
 	case o.dryRun && !o.forge.CanSignIn():
-		p.statusf("Neither SNUG_TOKEN nor GITHUB_TOKEN is set, so existing pull requests are not taken into account.")
+		const text = "Neither SNUG_TOKEN nor %s is set, so existing pull requests are not taken into account."
+		p.statusf(o.forge.Kind.Say(text), o.forge.Kind.TokenVariable)
 		return nil, "", nil
 	}
 	return o.forge.Connect(ctx, remote)

@@ -91,7 +91,7 @@ func TestCompletion(t *testing.T) {
 		"plan --config=":                         ":0",
 		"plan --at=":                             ":4",
 		"status --output=":                       "table json :4",
-		"pr --forge=":                            "github gitea :4",
+		"pr --forge=":                            "github gitlab gitea :4",
 		"review --fail-on=":                      "risk warning :4",
 		"completion z":                           "zsh :4",
 		"scan " + exampleRepository + " --app=":  "shop-production",
@@ -119,8 +119,8 @@ func TestBashCompletesWithoutItsCompletionPackage(t *testing.T) {
 	_, script, _ := runLine(t, "completion bash")
 	for _, c := range []struct{ typed, asked, want string }{
 		{"snug pl", "pl", "plan"},
-		{"snug pr --forge=git", "pr --forge=git", "github gitea"},
-		{"snug pr --forge ", "pr --forge=", "github gitea"},
+		{"snug pr --forge=git", "pr --forge=git", "github gitlab gitea"},
+		{"snug pr --forge ", "pr --forge=", "github gitlab gitea"},
 		{"snug plan x", "plan x", ""},
 	} {
 		_, answer, _ := runLine(t, "__completeNoDesc "+c.asked)

@@ -1,4 +1,4 @@
-// Package forge signs in to a repository on GitHub or Gitea, so that packages
+// Package forge signs in to a repository on GitHub, GitLab or Gitea, so that packages
 // pr and review can keep pull requests and comments there.
 package forge
 
@@ -20,8 +20,8 @@ var (
 
 // Options name a repository on a forge.
 type Options struct {
-	URL        string // of the site or of its API; "" is github.com
-	Repository string // owner/name
+	URL        string // of the site or of its API; "" is github.com, or gitlab.com for [NewGitLab]
+	Repository string // owner/name; on GitLab, the owner may be group/subgroup
 	Token      string
 	App        *App // on GitHub, in place of Token
 	// Waiting, if set, is told before each pause for a rate limit or a retry.
@@ -35,13 +35,17 @@ type App struct {
 	Key            []byte // the private key, as PEM
 }
 
-// A Host is a repository on a forge, from [NewGitHub] or [NewGitea]. It is not
+// A Host is a repository on a forge, from [NewGitHub], [NewGitLab] or [NewGitea]. It is not
 // safe for concurrent use. It waits five minutes in all for rate limits and
 // retries, so make one for each run.
 type Host forgeapi.Client
 
 // NewGitHub is for github.com and GitHub Enterprise Server. It checks the options, and sends no request.
 func NewGitHub(o Options) (*Host, error) { return open(forgeapi.GitHubKind, o) }
+
+// NewGitLab is for gitlab.com and self-managed GitLab, where a pull request is a merge request.
+// It checks the options, and sends no request. A job token will not do.
+func NewGitLab(o Options) (*Host, error) { return open(forgeapi.GitLabKind, o) }
 
 // NewGitea is for Gitea and Forgejo. It checks the options, and sends no request.
 func NewGitea(o Options) (*Host, error) { return open(forgeapi.GiteaKind, o) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/internal/followup"
@@ -151,7 +152,7 @@ func (r *run) sayVerdict(ctx context.Context, changes []verify.Change) (*Comment
 		old = all[i]
 	}
 	body, state := comment.Update(old.Body, changes, r.verdicts.Prices.Currency, r.api.Kind().MaxBody)
-	if body == old.Body {
+	if strings.TrimSpace(body) == strings.TrimSpace(old.Body) { // GitLab trims what it keeps
 		return nil, nil
 	}
 	said := &Comment{Number: number, URL: changes[0].URL, State: state, Edited: old.ID != 0}
@@ -159,7 +160,7 @@ func (r *run) sayVerdict(ctx context.Context, changes []verify.Change) (*Comment
 	case r.DryRun:
 		return said, nil
 	case said.Edited:
-		return said, r.api.EditComment(ctx, old.ID, body)
+		return said, r.api.EditComment(ctx, number, old.ID, body)
 	}
 	return said, r.api.Comment(ctx, number, body)
 }

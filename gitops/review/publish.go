@@ -99,7 +99,7 @@ func (t Target) comment(ctx context.Context, r *Result, ours marker, earlier []p
 		if earlier[0].says(text) {
 			return "is up to date", nil
 		}
-		err := t.api().EditComment(ctx, earlier[0].id, ours.line()+text)
+		err := t.api().EditComment(ctx, t.Number, earlier[0].id, ours.line()+text)
 		// Someone may have deleted it since it was listed.
 		if !errors.Is(err, forgeapi.ErrNotFound) {
 			return "was updated", err
@@ -114,7 +114,7 @@ func (t Target) blankDuplicates(ctx context.Context, earlier []postedComment) er
 		return nil
 	}
 	return failure.Each(earlier[1:], func(extra postedComment) error {
-		return t.api().EditComment(ctx, extra.id, "snug's review is in its earlier comment.")
+		return t.api().EditComment(ctx, t.Number, extra.id, "snug's review is in its earlier comment.")
 	})
 }
 

@@ -114,7 +114,7 @@ func TestPublishOwnsOnlyItsComment(t *testing.T) {
 	c.publish(c.result("4Gi"), "updated", 2)
 	c.shows("1Gi", "2Gi", "4Gi", "earlier comment")
 
-	if err := c.target.api().EditComment(t.Context(), last.GetID(), strings.Replace(last.GetBody(), `"version":1`, `"version":2`, 1)); err != nil {
+	if err := c.target.api().EditComment(t.Context(), 1, last.GetID(), strings.Replace(last.GetBody(), `"version":1`, `"version":2`, 1)); err != nil {
 		t.Fatal(err)
 	}
 	c.publish(c.result("5Gi"), "newer version", 0)

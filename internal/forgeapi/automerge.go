@@ -73,15 +73,20 @@ func (c *Client) MergeRules(ctx context.Context, base string) (MergeRules, error
 
 // EnableAutoMerge has the forge merge a pull request whose head is commit, once its requirements are met.
 func (c *Client) EnableAutoMerge(ctx context.Context, number int, commit string, rules MergeRules) error {
-	// A forge looks at a push within seconds. These pauses add up to eight.
-	const firstPause, lastPause = 250 * time.Millisecond, 4 * time.Second
 	if !rules.required {
 		return errNothingRequired
 	}
+	err := untilCaughtUp(ctx, func() error { return c.api.enableAutoMerge(ctx, number, commit, rules) })
+	return c.conn.explain(fmt.Sprintf("enable auto-merge for pull request %d", number), err)
+}
+
+// untilCaughtUp tries again while the answer is errNotYet, which it returns in the end.
+func untilCaughtUp(ctx context.Context, try func() error) error {
+	// A forge looks at a push within seconds. These pauses add up to eight.
+	const firstPause, lastPause = 250 * time.Millisecond, 4 * time.Second
 	for pause := firstPause; ; pause *= 2 {
-		err := c.api.enableAutoMerge(ctx, number, commit, rules)
-		if !errors.Is(err, errNotYet) || pause > lastPause {
-			return c.conn.explain(fmt.Sprintf("enable auto-merge for pull request %d", number), err)
+		if err := try(); !errors.Is(err, errNotYet) || pause > lastPause {
+			return err
 		}
 		select {
 		case <-ctx.Done():

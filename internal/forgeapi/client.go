@@ -16,19 +16,20 @@ import (
 //
 // The public forge.Host is defined as this type, so it must have no exported field.
 type Client struct {
-	kind *Kind
 	conn *connection
 	api  backend
 }
 
 // A connection is what a [Client] and its backend share.
 type connection struct {
-	owner, name string
-	host        string
-	token       string
-	login       string // whose token it is, once asked
-	permission  string // the remedy for a 403
-	retrier     *retry.Transport
+	kind             *Kind
+	owner, name      string
+	host             string
+	token            string
+	login            string // whose token it is, once asked
+	permission       string // the remedy for a 403
+	issuesPermission string // the remedy where issues are refused, if it is not GitHub's
+	retrier          *retry.Transport
 }
 
 // A backend sends one forge's requests. It returns an answer with an error status as a [refusal].
@@ -47,11 +48,11 @@ type backend interface {
 	create(ctx context.Context, p PullRequest) (PullRequest, error)
 	update(ctx context.Context, p PullRequest) error
 
-	// history returns the labels and reviewers that a pull request has ever had, a team as "/name".
+	// history returns the labels and reviewers that a pull request has ever had. A team of the repository's owner may be "/name".
 	history(ctx context.Context, number int) (labels, reviewers []string, err error)
 	// addLabels makes those that do not exist.
 	addLabels(ctx context.Context, number int, names []string) error
-	requestReview(ctx context.Context, number int, users, teams []string) error
+	requestReview(ctx context.Context, number int, reviewer string) error
 
 	autoMerge(ctx context.Context, number int) (AutoMerge, error)
 	mergeRules(ctx context.Context, base string) (MergeRules, error)
@@ -61,7 +62,7 @@ type backend interface {
 
 	comments(ctx context.Context, number int) ([]Comment, error)
 	comment(ctx context.Context, number int, body string) error
-	editComment(ctx context.Context, id int64, body string) error
+	editComment(ctx context.Context, number int, id int64, body string) error
 	review(ctx context.Context, number int, commit string, comments []lineComment) error
 	ownLineComments(ctx context.Context, number int) ([]lineComment, error)
 
@@ -76,8 +77,13 @@ func (c *Client) Kind() *Kind {
 	if !c.IsSet() {
 		return Kinds()[0]
 	}
-	return c.kind
+	return c.conn.kind
 }
+
+// Repository returns its path on the forge.
+func (c *Client) Repository() string { return c.conn.repository() }
+
+func (c *connection) repository() string { return c.owner + "/" + c.name }
 
 // Token returns the token in use, which also serves Git over HTTPS.
 func (c *Client) Token(ctx context.Context) (string, error) {
@@ -142,6 +148,21 @@ func (c *Client) Create(ctx context.Context, p PullRequest) (PullRequest, error)
 // call. It never reopens a pull request, nor changes whether it is a draft.
 func (c *Client) Update(ctx context.Context, p PullRequest) error {
 	return c.conn.explain(fmt.Sprintf("update pull request %d", p.Number), c.api.update(ctx, p))
+}
+
+// A Grant is what a forge tells of a token, in sentences. Either may be "".
+type Grant struct {
+	Text  string
+	Lacks string // what snug cannot do with it
+}
+
+// Grant is zero on a forge that tells nothing.
+func (c *Client) Grant(ctx context.Context) (Grant, error) {
+	g, tells := c.api.(*gitlabAPI)
+	if !tells {
+		return Grant{}, nil
+	}
+	return withLogin(ctx, c, "read the token's scopes", func() (Grant, error) { return g.grant(ctx) })
 }
 
 // A Signer makes signed commits.

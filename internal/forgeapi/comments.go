@@ -24,7 +24,7 @@ type Suggestion struct {
 	Body string // Markdown shown above it
 }
 
-var suggestionBlock = regexp.MustCompile("(?s)^(.*?)\n*`{3,}suggestion\n(.*)\n`{3,}$")
+var suggestionBlock = regexp.MustCompile("(?s)^(.*?)\n*`{3,}suggestion(?::-0\\+0)?\n(.*)\n`{3,}$")
 
 // reviewBody is there because GitHub requires one.
 const reviewBody = "snug suggests these values, from observed usage."
@@ -48,9 +48,9 @@ func (c *Client) Comment(ctx context.Context, number int, body string) error {
 	return c.conn.explain(fmt.Sprintf("comment on pull request %d", number), c.api.comment(ctx, number, body))
 }
 
-// EditComment replaces a comment's text.
-func (c *Client) EditComment(ctx context.Context, id int64, body string) error {
-	return c.conn.explain(fmt.Sprintf("edit comment %d", id), c.api.editComment(ctx, id, body))
+// EditComment replaces the text of a comment on a pull request.
+func (c *Client) EditComment(ctx context.Context, number int, id int64, body string) error {
+	return c.conn.explain(fmt.Sprintf("edit comment %d", id), c.api.editComment(ctx, number, id, body))
 }
 
 // Suggest posts one review of commit. Every line must be in the diff. Gitea shows the new text as a block of code.
@@ -60,7 +60,7 @@ func (c *Client) Suggest(ctx context.Context, number int, commit string, suggest
 	}
 	var comments []lineComment
 	for _, s := range suggestions {
-		block := strings.TrimSuffix(markdown.Block("suggestion", s.Text+"\n"), "\n")
+		block := strings.TrimSuffix(markdown.Block(c.Kind().suggestion, s.Text+"\n"), "\n")
 		comments = append(comments, lineComment{s.Path, s.Line, s.Body + "\n\n" + block})
 	}
 	return c.conn.explain(fmt.Sprintf("suggest changes in pull request %d", number), c.api.review(ctx, number, commit, comments))

@@ -17,13 +17,23 @@ type refusal struct {
 	status  int
 	message string
 	accepts string // the permissions that GitHub says would do
+	invalid bool   // it is about the request's content, whatever the status
 }
 
+// rejected is a refusal that the forge does not put into an error status.
+func rejected(why string) refusal { return refusal{message: why, invalid: true} }
+
 func (r refusal) Error() string {
+	if r.status == 0 {
+		return r.message
+	}
 	return strings.TrimSpace(fmt.Sprintf("%d %s", r.status, failure.Quote(r.message)))
 }
 
 func (r refusal) kind() error {
+	if r.invalid {
+		return ErrRejected
+	}
 	switch r.status {
 	case http.StatusForbidden:
 		return ErrForbidden
@@ -74,14 +84,14 @@ func (c *connection) explain(doing string, err error) error {
 	} else {
 		e = endRun("%v: check --forge and --forge-url, and that the API can be reached from here", err)
 	}
-	e.text = fmt.Sprintf("%s (%s/%s at %s): %s", doing, c.owner, c.name, c.host, hide(e.text))
+	e.text = fmt.Sprintf("%s (%s at %s): %s", c.kind.Say(doing), c.repository(), c.host, hide(e.text))
 	return e
 }
 
 // explainRefusal chooses the remedy by the answer's words if they are known, and else by its status.
 func (c *connection) explainRefusal(r refusal) explained {
 	if r.status == http.StatusUnauthorized {
-		return endRun("the token was refused (%v): set SNUG_TOKEN or GITHUB_TOKEN to a valid one", r)
+		return endRun("the token was refused (%v): set SNUG_TOKEN or %s to a valid one", r, c.kind.TokenVariable)
 	}
 	e := explained{text: r.Error(), kind: r.kind(), scope: failure.Refused}
 	remedy, scope := failure.Known(r.message)

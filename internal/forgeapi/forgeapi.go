@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +73,7 @@ type File struct {
 }
 
 // Kinds returns every forge that snug knows. The first is the default.
-func Kinds() []*Kind { return []*Kind{GitHubKind, GiteaKind} }
+func Kinds() []*Kind { return []*Kind{GitHubKind, GitLabKind, GiteaKind} }
 
 // A Kind is one sort of forge, with all that differs between them.
 type Kind struct {
@@ -85,12 +87,19 @@ type Kind struct {
 	Mermaid bool
 	// GitUser goes with a token, for Git over HTTP.
 	GitUser string
+	// TokenVariable has the token if SNUG_TOKEN is not set. Many shells and jobs set it, for PublicSite or for the site in SiteVariable.
+	TokenVariable, SiteVariable, PublicSite string
 	// Locate returns the URL of the site that hosts a remote, and the repository's path there.
 	// Either is "" if the address does not tell.
 	Locate    func(gitrepo.Remote) (site, repository string)
 	Workflows Workflows
 
-	// newBackend checks the options, and fills in the connection's host and permission.
+	mergeRequests bool   // is its word for pull requests
+	nestedGroups  bool   // a repository's path may have more parts than owner/name
+	tokenRemedy   string // the token that snug needs
+	suggestion    string // the language of a block that replaces one line
+
+	// newBackend checks the options, and fills in the connection's host and permissions.
 	newBackend func(*connection, Options) (backend, error)
 }
 
@@ -107,8 +116,8 @@ type Workflows struct {
 
 // Options name a repository on a forge.
 type Options struct {
-	URL        string // of the site or of its API; "" is github.com
-	Repository string // owner/name
+	URL        string // of the site or of its API; "" is github.com or gitlab.com
+	Repository string // owner/name; on GitLab, the owner may be group/subgroup
 	Token      string
 	App        *App // on GitHub, in place of Token
 	// Waiting, if set, is told before each pause for a rate limit or a retry.
@@ -124,21 +133,38 @@ type App struct {
 
 // Open checks the options. It sends no request.
 func (k *Kind) Open(o Options) (*Client, error) {
-	owner, name, _ := strings.Cut(o.Repository, "/")
-	if owner == "" || name == "" || strings.ContainsAny(owner+name, "/?#% ") {
+	parts := strings.Split(o.Repository, "/")
+	if len(parts) < 2 || len(parts) > 2 && !k.nestedGroups || slices.Contains(parts, "") || strings.ContainsAny(o.Repository, "?#% ") {
 		return nil, fmt.Errorf("%q does not name a repository: its address must end in owner/name", o.Repository)
 	}
-	conn := &connection{owner: owner, name: name, retrier: newRetrier(o)}
+	owner, name := path.Split(o.Repository)
+	conn := &connection{kind: k, owner: strings.TrimSuffix(owner, "/"), name: name, retrier: newRetrier(o)}
 	api, err := k.newBackend(conn, o)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{kind: k, conn: conn, api: api}, nil
+	return &Client{conn: conn, api: api}, nil
 }
 
-func checkToken(token string) error {
+// Repository returns a remote's path on a site. With nested groups, only the site's URL tells its own path from theirs.
+func (k *Kind) Repository(remote gitrepo.Remote, site string) string {
+	_, repository := k.Locate(remote)
+	u, err := parseSite(site)
+	if err != nil || !k.nestedGroups || remote.IsSSH() || remote.IsLocal() {
+		return repository
+	}
+	prefix := strings.TrimSuffix(u.Path, gitlabAPIPath) + "/"
+	return strings.TrimPrefix(repository, prefix[1:])
+}
+
+// TokenRemedy tells a person to set a token, and which.
+func (k *Kind) TokenRemedy() string {
+	return "set SNUG_TOKEN or " + k.TokenVariable + " to " + k.tokenRemedy
+}
+
+func (c *connection) checkToken(token string) error {
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("no usable token: set SNUG_TOKEN or GITHUB_TOKEN to one that may write contents and pull requests")
+		return errors.New("no usable token: " + c.kind.TokenRemedy())
 	}
 	return nil
 }

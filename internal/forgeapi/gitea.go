@@ -25,15 +25,21 @@ var draftTitle = regexp.MustCompile(`(?i)^(WIP:|\[WIP\])\s*`)
 
 // GiteaKind is Gitea and Forgejo.
 var GiteaKind = &Kind{
-	Name:       "gitea",
-	Title:      "Gitea and Forgejo",
-	Also:       "Forgejo",
-	MaxBody:    65536, // as on GitHub, and more than anyone reads
-	Mermaid:    true,
-	GitUser:    "x-access-token", // any name serves
-	Locate:     locateOwnerAndName,
-	Workflows:  Workflows{Dirs: []string{".forgejo/workflows", ".gitea/workflows"}, ActionByURL: true},
-	newBackend: newGitea,
+	Name:          "gitea",
+	Title:         "Gitea and Forgejo",
+	Also:          "Forgejo",
+	MaxBody:       65536, // as on GitHub, and more than anyone reads
+	Mermaid:       true,
+	GitUser:       "x-access-token", // any name serves
+	TokenVariable: "GITHUB_TOKEN",   // its workflows have the variables of GitHub's
+	SiteVariable:  "GITHUB_SERVER_URL",
+	PublicSite:    "https://github.com",
+	Locate:        locateOwnerAndName,
+	Workflows:     Workflows{Dirs: []string{".forgejo/workflows", ".gitea/workflows"}, ActionByURL: true},
+
+	tokenRemedy: "one that may write contents and pull requests",
+	suggestion:  "suggestion",
+	newBackend:  newGitea,
 }
 
 type giteaAPI struct {
@@ -49,7 +55,7 @@ func newGitea(conn *connection, o Options) (backend, error) {
 		return nil, errors.New("a GitHub App cannot sign in to Gitea: set SNUG_TOKEN instead")
 	}
 	site, err := parseSite(o.URL)
-	if err := errors.Join(err, checkToken(o.Token)); err != nil {
+	if err := errors.Join(err, conn.checkToken(o.Token)); err != nil {
 		return nil, err
 	}
 	site.Path = strings.TrimSuffix(site.Path, "/api/v1")
@@ -331,7 +337,8 @@ func (g *giteaAPI) labels(ctx context.Context) ([]*gitea.Label, error) {
 	return append(own, shared...), err
 }
 
-func (g *giteaAPI) requestReview(ctx context.Context, number int, users, teams []string) error {
+func (g *giteaAPI) requestReview(ctx context.Context, number int, reviewer string) error {
+	users, teams := userOrTeam(reviewer)
 	request := gitea.PullReviewRequestOptions{Reviewers: users, TeamReviewers: teams}
 	response, err := g.with(ctx).CreateReviewRequests(g.owner, g.name, int64(number), request)
 	if response != nil && response.StatusCode == http.StatusNotFound {
@@ -356,7 +363,7 @@ func (g *giteaAPI) comment(ctx context.Context, number int, body string) error {
 	return err
 }
 
-func (g *giteaAPI) editComment(ctx context.Context, id int64, body string) error {
+func (g *giteaAPI) editComment(ctx context.Context, _ int, id int64, body string) error {
 	_, err := fromGitea(g.with(ctx).EditIssueComment(g.owner, g.name, id, gitea.EditIssueCommentOption{Body: body}))
 	return err
 }

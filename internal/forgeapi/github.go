@@ -18,18 +18,24 @@ const pageSize = 100 // the most that GitHub gives
 
 // GitHubKind is github.com and GitHub Enterprise Server.
 var GitHubKind = &Kind{
-	Name:    "github",
-	Title:   "GitHub",
-	MaxBody: 65536, // its limit counts characters
-	Mermaid: true,
-	GitUser: "x-access-token", // which an App's token needs
-	Locate:  locateOnGitHub,
+	Name:          "github",
+	Title:         "GitHub",
+	MaxBody:       65536, // its limit counts characters
+	Mermaid:       true,
+	GitUser:       "x-access-token", // which an App's token needs
+	TokenVariable: "GITHUB_TOKEN",
+	SiteVariable:  "GITHUB_SERVER_URL",
+	PublicSite:    "https://github.com",
+	Locate:        locateOnGitHub,
 	Workflows: Workflows{
 		MergeQueue: true,
 		Setup: `On GitHub, turn on Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests". ` +
 			"If your copy of snug is private, let this repository use it, under Access on the same page of the copy.",
 	},
-	newBackend: newGitHub,
+
+	tokenRemedy: "one that may write contents and pull requests",
+	suggestion:  "suggestion",
+	newBackend:  newGitHub,
 }
 
 func locateOnGitHub(remote gitrepo.Remote) (site, repository string) {
@@ -61,7 +67,7 @@ func newGitHub(conn *connection, o Options) (backend, error) {
 	}
 	conn.token = o.Token
 	conn.permission = "give the token write access to contents and pull requests (in a workflow, contents: write and pull-requests: write)"
-	return g, checkToken(o.Token)
+	return g, conn.checkToken(o.Token)
 }
 
 func newGitHubClient(api *url.URL, transport http.RoundTripper) *github.Client {
@@ -92,7 +98,7 @@ func githubError(err error) error {
 	if !ok || e.Response == nil {
 		return err
 	}
-	r := refusal{e.Response.StatusCode, e.Message, e.Response.Header.Get("X-Accepted-GitHub-Permissions")}
+	r := refusal{status: e.Response.StatusCode, message: e.Message, accepts: e.Response.Header.Get("X-Accepted-GitHub-Permissions")}
 	for _, detail := range e.Errors {
 		r.message += "; " + cmp.Or(detail.Message, detail.Field+" is "+detail.Code)
 	}
@@ -194,7 +200,8 @@ func (g *githubAPI) addLabels(ctx context.Context, number int, names []string) e
 	return githubError(err)
 }
 
-func (g *githubAPI) requestReview(ctx context.Context, number int, users, teams []string) error {
+func (g *githubAPI) requestReview(ctx context.Context, number int, reviewer string) error {
+	users, teams := userOrTeam(reviewer)
 	request := github.ReviewersRequest{Reviewers: users, TeamReviewers: teams}
 	_, _, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, number, request)
 	return githubError(err)
@@ -216,7 +223,7 @@ func (g *githubAPI) comment(ctx context.Context, number int, body string) error 
 	return githubError(err)
 }
 
-func (g *githubAPI) editComment(ctx context.Context, id int64, body string) error {
+func (g *githubAPI) editComment(ctx context.Context, _ int, id int64, body string) error {
 	_, _, err := g.client.Issues.EditComment(ctx, g.owner, g.name, id, &github.IssueComment{Body: &body})
 	return githubError(err)
 }

@@ -97,9 +97,9 @@ func (g *githubAPI) whoAmI(ctx context.Context) (string, error) {
 	if status(err) == http.StatusForbidden {
 		login, err = g.viewer(ctx)
 	}
-	if status(err) == http.StatusNotFound {
+	if status(err) == http.StatusNotFound || status(err) == http.StatusGone { // GitLab has retired its own /api/v3
 		return "", endRun("found no GitHub API at %s: "+
-			"for Gitea or Forgejo give --forge gitea, or else name the API with --forge-url", g.host)
+			"for GitLab give --forge gitlab, for Gitea or Forgejo give --forge gitea, or else name the API with --forge-url", g.host)
 	}
 	return login, err
 }

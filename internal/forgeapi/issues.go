@@ -1,6 +1,7 @@
 package forgeapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"code.gitea.io/sdk/gitea"
 	"github.com/google/go-github/v62/github"
+	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"github.com/snug-k8s/snug/internal/failure"
 	"github.com/snug-k8s/snug/internal/secret"
@@ -60,7 +62,7 @@ func (c *Client) UpdateIssue(ctx context.Context, i Issue) error {
 	return c.conn.explainIssues(fmt.Sprintf("update issue %d", i.Number), c.api.updateIssue(ctx, i))
 }
 
-// explainIssues is explain with the remedy for issues. Where they are turned off, GitHub answers 410 and Gitea 404.
+// explainIssues is explain with the remedy for issues. Where they are turned off, GitHub answers 410, GitLab 403 and Gitea 404.
 func (c *connection) explainIssues(doing string, err error) error {
 	r, _ := errors.AsType[refusal](err)
 	_, known := failure.Known(r.message)
@@ -68,9 +70,10 @@ func (c *connection) explainIssues(doing string, err error) error {
 		return c.explain(doing, err)
 	}
 	r.message = secret.New(c.token).Hide(r.message)
-	return explained{kind: r.kind(), scope: failure.Refused, text: fmt.Sprintf("%s (%s/%s at %s): %v: "+
-		"turn on issues in the repository's settings, and give the token write access to them (in a workflow, issues: write)",
-		doing, c.owner, c.name, c.host, r)}
+	remedy := cmp.Or(c.issuesPermission,
+		"turn on issues in the repository's settings, and give the token write access to them (in a workflow, issues: write)")
+	text := fmt.Sprintf("%s (%s at %s): %v: %s", doing, c.repository(), c.host, r, remedy)
+	return explained{kind: r.kind(), scope: failure.Refused, text: text}
 }
 
 func (g *githubAPI) hasIssues(ctx context.Context) (bool, error) {
@@ -138,5 +141,49 @@ func (g *giteaAPI) createIssue(ctx context.Context, title, body string) (Issue, 
 func (g *giteaAPI) updateIssue(ctx context.Context, i Issue) error {
 	edit := gitea.EditIssueOption{Body: &i.Body, State: new(gitea.StateType(i.State))}
 	_, err := fromGitea(g.with(ctx).EditIssue(g.owner, g.name, int64(i.Number), edit))
+	return err
+}
+
+func (g *gitlabAPI) hasIssues(ctx context.Context) (bool, error) {
+	project, err := g.project(ctx)
+	return err == nil && project.IssuesAccessLevel != gitlab.DisabledAccessControl, err
+}
+
+func (g *gitlabAPI) ownIssues(ctx context.Context, state State) (all []Issue, err error) {
+	filter := gitlab.ListProjectIssuesOptions{State: new("closed"), AuthorID: &g.userID}
+	if state == Open {
+		filter.State = new("opened")
+	}
+	found, err := gitlabPages(func(page gitlab.ListOptions) ([]*gitlab.Issue, *gitlab.Response, error) {
+		filter.ListOptions = page
+		return g.client.Issues.ListProjectIssues(g.path, &filter, gitlab.WithContext(ctx))
+	})
+	for _, raw := range found {
+		if raw.Author != nil && g.isMe(raw.Author.Username) {
+			all = append(all, gitlabIssue(raw))
+		}
+	}
+	return all, err
+}
+
+func gitlabIssue(raw *gitlab.Issue) Issue {
+	return Issue{int(raw.IID), raw.WebURL, gitlabState(raw.State), raw.Title, descriptionMarks.remove(raw.Description)}
+}
+
+func (g *gitlabAPI) createIssue(ctx context.Context, title, body string) (Issue, error) {
+	issue := &gitlab.CreateIssueOptions{Title: &title, Description: &body}
+	raw, err := fromGitLab(g.client.Issues.CreateIssue(g.path, issue, gitlab.WithContext(ctx)))
+	if err != nil {
+		return Issue{}, err
+	}
+	return gitlabIssue(raw), nil
+}
+
+func (g *gitlabAPI) updateIssue(ctx context.Context, i Issue) error {
+	edit := &gitlab.UpdateIssueOptions{Description: &i.Body, StateEvent: new("close")}
+	if i.State == Open {
+		edit.StateEvent = new("reopen") // which does nothing to an open one
+	}
+	_, err := fromGitLab(g.client.Issues.UpdateIssue(g.path, int64(i.Number), edit, gitlab.WithContext(ctx)))
 	return err
 }

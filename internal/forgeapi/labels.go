@@ -28,7 +28,7 @@ func (c *Client) Finish(ctx context.Context, p PullRequest, labels, reviewers []
 
 // missing returns the labels and reviewers that p lacks. Nobody can be asked to review their own work.
 func (c *Client) missing(p PullRequest, labels, reviewers []string) (_, _ []string) {
-	return subtract(labels, p.Labels, strings.ToLower), subtract(reviewers, append(slices.Clip(p.Reviewers), c.conn.login), reviewerKey)
+	return subtract(labels, p.Labels, strings.ToLower), subtract(reviewers, append(slices.Clip(p.Reviewers), c.conn.login), c.reviewerKey)
 }
 
 // subtract drops repeats and known names. Two names are the same if their keys are.
@@ -43,9 +43,9 @@ func subtract(names, known []string, key func(string) string) []string {
 	return rest
 }
 
-// reviewerKey leaves out a team's organization, which is always the repository's.
-func reviewerKey(name string) string {
-	if i := strings.Index(name, "/"); i >= 0 {
+// reviewerKey leaves out a team's organization, which is always the repository's. A nested group needs its whole path.
+func (c *Client) reviewerKey(name string) string {
+	if i := strings.Index(name, "/"); i >= 0 && !c.Kind().nestedGroups {
 		name = name[i:]
 	}
 	return strings.ToLower(strings.TrimPrefix(name, "@"))
@@ -75,14 +75,17 @@ func (c *Client) addLabels(ctx context.Context, number int, names []string) erro
 	})
 }
 
-func (c *Client) requestReview(ctx context.Context, number int, reviewer string) error {
-	var users, teams []string
+// userOrTeam puts a reviewer in one of two lists.
+func userOrTeam(reviewer string) (users, teams []string) {
 	if _, team, isTeam := strings.Cut(reviewer, "/"); isTeam {
-		teams = []string{team}
-	} else {
-		users = []string{strings.TrimPrefix(reviewer, "@")}
+		return nil, []string{team}
 	}
-	err := c.conn.explain(fmt.Sprintf("ask %q to review pull request %d", reviewer, number), c.api.requestReview(ctx, number, users, teams))
+	return []string{reviewer}, nil
+}
+
+func (c *Client) requestReview(ctx context.Context, number int, reviewer string) error {
+	doing := fmt.Sprintf("ask %q to review pull request %d", reviewer, number)
+	err := c.conn.explain(doing, c.api.requestReview(ctx, number, strings.TrimPrefix(reviewer, "@")))
 	if failure.ScopeOf(err) != failure.Refused {
 		return err
 	}

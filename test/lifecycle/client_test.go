@@ -69,7 +69,7 @@ func testComments(t *testing.T, host *forgeapi.Client) {
 		t.Fatalf("got %+v, %v", want, err)
 	}
 	want[2].Body = "edited"
-	expect.NoError(t, host.EditComment(t.Context(), want[2].ID, "edited"))
+	expect.NoError(t, host.EditComment(t.Context(), 1, want[2].ID, "edited"))
 	got, err := host.Comments(t.Context(), 1)
 	expect.NoError(t, err)
 	expect.Equal(t, got, want)

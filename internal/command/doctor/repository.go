@@ -66,13 +66,15 @@ func (w podOwners) owners() []size.WorkloadID {
 }
 
 // tokenFix is the remedy for a token that cannot sign in.
-const tokenFix = "Set SNUG_TOKEN to a token that may write contents and pull requests, and check --forge and --forge-url."
+func tokenFix(kind *forgeapi.Kind) string {
+	return "Check --forge and --forge-url, and " + kind.TokenRemedy() + "."
+}
 
 // checkForge signs in, if there is a token and a remote to try it on.
 func checkForge(ctx context.Context, w *workspace.Workspace, f login.Forge) []Check {
 	if !f.CanSignIn() {
 		const text = "No token is set. Only snug pr, and a review that comments, need one."
-		return []Check{skipped("token", text, "Set SNUG_TOKEN or GITHUB_TOKEN.")}
+		return []Check{skipped("token", text, "Set SNUG_TOKEN or "+f.Kind.TokenVariable+".")}
 	}
 	remote, err := gitrepo.RemoteOf(w.Root)
 	if err != nil {
@@ -84,7 +86,7 @@ func checkForge(ctx context.Context, w *workspace.Workspace, f login.Forge) []Ch
 	}
 	host, token, err := f.Connect(ctx, remote)
 	if err != nil {
-		return []Check{failure("token", err, tokenFix)}
+		return []Check{failure("token", err, tokenFix(f.Kind))}
 	}
 	checks := checkToken(ctx, host, remote, f.GitCredentials(token))
 	if isOn := w.Config.PullRequests.Dashboard; isOn != nil && *isOn && checks[0].Status == OK {
@@ -112,12 +114,20 @@ func checkDashboard(ctx context.Context, client *forgeapi.Client) Check {
 // checkToken checks what can be known of the credentials without a write.
 func checkToken(ctx context.Context, host *forge.Host, remote gitrepo.Remote, credentials gitrepo.Credentials) []Check {
 	client := (*forgeapi.Client)(host)
-	_, repository := client.Kind().Locate(remote)
+	kind, repository := client.Kind(), client.Repository()
 	if _, err := client.ListOpen(ctx, ""); err != nil {
-		return []Check{failure("token", err, tokenFix)}
+		return []Check{failure("token", err, tokenFix(kind))}
 	}
 	const text = "It signs in, and reads the pull requests of %s. Only a write can show that it may open one."
-	checks := []Check{passed("token", text, repository)}
+	checks := []Check{passed("token", kind.Say(text), repository)}
+	switch grant, err := client.Grant(ctx); {
+	case err != nil:
+		checks = append(checks, warning("scopes", err.Error()+".", tokenFix(kind)))
+	case grant.Lacks != "":
+		checks = append(checks, warning("scopes", grant.Text+" "+grant.Lacks, "For snug pr, "+kind.TokenRemedy()+"."))
+	case grant.Text != "":
+		checks = append(checks, passed("scopes", "%s", grant.Text))
+	}
 	if remote.IsLocal() {
 		return checks
 	}

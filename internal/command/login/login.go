@@ -26,7 +26,7 @@ type Forge struct {
 
 // Token returns the token in the environment, or "".
 func (f Forge) Token() string {
-	return cmp.Or(strings.TrimSpace(f.Getenv("SNUG_TOKEN")), strings.TrimSpace(f.Getenv("GITHUB_TOKEN")))
+	return cmp.Or(strings.TrimSpace(f.Getenv("SNUG_TOKEN")), strings.TrimSpace(f.Getenv(f.Kind.TokenVariable)))
 }
 
 // HasApp reports whether any of an App's variables is set.
@@ -49,7 +49,12 @@ func (f Forge) GitCredentials(token string) gitrepo.Credentials {
 
 // Site returns URL, or else the site that hosts the remote. That is "" for a directory.
 func (f Forge) Site(remote gitrepo.Remote) string {
-	site, _ := f.Kind.Locate(remote)
+	site, repository := f.Kind.Locate(remote)
+	// A job knows the path that its site is under.
+	if own := f.Getenv(f.Kind.SiteVariable); strings.HasPrefix(own, site+"/") && strings.HasPrefix(site+"/"+repository, own+"/") &&
+		f.Kind == forgeapi.GitLabKind {
+		site = own
+	}
 	return cmp.Or(f.URL, site)
 }
 
@@ -59,8 +64,11 @@ func (f Forge) Connect(ctx context.Context, remote gitrepo.Remote) (host *forge.
 	if err != nil {
 		return nil, "", err
 	}
-	_, repository := f.Kind.Locate(remote)
-	options := forgeapi.Options{URL: f.Site(remote), Repository: repository, Token: f.Token(), App: app, Waiting: f.Waiting}
+	if f.Token() != "" && f.Token() == f.Getenv("CI_JOB_TOKEN") {
+		return nil, "", badinput.Mark(forgeapi.ErrJobToken)
+	}
+	site := f.Site(remote)
+	options := forgeapi.Options{URL: site, Repository: f.Kind.Repository(remote, site), Token: f.Token(), App: app, Waiting: f.Waiting}
 	client, err := f.Kind.Open(options)
 	if err != nil {
 		return nil, "", badinput.Mark(err)
@@ -73,7 +81,7 @@ func (f Forge) Connect(ctx context.Context, remote gitrepo.Remote) (host *forge.
 }
 
 // ConnectIfSet opens the repository of the checkout at root, for a command that can do without. It is nil if there is no login or no forge.
-// Many shells and jobs have a GITHUB_TOKEN, so without a URL that goes only to GitHub or to the workflow's own server.
+// Many shells and jobs have a GITHUB_TOKEN or GITLAB_TOKEN, so without a URL that goes only to the public site or to the job's own.
 func (f Forge) ConnectIfSet(ctx context.Context, root string) (*forge.Host, error) {
 	if !f.CanSignIn() {
 		return nil, nil
@@ -84,7 +92,7 @@ func (f Forge) ConnectIfSet(ctx context.Context, root string) (*forge.Host, erro
 	}
 	site := f.Site(remote)
 	meant := f.URL != "" || f.HasApp() || f.Getenv("SNUG_TOKEN") != "" ||
-		site == "https://github.com" || site == f.Getenv("GITHUB_SERVER_URL")
+		site == f.Kind.PublicSite || site == f.Getenv(f.Kind.SiteVariable)
 	if err != nil || site == "" || !meant {
 		return nil, nil
 	}

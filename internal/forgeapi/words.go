@@ -1,0 +1,24 @@
+package forgeapi
+
+import (
+	"fmt"
+	"strings"
+)
+
+var mergeRequestWords = strings.NewReplacer("pull request", "merge request", "Pull request", "Merge request", "PULL REQUEST", "MERGE REQUEST")
+
+// Say returns a text of snug's own in the forge's words. A nil kind has GitHub's.
+func (k *Kind) Say(text string) string {
+	if k == nil || !k.mergeRequests {
+		return text
+	}
+	return mergeRequestWords.Replace(text)
+}
+
+// Ref returns the short name of a pull request. On GitLab, #12 would be an issue.
+func (k *Kind) Ref(number int) string {
+	if k == nil || !k.mergeRequests {
+		return fmt.Sprint("#", number)
+	}
+	return fmt.Sprint("!", number)
+}
