@@ -185,14 +185,9 @@ func stopCutAt(ch *change, floor values, why string) {
 	if ch.limitIsRequest() {
 		to.request, to.limit = max(to.request, to.limit), max(to.request, to.limit)
 	}
-	if to == ch.to {
-		return
+	if ch.stopAt(to, CodeHeap) {
+		ch.notes = append(ch.notes, Reason{CodeHeap, why})
 	}
-	if to.request != ch.to.request {
-		ch.step(ch.res.Request(), CodeHeap, to.request)
-	}
-	ch.to = to
-	ch.notes = append(ch.notes, Reason{CodeHeap, why})
 }
 
 // coverMovedHeap keeps the request above the new heap, as far as it was above the old one.

@@ -16,7 +16,7 @@ const settleRounds = 4
 // tiesValues reports a policy under which one value's change can call for another's.
 func (p Policy) tiesValues() bool {
 	return p.CPU.Limit == LimitEqual || p.Memory.Limit == LimitEqual || p.CPUStep > 0 ||
-		p.MinMemoryPerCore > 0 || p.MaxMemoryPerCore > 0 || p.HPA == HPATune || p.Heap == HeapManage
+		p.MinMemoryPerCore > 0 || p.MaxMemoryPerCore > 0 || p.HPA.MovesTargets() || p.Heap == HeapManage
 }
 
 func (p *pod) hasChanges() bool {

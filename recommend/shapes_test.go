@@ -166,7 +166,7 @@ func randomShapes(r *rand.Rand) *scene {
 
 func TestAnyShapedPodIsValidAndFinal(t *testing.T) {
 	late := []uint64{
-		414, 1271, 4219, 4800, 5490, 7017, 9312, 9914, 10226, 10362, 11202, 11498, 11671, 11937, // a rounded target makes room
+		414, 1271, 4219, 4800, 5490, 7017, 9312, 9914, 10226, 10362, 11202, 11498, 11671, 11937, 28497, // a rounded target makes room
 		6052, 8549, 8984, 9982, 10910, // memoryPerCore gives up a cut that fits in the end
 	}
 	var equalled, stepped, balanced int
