@@ -226,7 +226,7 @@ func (r *repository) unverified(c *container) recommend.Reason {
 	case found && cut.State == verdict.Verified:
 		return recommend.Reason{}
 	case found && cut.State == verdict.Watching:
-		return reasonf(recommend.CodeUnverified, "has a cut, from %s, that is being watched until %s.", cut.Name(), stamp(cut.DeployedAt.Add(after)))
+		return reasonf(recommend.CodeUnverified, "has a cut, from %s, that is being watched until %s.", cut.Name(), words.Minute(cut.DeployedAt.Add(after)))
 	case found && cut.State == verdict.Unknown:
 		return reasonf(recommend.CodeNotJudged, "has a cut, from %s, that cannot be judged. %s", cut.Name(), cut.Reasons[0].Text)
 	case found:
@@ -256,11 +256,9 @@ func (c *container) cutByHand(now time.Time, after time.Duration) string {
 		}
 		for i := len(history.Requests) - 1; i > 0 && now.Sub(history.Requests[i].Time) < after; i-- {
 			if change := history.Requests[i]; change.Requests.Request(res) == inGit && inGit < history.Requests[i-1].Requests.Request(res) {
-				return fmt.Sprintf("has a lower %s request that is being watched until %s.", res, stamp(change.Time.Add(after)))
+				return fmt.Sprintf("has a lower %s request that is being watched until %s.", res, words.Minute(change.Time.Add(after)))
 			}
 		}
 	}
 	return ""
 }
-
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

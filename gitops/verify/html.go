@@ -7,6 +7,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/internal/htmlpage"
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/words"
 )
 
 //go:embed page.html
@@ -34,7 +35,7 @@ type row struct {
 // WriteHTML writes the result as one page that loads nothing and has no script. Names and messages stay text.
 func (r *Result) WriteHTML(w io.Writer) error {
 	p := page{
-		Head: htmlpage.NewHead(""), Summary: r.summary(), Notices: r.Notices, Until: r.At.Format(timeLayout),
+		Head: htmlpage.NewHead(""), Summary: r.summary(), Notices: r.Notices, Until: words.Minute(r.At),
 		Currency: r.Prices.Currency, Legend: legend, Totals: r.totals(),
 		Rows: convert.Slice(r.Changes, func(c Change) row {
 			return row{c, c.name(), c.place(), c.dates(), htmlpage.Typeset(c.saved()), c.moves(), c.evidence()}

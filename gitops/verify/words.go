@@ -17,8 +17,7 @@ import (
 // This file words a result once, for the table, Markdown and the page.
 
 const (
-	timeLayout = "2006-01-02 15:04 UTC"
-	legend     = "The saving is what the requests of the pods that really ran reserve, before less after. " +
+	legend = "The saving is what the requests of the pods that really ran reserve, before less after. " +
 		"The bill falls only when nodes go away."
 )
 
@@ -68,7 +67,7 @@ func (c Change) saved() string {
 func amount(v float64) string { return fmt.Sprintf("%.2f", v) }
 
 func (c Change) dates() string {
-	line := "Merged " + c.MergedAt.Format(timeLayout)
+	line := "Merged " + words.Minute(c.MergedAt)
 	if c.Commit != "" {
 		line += fmt.Sprintf(" as %.7s", c.Commit)
 	}
@@ -76,7 +75,7 @@ func (c Change) dates() string {
 		line += fmt.Sprintf(" (#%d)", c.PullRequest)
 	}
 	if !c.DeployedAt.IsZero() {
-		line += ", deployed " + c.DeployedAt.Format(timeLayout)
+		line += ", deployed " + words.Minute(c.DeployedAt)
 	}
 	return line + "."
 }

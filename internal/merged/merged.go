@@ -12,6 +12,7 @@ import (
 	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/internal/prdata"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -138,7 +139,7 @@ func (l *List) Incomplete(since time.Time) string {
 // Shallow says what a shallow checkout could not show, and the remedy.
 func (l *List) Shallow() string {
 	return fmt.Sprintf("the history is shallow, so commits before %s may be missing: "+
-		"run git fetch --unshallow, or in a workflow set fetch-depth: 0", l.ShallowAt.UTC().Format("2006-01-02 15:04 UTC"))
+		"run git fetch --unshallow, or in a workflow set fetch-depth: 0", words.Minute(l.ShallowAt))
 }
 
 // Read joins the trailers with the pull requests' data, so that a squash that rewrites the message loses nothing.

@@ -1,10 +1,11 @@
-// Package words puts numbers and lists into sentences, and finds what a typo meant.
+// Package words puts numbers, times and lists into sentences, and finds what a typo meant.
 package words
 
 import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -54,3 +55,6 @@ func Nearest(word string, known []string) string {
 	}
 	return best
 }
+
+// Minute returns "2026-01-31 12:00 UTC".
+func Minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/internal/harm"
 	"github.com/snug-k8s/snug/internal/threshold"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -74,7 +75,7 @@ func (c *comparison) weigh(f *findings, e events) {
 	}
 	seen, at := c.before.seenBy(e.shows), c.deployment.at
 	before, after := harm.Incidents(e.before), harm.Incidents(e.after)
-	since := fmt.Sprintf("The container %s %s since %s", e.what, count(e, e.after), stamp(after[0]))
+	since := fmt.Sprintf("The container %s %s since %s", e.what, count(e, e.after), words.Minute(after[0]))
 	if seen < day {
 		if e.telling || harm.MoreOften(after, at, len(before), func(t time.Time) time.Duration { return recommend.Window + t.Sub(at) }) {
 			f.doubt("%s, and the metrics have less than a day before the change to compare with.", since)
@@ -283,7 +284,7 @@ func (c *comparison) imageChange() []recommend.Reason {
 		case t.Sub(at).Abs() <= harm.Incident:
 			return []recommend.Reason{reasonf(CodeImageChanged, "The image changed at the same time, and may be the cause.")}
 		case c.watched.has(t):
-			return []recommend.Reason{reasonf(CodeImageChanged, "The image changed too, at %s, and may be the cause.", stamp(t))}
+			return []recommend.Reason{reasonf(CodeImageChanged, "The image changed too, at %s, and may be the cause.", words.Minute(t))}
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/snug-k8s/snug/gitops/internal/capacity"
 	"github.com/snug-k8s/snug/internal/harm"
 	"github.com/snug-k8s/snug/internal/podspec"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -75,7 +76,7 @@ func (c *comparison) addedReplicas(f *findings) {
 		expected := expectedPods(days, load(p, math.Inf(1)))
 		if pods := p.meanPods(); !tooMuch(day-p.seen(), day) && harm.CostsMore(expected, pods, oldCost, cost) {
 			f.add(harm.Replicas, "The autoscaler ran %.1f pods on the day from %s, where such a load took %.1f before. "+
-				"They reserve %.0f%% more than without the change.", pods, stamp(from), expected, 100*(pods*cost/(expected*oldCost)-1))
+				"They reserve %.0f%% more than without the change.", pods, words.Minute(from), expected, 100*(pods*cost/(expected*oldCost)-1))
 			return
 		}
 	}

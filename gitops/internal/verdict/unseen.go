@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 )
 
@@ -58,7 +59,7 @@ func (c *comparison) unseen() (reasons []recommend.Reason) {
 	switch waited := (period{r, []recommend.Interval{{From: c.Merged, To: d.at}}}); {
 	case !lastSeen.ran() && waited.mostlyUnseen():
 		add("Pods already had these values when the metrics begin, at %s, so earlier harm would not show. Check Prometheus' retention.",
-			stamp(d.at))
+			words.Minute(d.at))
 	case c.watched.mostlyUnseen(), !c.watched.ran() && c.watched.length() > tolerated:
 		add("Usage covers %s of the %s in which pods had these values. Check that it runs and is scraped.",
 			formatLength(c.watched.seen()), formatLength(c.watched.length()))

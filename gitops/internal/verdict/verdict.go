@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/snug-k8s/snug/internal/harm"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -144,7 +145,7 @@ func Judge(c Change, windows []*recommend.Usage, o Options) Verdict {
 	}
 	if !d.lost.IsZero() {
 		v.Reasons = append(v.Reasons, reasonf(CodeOtherValues, "Pods had these values until %s, and the newest has %s.",
-			stamp(d.lost), r.sizes[len(r.sizes)-1].Requests))
+			words.Minute(d.lost), r.sizes[len(r.sizes)-1].Requests))
 	}
 	v.Reasons = append(v.Reasons, found.notes...)
 	return v
@@ -187,8 +188,6 @@ func only(s State, code, format string, args ...any) Verdict {
 func reasonf(code, format string, args ...any) recommend.Reason {
 	return recommend.Reason{Code: code, Text: fmt.Sprintf(format, args...)}
 }
-
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 func formatLength(d time.Duration) string {
 	if d < 2*day {

@@ -10,6 +10,7 @@ import (
 	"github.com/snug-k8s/snug/internal/chart"
 	"github.com/snug-k8s/snug/internal/secret"
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -25,7 +26,7 @@ func (e *Explanation) Text(paint terminal.Painter) string {
 	b := &explainer{paint: paint}
 	b.WriteString(paint.Heading(e.Workload.String()))
 	b.WriteString(terminal.Wrap("", fmt.Sprintf("Usage in the %.0f days up to %s. A bar is the highest of any pod in four hours.",
-		recommend.Window.Hours()/24, e.At.Format("2006-01-02 15:04 UTC"))))
+		recommend.Window.Hours()/24, words.Minute(e.At))))
 	for _, c := range e.Containers {
 		b.verdict(c.Plan)
 		if u := c.Plan.Usage; u != nil && u.WindowDays > 0 {
