@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -81,23 +82,28 @@ type Note struct {
 func (r *Repo) describe(ctx context.Context, n *tree.Node) App {
 	app := App{
 		Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination,
-		Err: r.inventory.Files.SafeError(ctx, n), Objects: n.Objects, Root: n.Root().Name, ClusterNames: n.Root().ClusterNames,
+		Err: r.inventory.Files.SafeError(ctx, n), Objects: n.Objects(), Root: n.Root().Name, ClusterNames: n.Root().ClusterNames,
 	}
 	if n.Hold.Code != "" {
 		app.Hold = &Note{n.Hold.Code, n.Hold.Text}
 	}
-	primaries := workload.Primaries(n.Objects)
-	for _, w := range r.inventory.Workloads[n.Name] {
-		described := Workload{
+	primaries := workload.Primaries(n.Objects())
+	workloads := r.inventory.Workloads[n.Name]
+	delete(r.inventory.Workloads, n.Name) // one copy of each pod is enough
+	app.Workloads = slices.Grow(app.Workloads, len(workloads))
+	for i, w := range workloads {
+		app.Workloads = append(app.Workloads, Workload{
 			ID: w.ID, Annotations: object.Metadata(w.Object, "annotations"), Labels: object.Metadata(w.Object, "labels"),
 			Replicas: workload.Replicas(w.Object), Pod: w.Pod, Pods: w.Pods, Autoscalers: w.Autoscalers,
-		}
+		})
+		described := &app.Workloads[i]
 		described.PodLabels, described.PodAnnotations = w.PodMeta.Labels, w.PodMeta.Annotations
 		if primary, ok := primaries[w.ID]; ok {
 			described.Pods = primary
 		}
 		for _, c := range w.Containers {
 			container := r.inventory.Containers[inventory.Ref{App: n.Name, Workload: w.ID, Name: c.Name}]
+			container.Pod = &described.Pod
 			sources := map[size.Field]Source{}
 			for _, f := range container.Fields {
 				b := r.bindings[f]
@@ -108,7 +114,6 @@ func (r *Repo) describe(ctx context.Context, n *tree.Node) App {
 			described.Hold = (*Note)(container.Hold)
 			described.Containers = append(described.Containers, Container{Name: c.Name, Resources: c.Resources, Sources: sources})
 		}
-		app.Workloads = append(app.Workloads, described)
 	}
 	if app.Hold == nil {
 		app.Hold = ignoredThroughout(app.Workloads)

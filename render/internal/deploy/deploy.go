@@ -87,7 +87,7 @@ type rendered struct {
 func NewPolicies(apps []*tree.Node, deployers map[string][]*tree.Node) *Policies {
 	ps := &Policies{deployers: deployers, settings: map[object.Key][]rendered{}}
 	for _, n := range apps {
-		for _, o := range n.Objects {
+		for _, o := range n.Objects() {
 			if key := object.KeyOf(o); configuresArgoCD(key) || configuresFlux(key) {
 				ps.settings[key] = append(ps.settings[key], rendered{n, o})
 			}

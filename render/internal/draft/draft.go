@@ -20,9 +20,16 @@ type Draft struct {
 
 type fileDraft struct {
 	splices map[TextSite]string
+	// writes are worked out only when their file is, since a draft may have every value of a fleet.
+	writes []func(*fileEdits)
+}
+
+// fileEdits are what the writes to one file come to.
+type fileEdits struct {
 	edits   []yamledit.Edit
 	byPath  map[string]int // into edits
 	patches []*newPatch
+	byID    map[string]*newPatch
 }
 
 func (d *Draft) draftOf(file string) *fileDraft {
@@ -30,33 +37,40 @@ func (d *Draft) draftOf(file string) *fileDraft {
 		d.files = map[string]*fileDraft{}
 	}
 	if d.files[file] == nil {
-		d.files[file] = &fileDraft{splices: map[TextSite]string{}, byPath: map[string]int{}}
+		d.files[file] = &fileDraft{splices: map[TextSite]string{}}
 	}
 	return d.files[file]
 }
 
 // Edit adds an edit. If its path has one already, that stays unless replace is true.
 func (d *Draft) Edit(file string, edit yamledit.Edit, replace bool) {
+	d.write(file, func(f *fileEdits) { f.add(edit, replace) })
+}
+
+func (d *Draft) write(file string, write func(*fileEdits)) {
 	f := d.draftOf(file)
-	i, exists := f.byPath[edit.Path.String()]
+	f.writes = append(f.writes, write)
+}
+
+func (f *fileEdits) add(edit yamledit.Edit, replace bool) {
+	path := edit.Path.String()
+	i, exists := f.byPath[path]
 	switch {
 	case !exists:
-		f.byPath[edit.Path.String()] = len(f.edits)
+		f.byPath[path] = len(f.edits)
 		f.edits = append(f.edits, edit)
 	case replace:
 		f.edits[i] = edit
 	}
 }
 
-func (d *Draft) patchFor(s PatchSite) *newPatch {
-	f := d.draftOf(s.File())
-	for _, p := range f.patches {
-		if p.site.patchID() == s.patchID() {
-			return p
-		}
+func (f *fileEdits) patchFor(s PatchSite) *newPatch {
+	id := s.patchID()
+	if f.byID[id] == nil {
+		f.byID[id] = &newPatch{site: s}
+		f.patches = append(f.patches, f.byID[id])
 	}
-	f.patches = append(f.patches, &newPatch{site: s})
-	return f.patches[len(f.patches)-1]
+	return f.byID[id]
 }
 
 // Render renders the scope with the draft applied, or only the named apps unless only is nil. The overlay is the new content
@@ -108,8 +122,12 @@ func brokenApps(ctx context.Context, s *inventory.Scope, rendered *tree.Tree) []
 
 // apply returns the file's new content.
 func (f *fileDraft) apply(file string, files *inventory.Files) ([]byte, error) {
-	edits := slices.Clone(f.edits)
-	for _, p := range f.patches {
+	written := fileEdits{byPath: map[string]int{}, byID: map[string]*newPatch{}}
+	for _, write := range f.writes {
+		write(&written)
+	}
+	edits := written.edits
+	for _, p := range written.patches {
 		edit, err := p.edit()
 		if err != nil {
 			return nil, err

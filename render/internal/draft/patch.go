@@ -81,7 +81,11 @@ func (s PatchSite) MovesVariable() bool {
 
 // Put adds the value to the object's new patch.
 func (s PatchSite) Put(d *Draft, value Literal) {
-	p := d.patchFor(s)
+	d.write(s.File(), func(f *fileEdits) { s.put(f, value) })
+}
+
+func (s PatchSite) put(f *fileEdits, value Literal) {
+	p := f.patchFor(s)
 	p.copies = append(p.copies, s.Copies...)
 	var v any = value.Text
 	if n, err := strconv.ParseInt(value.Text, 10, 64); err == nil && value.Bare {

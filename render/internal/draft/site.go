@@ -42,8 +42,12 @@ func (s YAMLSite) File() string { return s.Name }
 
 // Put sets the scalar, and the copies beside it.
 func (s YAMLSite) Put(d *Draft, value Literal) {
+	d.write(s.Name, func(f *fileEdits) { s.put(f, value) })
+}
+
+func (s YAMLSite) put(f *fileEdits, value Literal) {
 	for _, entry := range s.Copies {
-		d.Edit(s.Name, yamledit.Edit{Path: YAMLPath(s.Root, entry.Path), Value: yamlValue(entry.Value)}, false)
+		f.add(yamledit.Edit{Path: YAMLPath(s.Root, entry.Path), Value: yamlValue(entry.Value)}, false)
 	}
 	edit := yamledit.Edit{Path: YAMLPath(s.Root, s.Path), Value: yamledit.String(value.Text), AtAnchor: s.AtAnchor}
 	if value.Tree != nil {
@@ -51,7 +55,7 @@ func (s YAMLSite) Put(d *Draft, value Literal) {
 	} else if value.Bare {
 		edit.Value = yamledit.Plain(value.Text)
 	}
-	d.Edit(s.Name, edit, true)
+	f.add(edit, true)
 }
 
 // A TextSite is a quantity inside other text: a template, an env file, ${CPU:=100m}.

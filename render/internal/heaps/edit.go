@@ -190,7 +190,7 @@ func (n *need) follow(edit *deploy.Edit, diff object.Difference, ofMemory []depl
 	// The memory rolls the pods, and so brings them a ConfigMap's new heap. But an old pod whose container restarts reads it too.
 	_, old := n.old.Maxima()
 	_, now := n.want.Maxima()
-	keepsName := diff.Object.Kind == "ConfigMap" && object.Index(edit.After.Node(n.App).Objects)[diff.Object] != nil
+	keepsName := diff.Object.Kind == "ConfigMap" && object.Index(edit.After.Node(n.App).Objects())[diff.Object] != nil
 	if waits := deploy.RollsOut(n.DefinedIn); keepsName && now > old && len(waits) > 0 {
 		return fmt.Errorf("an old pod could restart with the larger heap from %s and its old memory, since %w", diff.Object, waits[0])
 	}

@@ -170,7 +170,7 @@ func (s *search) mayWrite(n *need, at slot, seen *observation) bool {
 
 func inSecret(rendered *tree.Tree, number string) bool {
 	for _, n := range rendered.Nodes {
-		for _, o := range n.Objects {
+		for _, o := range n.Objects() {
 			if o.GetKind() != podspec.Secret {
 				continue
 			}

@@ -49,7 +49,7 @@ func (r *reader) read(rendered *tree.Tree) readings {
 			n = now
 		}
 		nodes = append(nodes, n)
-		for _, o := range n.Objects {
+		for _, o := range n.Objects() {
 			if o.GetKind() == podspec.ConfigMap {
 				key := configMapKey{n.Cluster, o.GetNamespace(), o.GetName()}
 				index[key] = append(index[key], configMap{n.Name, o})

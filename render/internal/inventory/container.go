@@ -31,6 +31,7 @@ type Container struct {
 	Ref
 	Node      *tree.Node
 	DefinedIn *unstructured.Unstructured // the object with the pod template
+	Object    object.Key                 // of DefinedIn
 	Block     object.Path                // of its resources, in DefinedIn
 	Pod       *corev1.PodSpec
 	Current   size.Resources
@@ -46,26 +47,24 @@ func (c *Container) String() string {
 // A ResourceField is one request or limit of one rendered container. It need not exist yet.
 type ResourceField struct {
 	*Container
-	Field  size.Field
-	Object object.Key
-	Path   object.Path
-	Text   string // as rendered from the untouched repository
+	Field size.Field
+	Text  string // as rendered from the untouched repository
 }
+
+// Path returns the field's place in its container's object.
+func (f *ResourceField) Path() object.Path { return workload.FieldPath(f.Block, f.Field) }
 
 func (s *Scope) newContainers(n *tree.Node, workloads []workload.Workload) []*Container {
 	var containers []*Container
-	for _, w := range workloads {
+	for i, w := range workloads {
 		hold := s.holdOf(n, w)
 		for _, found := range w.Containers {
 			c := &Container{
-				Ref: Ref{n.Name, w.ID, found.Name}, Node: n, DefinedIn: w.DefinedIn,
-				Pod: &w.Pod, Block: found.Block, Current: found.Resources, Hold: hold, Defaulted: found.Defaulted,
+				Ref: Ref{n.Name, w.ID, found.Name}, Node: n, DefinedIn: w.DefinedIn, Object: object.KeyOf(w.DefinedIn),
+				Pod: &workloads[i].Pod, Block: found.Block, Current: found.Resources, Hold: hold, Defaulted: found.Defaulted,
 			}
 			for _, f := range size.Fields() {
-				path := workload.FieldPath(c.Block, f)
-				c.Fields = append(c.Fields, &ResourceField{
-					Container: c, Field: f, Object: object.KeyOf(w.DefinedIn), Path: path, Text: path.Text(w.DefinedIn.Object),
-				})
+				c.Fields = append(c.Fields, &ResourceField{Container: c, Field: f, Text: workload.FieldPath(c.Block, f).Text(w.DefinedIn.Object)})
 			}
 			if c.Hold == nil && c.DependsOnNulls(n.Result) {
 				c.Hold = nullsHold(n)
@@ -115,7 +114,7 @@ func (v View) At(f *ResourceField, path object.Path) any {
 }
 
 // Read returns the field's text, or "".
-func (v View) Read(f *ResourceField) string { return object.Text(v.At(f, f.Path)) }
+func (v View) Read(f *ResourceField) string { return object.Text(v.At(f, f.Path())) }
 
 // Entries returns every value in the container's resources block, requests first.
 func (c *Container) Entries() []object.Entry {

@@ -32,12 +32,12 @@ var (
 // controllersIn returns the Argo CD and Flux that an app installs.
 func (inv *Inventory) controllersIn(n *tree.Node) []cluster.Finding {
 	var found []cluster.Finding
-	for _, o := range n.Objects {
+	for _, o := range n.Objects() {
 		if f := controllerOf(o); f.Feature != nil {
 			found = append(found, withGate(f, o))
 		}
 	}
-	if len(n.Objects) > 0 || n.Excluded {
+	if len(n.Objects()) > 0 || n.Excluded {
 		return found
 	}
 	// It did not render, perhaps for want of a download. Its URLs still tell, unless it changes what they install.

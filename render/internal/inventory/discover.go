@@ -107,10 +107,10 @@ func bootstraps(n *tree.Node) bool { return n.Entry != object.Key{} }
 
 // worthListing reports whether a discovered app has anything to size, to limit sizes or to report.
 func (inv *Inventory) worthListing(n *tree.Node) bool {
-	if n.Err != nil || len(inv.FindWorkloads(n)) > 0 || len(workload.CrossAppRollouts(n.Objects)) > 0 {
+	if n.Err != nil || len(inv.FindWorkloads(n)) > 0 || len(workload.CrossAppRollouts(n.Objects())) > 0 {
 		return true
 	}
-	for _, o := range n.Objects {
+	for _, o := range n.Objects() {
 		switch o.GetKind() {
 		case "HorizontalPodAutoscaler", "VerticalPodAutoscaler", "ScaledObject", "LimitRange", "ResourceQuota":
 			return true

@@ -15,6 +15,7 @@ import (
 	"github.com/snug-k8s/snug/internal/secret"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/render/internal/discover"
+	"github.com/snug-k8s/snug/render/internal/manifest"
 	"github.com/snug-k8s/snug/render/internal/memo"
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/tree"
@@ -24,8 +25,8 @@ import (
 // Files is the untouched repository, and what has been learnt about each of its files.
 type Files struct {
 	*repofs.FS
-	parsed   memo.Map[string, *yamledit.File]
-	docs     memo.Map[string, map[string][]Document]
+	parsed   memo.Recent[string, *yamledit.File]
+	docs     memo.Map[string, map[string][]DocumentRef]
 	readOnly memo.Map[string, string]   // why it is, or ""
 	secrets  memo.Map[string, []string] // the secret values in it
 
@@ -34,18 +35,25 @@ type Files struct {
 	configured repofs.Globs // the configuration's readOnly
 }
 
-// Parse returns the syntax tree of a YAML or JSON file.
+const (
+	// treesBudget holds the files of some tens of apps. Apps are worked on in turn, so a tree is needed often and then not for long.
+	treesBudget = 16 << 20
+	// treeWeight is what a syntax tree takes for each value, as measured on manifests.
+	treeWeight = 1000
+)
+
+// Parse returns the syntax tree of a YAML or JSON file. A tree takes some fifty times its text, so a caller should not keep it.
 func (f *Files) Parse(file string) (*yamledit.File, error) {
-	return f.parsed.Get(file, func() (*yamledit.File, error) {
+	return f.parsed.Get(file, treesBudget, func() (*yamledit.File, int, error) {
 		data, err := f.ReadFile(file)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		parsed, err := yamledit.Parse(data)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, 0, fmt.Errorf("%s: %w", file, err)
 		}
-		return parsed, nil
+		return parsed, 2*len(data) + treeWeight*manifest.CountValues(data), nil
 	})
 }
 
@@ -57,12 +65,24 @@ type Document struct {
 	Name   string
 }
 
+// A DocumentRef says where a [Document] is, without keeping its syntax tree.
+type DocumentRef struct {
+	File, Name string
+	Path       yamledit.Path
+}
+
+// Open returns the document that [Files.Documents] has found.
+func (f *Files) Open(ref DocumentRef) Document {
+	parsed, _ := f.Parse(ref.File) // it has parsed before
+	return Document{ref.File, parsed, parsed.Get(ref.Path), ref.Name}
+}
+
 // OperationKind stands in place of a kind for the maps that JSON patches set. Such a document's Name is the patch's path.
 const OperationKind = "(operation)"
 
 // Documents returns those in a file, embedded ones included, by kind.
-func (f *Files) Documents(file string) map[string][]Document {
-	index, _ := f.docs.Get(file, func() (map[string][]Document, error) { // a file that does not parse has none
+func (f *Files) Documents(file string) map[string][]DocumentRef {
+	index, _ := f.docs.Get(file, func() (map[string][]DocumentRef, error) { // a file that does not parse has none
 		data, err := f.ReadFile(file)
 		if err != nil || !bytes.Contains(data, []byte("metadata")) && !bytes.Contains(data, []byte("/spec/")) || IsTemplate(file, data) {
 			return nil, err
@@ -71,14 +91,14 @@ func (f *Files) Documents(file string) map[string][]Document {
 		if err != nil {
 			return nil, err
 		}
-		docs := map[string][]Document{}
+		docs := map[string][]DocumentRef{}
 		parsed.Walk(func(n *yamledit.Node) bool {
 			if value := n.Get("value"); n.Text("op") != "" && value != nil && value.Kind == yamledit.MapKind {
-				docs[OperationKind] = append(docs[OperationKind], Document{file, parsed, value, n.Text("path")})
+				docs[OperationKind] = append(docs[OperationKind], DocumentRef{file, n.Text("path"), value.Path()})
 			}
 			if kind := n.Text("kind"); kind != "" {
 				if name := cmp.Or(n.Get("metadata").Text("name"), n.Get("metadata").Text("generateName")); name != "" {
-					docs[kind] = append(docs[kind], Document{file, parsed, n, name})
+					docs[kind] = append(docs[kind], DocumentRef{file, name, n.Path()})
 				}
 			}
 			return n.Key != "template" && n.Key != "openAPIV3Schema"

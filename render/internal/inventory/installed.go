@@ -35,7 +35,7 @@ func (inv *Inventory) installed() map[cluster.Finding]bool {
 	for _, n := range slices.Concat(inv.Baseline.Nodes, inv.unsized) {
 		// What an app has installed stays: a chart may render a CRD only while the cluster lacks it.
 		apis := inv.apis[n.ID]
-		for _, o := range n.Objects {
+		for _, o := range n.Objects() {
 			apis = append(apis, cluster.APIsOf(o)...)
 		}
 		slices.Sort(apis)

@@ -43,7 +43,7 @@ type Options struct {
 type Inventory struct {
 	// Scope has the apps that were loaded, and no others.
 	Scope
-	Workloads  map[string][]workload.Workload // by app
+	Workloads  map[string][]workload.Workload // by app, until the caller takes them
 	Containers map[Ref]*Container
 
 	kinds  []workload.Kind
@@ -97,8 +97,10 @@ func Load(ctx context.Context, files *repofs.FS, opts Options) (*Inventory, erro
 	inv.Nodes = slices.DeleteFunc(slices.Clone(inv.Baseline.Nodes), func(n *tree.Node) bool { return bootstraps(n) || inv.isTwin(n) })
 	inv.Nodes = slices.DeleteFunc(inv.Nodes, func(n *tree.Node) bool { return n.Elsewhere || n.Excluded })
 	rollouts := crossAppRollouts(inv.Baseline.Nodes)
+	sizes := workload.Sizes{}
 	for _, n := range inv.Nodes {
 		inv.Workloads[n.Name] = workload.WithRollouts(inv.FindWorkloads(n), rolloutsInCluster(rollouts, n))
+		sizes.Share(inv.Workloads[n.Name])
 		for _, c := range inv.newContainers(n, inv.Workloads[n.Name]) {
 			inv.Containers[c.Ref] = c
 			inv.Fields[n.Name] = append(inv.Fields[n.Name], c.Fields...)
@@ -129,7 +131,7 @@ func (inv *Inventory) renderBaseline(ctx context.Context, others *declarers) err
 
 // FindWorkloads returns those among an app's objects.
 func (inv *Inventory) FindWorkloads(n *tree.Node) []workload.Workload {
-	return workload.Find(n.Objects, inv.kinds)
+	return workload.Find(n.Objects(), inv.kinds)
 }
 
 // appRollouts are the Rollouts of one app that take their pod template from another.
@@ -141,7 +143,7 @@ type appRollouts struct {
 func crossAppRollouts(nodes []*tree.Node) []appRollouts {
 	var all []appRollouts
 	for _, n := range nodes {
-		if rollouts := workload.CrossAppRollouts(n.Objects); len(rollouts) > 0 {
+		if rollouts := workload.CrossAppRollouts(n.Objects()); len(rollouts) > 0 {
 			all = append(all, appRollouts{n, rollouts})
 		}
 	}

@@ -27,7 +27,7 @@ func (c *Container) DependsOnNulls(result *tree.Result) bool {
 	if result.IfNullsKept == nil {
 		return false
 	}
-	dropped, kept := View(object.Index(result.Objects)), View(object.Index(result.IfNullsKept))
+	dropped, kept := View(object.Index(result.Objects())), View(object.Index(result.IfNullsKept))
 	return slices.ContainsFunc(c.Fields, func(f *ResourceField) bool { return kept[f.Object] != nil && kept.Read(f) != dropped.Read(f) })
 }
 

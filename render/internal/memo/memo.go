@@ -1,51 +1,107 @@
-// Package memo computes results once. A [Cache] keeps recent ones in bounded memory, and a [Map] keeps all.
+// Package memo computes results once. A [Cache] and a [Recent] keep recent ones in bounded memory, and a [Map] keeps all.
 package memo
 
-import "sync"
+import (
+	"bytes"
+	"container/list"
+	"crypto/sha256"
+	"errors"
+	"sync"
+)
 
-// generationSize bounds the text behind one generation of one kind of result. Parsed
-// YAML takes about ten times its text, so a kind that is full stays near 80 MiB.
-const generationSize = 4 << 20
+const (
+	// cacheBudget holds the charts, values and documents of some tens of apps, and is small beside what a large fleet needs anyway.
+	cacheBudget = 24 << 20
+	// keyWeight is what one key of YAML or JSON takes once it is decoded, as measured on manifests.
+	keyWeight = 200
+	// entryWeight is what a [Recent] takes for an entry of its own.
+	entryWeight = 300
+	// alwaysKept entries stay whatever they weigh, so that work on a few large files does not parse them in turns.
+	alwaysKept = 8
+)
 
 // A Cache keeps the results for recently used texts. The zero value is ready, and nil keeps nothing.
 // It is safe for concurrent use. Results are shared and must not be changed.
-type Cache struct{ kinds sync.Map }
+type Cache struct{ results Recent[textKey, any] }
+
+type textKey struct {
+	kind   string
+	digest [sha256.Size]byte
+}
 
 // Get returns compute(text). The result must depend on nothing but the text and the kind, which names the computation.
 func Get[T any](c *Cache, kind string, text []byte, compute func([]byte) (T, error)) (T, error) {
 	if c == nil {
 		return compute(text)
 	}
-	results, ok := c.kinds.Load(kind)
-	if !ok {
-		results, _ = c.kinds.LoadOrStore(kind, new(generations[T]))
-	}
-	return results.(*generations[T]).entry(text, compute)()
+	found, err := c.results.Get(textKey{kind, sha256.Sum256(text)}, cacheBudget, func() (any, int, error) {
+		result, err := compute(text)
+		return result, len(text) + keyWeight*bytes.Count(text, []byte(":")), err
+	})
+	result, _ := found.(T) // fails only for a nil result
+	return result, err
 }
 
-// generations are the results of one kind. When the young ones fill their limit they become the older, and those before are dropped.
-type generations[T any] struct {
-	mu           sync.Mutex
-	young, older map[string]func() (T, error)
-	size         int
+// A Recent keeps the results for the keys that were used last, be they failures.
+// The zero value is ready, and safe for concurrent use. Results are shared and must not be changed.
+type Recent[K comparable, V any] struct {
+	mu      sync.Mutex
+	entries map[K]*list.Element
+	order   list.List // of entries, the one used last first
+	weight  int
 }
 
-func (g *generations[T]) entry(text []byte, compute func([]byte) (T, error)) func() (T, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if result, ok := g.young[string(text)]; ok {
-		return result
+type entry[K comparable, V any] struct {
+	key    K
+	weight int // as counted in the total
+	once   sync.Once
+	result V
+	err    error
+}
+
+// Get returns the key's result, from compute if it is not kept. That also estimates the result's bytes, and the budget bounds their sum.
+func (r *Recent[K, V]) Get(key K, budget int, compute func() (result V, weight int, err error)) (V, error) {
+	e := r.use(key)
+	e.once.Do(func() {
+		var weight int
+		e.err = errPanicked // for those who come after a panic
+		e.result, weight, e.err = compute()
+		r.weigh(e, entryWeight+weight, budget)
+	})
+	return e.result, e.err
+}
+
+var errPanicked = errors.New("the parser failed on this text; check it with helm or kustomize itself")
+
+func (r *Recent[K, V]) use(key K) *entry[K, V] {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.entries == nil {
+		r.entries = map[K]*list.Element{}
 	}
-	result, ok := g.older[string(text)]
-	if !ok {
-		result = sync.OnceValues(func() (T, error) { return compute(text) })
+	element := r.entries[key]
+	if element == nil {
+		element = r.order.PushFront(&entry[K, V]{key: key})
+		r.entries[key] = element
 	}
-	if g.young == nil || g.size > generationSize {
-		g.older, g.young, g.size = g.young, map[string]func() (T, error){}, 0
+	r.order.MoveToFront(element)
+	return element.Value.(*entry[K, V])
+}
+
+// weigh counts a new result, and drops the idlest until the rest fit.
+func (r *Recent[K, V]) weigh(e *entry[K, V], weight, budget int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if element := r.entries[e.key]; element == nil || element.Value != e {
+		return // dropped while it was computed
 	}
-	g.young[string(text)] = result
-	g.size += len(text)
-	return result
+	e.weight = weight
+	r.weight += weight
+	for r.weight > budget && r.order.Len() > alwaysKept {
+		idle := r.order.Remove(r.order.Back()).(*entry[K, V])
+		delete(r.entries, idle.key)
+		r.weight -= idle.weight
+	}
 }
 
 // A Map computes the result for each key once, and keeps it, be it a failure.

@@ -14,9 +14,9 @@ func TestKeepsWhatIsUsedAndDropsTheRest(t *testing.T) {
 	}
 	const used, idle = 100, 101
 	get(idle, 1)
-	for id := range byte(4) {
+	for id := range byte(2 * alwaysKept) {
 		get(used, 1)
-		get(id, generationSize)
+		get(id, cacheBudget/4)
 	}
 	get(idle, 1)
 	if computed[used] != 1 || computed[idle] != 2 {

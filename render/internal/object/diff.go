@@ -3,7 +3,6 @@ package object
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,6 +37,7 @@ func (d Difference) String() string {
 // Absent, null and {} are the same, as they are to the API server.
 func Diff(before, after []*unstructured.Unstructured) []Difference {
 	var diffs []Difference
+	root := make(Path, 0, usualDepth)
 	taken := make([]bool, len(after))
 	byKey := map[Key][]int{}
 	for i, o := range after {
@@ -52,7 +52,7 @@ func Diff(before, after []*unstructured.Unstructured) []Difference {
 		}
 		i := byKey[key][0]
 		byKey[key], taken[i] = byKey[key][1:], true
-		diffs = diffValues(diffs, key, nil, o.Object, after[i].Object)
+		diffs = diffValues(diffs, key, root, o.Object, after[i].Object)
 	}
 	for _, o := range unpaired {
 		var other any
@@ -66,7 +66,7 @@ func Diff(before, after []*unstructured.Unstructured) []Difference {
 			diffs = append(diffs, Difference{Object: KeyOf(o), Old: o.Object})
 			continue
 		}
-		diffs = diffValues(diffs, KeyOf(o), nil, o.Object, other)
+		diffs = diffValues(diffs, KeyOf(o), root, o.Object, other)
 	}
 	for i, o := range after {
 		if !taken[i] {
@@ -76,8 +76,9 @@ func Diff(before, after []*unstructured.Unstructured) []Difference {
 	return diffs
 }
 
+// diffValues uses the spare capacity of path.
 func diffValues(diffs []Difference, key Key, path Path, before, after any) []Difference {
-	if reflect.DeepEqual(before, after) {
+	if Equal(before, after) {
 		return diffs
 	}
 	oldMap, wasMap := before.(map[string]any)
@@ -86,7 +87,7 @@ func diffValues(diffs []Difference, key Key, path Path, before, after any) []Dif
 		names := slices.AppendSeq(slices.Collect(maps.Keys(oldMap)), maps.Keys(newMap))
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			diffs = diffValues(diffs, key, path.Key(name), oldMap[name], newMap[name])
+			diffs = diffValues(diffs, key, append(path, Step{Key: name}), oldMap[name], newMap[name])
 		}
 		return diffs
 	}
@@ -94,9 +95,9 @@ func diffValues(diffs []Difference, key Key, path Path, before, after any) []Dif
 	newList, isList := after.([]any)
 	if wasList && isList && len(oldList) == len(newList) {
 		for i := range oldList {
-			diffs = diffValues(diffs, key, path.Item(i, ""), oldList[i], newList[i])
+			diffs = diffValues(diffs, key, append(path, Step{InList: true, Index: i}), oldList[i], newList[i])
 		}
 		return diffs
 	}
-	return append(diffs, Difference{key, path, before, after})
+	return append(diffs, Difference{key, path.Shared(), before, after})
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/snug-k8s/snug/render/internal/memo"
 )
 
 // A Step goes into a map by Key or, if InList, into a list by Index.
@@ -26,7 +28,7 @@ func Keys(keys ...string) Path { return Path(nil).Key(keys...) }
 
 // Key returns a copy of the path that goes on through maps.
 func (p Path) Key(keys ...string) Path {
-	p = slices.Clip(p)
+	p = slices.Grow(slices.Clip(p), len(keys))
 	for _, key := range keys {
 		p = append(p, Step{Key: key})
 	}
@@ -37,6 +39,11 @@ func (p Path) Key(keys ...string) Path {
 func (p Path) Item(index int, name string) Path {
 	return append(slices.Clip(p), Step{InList: true, Index: index, Name: name})
 }
+
+var sharedPaths memo.Slices[Step]
+
+// Shared returns a copy to keep, which shares its memory with equal paths and must not be changed.
+func (p Path) Shared() Path { return sharedPaths.Share(p) }
 
 // HasPrefix reports whether the path starts with prefix, ignoring names.
 func (p Path) HasPrefix(prefix Path) bool {

@@ -93,7 +93,7 @@ func (x *keyExperiment) run(ctx context.Context, known, groups []*keyGroup) map[
 		}
 		result := x.scope.Renderer.RenderApp(ctx, x.withLayer(layer))
 		if result.Err == nil {
-			seen = object.Index(result.Objects)
+			seen = object.Index(result.Objects())
 		}
 		return result.Err
 	}

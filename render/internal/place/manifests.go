@@ -26,7 +26,7 @@ type manifestSites struct{ *editable }
 // manifestOptions returns the places, in manifests and Kustomize patches, that could set the field.
 func (ms *manifestSites) manifestOptions(n *Need) []option {
 	var options []option
-	for _, at := range ms.objectSites(n.Node, n.DefinedIn, n.Path, nil) {
+	for _, at := range ms.objectSites(n.Node, n.DefinedIn, n.Path().Shared(), nil) {
 		options = append(options, option{Site: at, suffix: probeSuffix(n.Field)})
 	}
 	if len(options) == 0 {
@@ -81,7 +81,7 @@ func (ms *manifestSites) operationSites(app *tree.Node, path object.Path, copies
 			depth := strings.Count(op.Name, "/")
 			if depth < len(path) && path[:depth].Pointer() == op.Name && path[depth:].FirstList() < 0 && len(copies) == 0 &&
 				ms.mayEdit(app, file) && !ms.scope.ReadByOthers(app, file) {
-				sites = append(sites, draft.YAMLSite{Name: file, Root: op.Node.Path(), Path: path[depth:]})
+				sites = append(sites, draft.YAMLSite{Name: file, Root: op.Path, Path: path[depth:]})
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (ms *manifestSites) documents(app *tree.Node, o *unstructured.Unstructured)
 			seen[file] = true
 			for _, doc := range ms.files.Documents(file)[o.GetKind()] {
 				if strings.Contains(object.KeyOf(o).Name, doc.Name) || strings.Contains(doc.Name, "${") {
-					docs = append(docs, doc)
+					docs = append(docs, ms.files.Open(doc))
 				}
 			}
 		}
@@ -149,7 +149,7 @@ func locate(n *yamledit.Node, path object.Path) (at object.Path, depth int, ok b
 			depth++
 		}
 	}
-	return at, depth, true
+	return at.Shared(), depth, true
 }
 
 // patchLists returns the lists to which a patch for this app alone can be added.
@@ -215,7 +215,7 @@ func (ms *manifestSites) patchNames(app *tree.Node, o *unstructured.Unstructured
 
 // distinguishingNamespace returns the object's namespace if the app has one of that kind and name in another.
 func distinguishingNamespace(app *tree.Node, o *unstructured.Unstructured) string {
-	for _, other := range app.Objects {
+	for _, other := range app.Objects() {
 		if other.GetKind() == o.GetKind() && other.GetName() == o.GetName() && other.GetNamespace() != o.GetNamespace() {
 			return o.GetNamespace()
 		}

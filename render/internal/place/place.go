@@ -124,7 +124,7 @@ func (pl *Placer) accept(n *Need, p *trace.Probe, seen *trace.Observation) bool 
 		n.setAside(n.options[0])
 		return false
 	}
-	if !pl.keepsTheRest(n, seen.Views[n.App]) {
+	if !pl.keepsTheRest(n, seen.View(n.App)) {
 		n.blockedBy(note.Unproved,
 			"setting %s in %s changes the container's other values: make this change by hand", n.Field, p.Site.File())
 		return false
@@ -151,7 +151,7 @@ func (pl *Placer) keepsTheRest(n *Need, v inventory.View) bool {
 type editable struct {
 	scope  *inventory.Scope
 	files  *inventory.Files
-	charts memo.Map[chartRef, *helm.Chart]
+	charts memo.Recent[chartRef, *helm.Chart]
 }
 
 type chartRef struct {
@@ -160,8 +160,10 @@ type chartRef struct {
 }
 
 func (e *editable) chart(app *tree.Node, source int) (*helm.Chart, error) {
-	return e.charts.Get(chartRef{app.Name, source}, func() (*helm.Chart, error) {
-		return helm.Inspect(e.files.FS, app.Sources[source])
+	const fewest = 0 // apps are worked on in turn
+	return e.charts.Get(chartRef{app.Name, source}, fewest, func() (*helm.Chart, int, error) {
+		chart, err := helm.Inspect(e.files.FS, app.Sources[source])
+		return chart, 0, err
 	})
 }
 

@@ -45,11 +45,11 @@ func (req *Request) addRetargets(c *inventory.Container, w Want) {
 		if r.MovesPoint {
 			x.Done = note.New(note.Retarget, "sets %s to %d%%", name, r.Percent)
 		}
-		i := slices.IndexFunc(c.Node.Objects, func(o *unstructured.Unstructured) bool {
+		i := slices.IndexFunc(c.Node.Objects(), func(o *unstructured.Unstructured) bool {
 			return o.GetKind() == r.Kind && o.GetName() == r.Name && o.GetNamespace() == c.Workload.Namespace
 		})
 		if i >= 0 {
-			x.Object, x.Path = c.Node.Objects[i], utilizationPath(c.Node.Objects[i], r)
+			x.Object, x.Path = c.Node.Objects()[i], utilizationPath(c.Node.Objects()[i], r)
 		}
 		if x.Path == nil {
 			req.hold(c, x.Failed)

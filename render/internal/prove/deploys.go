@@ -22,13 +22,13 @@ func (p *Proof) followEdit(scope *inventory.Scope, edit *deploy.Edit) (failures 
 	for _, s := range p.Settings {
 		for _, f := range s.Changed() {
 			p.Obstacles[f] = edit.Follow(deploy.Value{
-				File: s.Site.File(), Text: s.Value.Text, Others: texts[f.App], App: f.Node, Object: f.Object, Path: f.Path,
+				File: s.Site.File(), Text: s.Value.Text, Others: texts[f.App], App: f.Node, Object: f.Object, Path: f.Path(),
 			})
 		}
 	}
 	for _, s := range p.Settings {
 		for _, n := range s.Needs {
-			value := deploy.Value{File: s.Site.File(), Text: s.Value.Text, App: n.Node, Object: n.Object, Path: n.Path}
+			value := deploy.Value{File: s.Site.File(), Text: s.Value.Text, App: n.Node, Object: n.Object, Path: n.Path()}
 			if n.IsBystander() {
 				failures = append(failures, blocked(edit, value)...)
 			}

@@ -150,7 +150,7 @@ func (p *Proof) FollowsFor(c *inventory.Container) []string {
 	for _, diff := range p.follows[c.App] {
 		elsewhere := false
 		for other := range p.After {
-			elsewhere = elsewhere || (other.App == c.App && other.DefinedIn != c.DefinedIn && other.Fields[0].Object == diff.Object)
+			elsewhere = elsewhere || (other.App == c.App && other.DefinedIn != c.DefinedIn && other.Object == diff.Object)
 		}
 		if !elsewhere && (len(p.Bumps)+len(p.HeapBumps) == 0 || !showsVersion(diff)) {
 			places = append(places, diff.String())

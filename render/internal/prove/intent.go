@@ -6,6 +6,7 @@ import (
 
 	"github.com/snug-k8s/snug/render/internal/inventory"
 	"github.com/snug-k8s/snug/render/internal/object"
+	"github.com/snug-k8s/snug/render/internal/place"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/size"
 )
@@ -14,8 +15,8 @@ import (
 type intent struct {
 	*Proof
 	fields map[string][]*inventory.ResourceField // by app, those that should change
-	places map[appPlace]bool                     // of those fields and of the extras
-	edited map[string]bool                       // the apps that have any
+	extras map[string][]*place.Extra             // by app
+	edited map[string]bool                       // the apps that have any of either
 	kept   map[string]bool                       // the apps in which an override keeps a bystander as it is
 	// changing are, by app, the containers of After.
 	changing map[string][]*inventory.Container
@@ -23,31 +24,26 @@ type intent struct {
 	inputs map[string][]object.Key
 }
 
-type appPlace struct{ app, place string }
-
 func newIntent(s *inventory.Scope, p *Proof) *intent {
 	in := &intent{
-		Proof: p, fields: map[string][]*inventory.ResourceField{}, places: map[appPlace]bool{},
+		Proof: p, fields: map[string][]*inventory.ResourceField{}, extras: map[string][]*place.Extra{},
 		edited: map[string]bool{}, kept: map[string]bool{}, inputs: map[string][]object.Key{},
 		changing: map[string][]*inventory.Container{},
 	}
 	for c := range p.After {
 		in.changing[c.App] = append(in.changing[c.App], c)
 	}
-	expect := func(app string, o object.Key, path object.Path) {
-		in.edited[app] = true
-		in.places[appPlace{app, object.Difference{Object: o, Path: path}.Place()}] = true
-	}
 	for app := range in.changing {
 		for _, f := range s.Fields[app] {
 			if result, ok := p.After[f.Container]; ok && slices.Contains(f.Current.Diff(result), f.Field) {
 				in.fields[app] = append(in.fields[app], f)
-				expect(app, f.Object, f.Path)
+				in.edited[app] = true
 			}
 		}
 	}
 	for _, x := range p.Extras {
-		expect(x.Container.App, object.KeyOf(x.Object), x.Path)
+		app := x.Container.App
+		in.extras[app], in.edited[app] = append(in.extras[app], x), true
 	}
 	for _, r := range p.Heaps.Results() {
 		in.edited[r.App] = true
@@ -89,19 +85,28 @@ func (in *intent) checkValues(app string, v inventory.View) (faults []error) {
 			faults = append(faults, fmt.Errorf("%s of %s renders as %.40q and not as %s", f.Field, f.Container, v.Read(f), want.Text(f.Field)))
 		}
 	}
-	for _, x := range in.Extras {
-		if o := v[object.KeyOf(x.Object)]; x.Container.App == app && (o == nil || fmt.Sprint(x.Path.Get(o.Object)) != fmt.Sprint(x.Value)) {
+	for _, x := range in.extras[app] {
+		if o := v[object.KeyOf(x.Object)]; o == nil || fmt.Sprint(x.Path.Get(o.Object)) != fmt.Sprint(x.Value) {
 			faults = append(faults, fmt.Errorf("%s of %s is not set", x.Path, object.KeyOf(x.Object)))
 		}
 	}
 	return faults
 }
 
-// covers reports whether the difference is one that was asked for, or a quantity that is only spelled another way.
-func (in *intent) covers(app string, diff object.Difference) bool {
-	if in.places[appPlace{app, diff.Place()}] {
-		return true
+// places returns those of the app's fields and extras that should change.
+func (in *intent) places(app string) map[string]bool {
+	places := map[string]bool{}
+	for _, f := range in.fields[app] {
+		places[object.Difference{Object: f.Object, Path: f.Path()}.Place()] = true
 	}
+	for _, x := range in.extras[app] {
+		places[object.Difference{Object: object.KeyOf(x.Object), Path: x.Path}.Place()] = true
+	}
+	return places
+}
+
+// respells reports whether the difference is a quantity that is only spelled another way.
+func (in *intent) respells(app string, diff object.Difference) bool {
 	if n := len(diff.Path); (in.edited[app] || in.kept[app]) && n > 3 && diff.Path[n-3].Key == "resources" {
 		before, errBefore := size.CPU.Parse(object.Text(diff.Old))
 		after, errAfter := size.CPU.Parse(object.Text(diff.New))

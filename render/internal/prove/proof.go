@@ -291,7 +291,7 @@ func (pr *Prover) checkApp(ctx context.Context, intent *intent, before *tree.Nod
 	app := before.Name
 	var faults []error
 	if intent.edited[app] {
-		faults = intent.checkValues(app, object.Index(now.Objects))
+		faults = intent.checkValues(app, object.Index(now.Objects()))
 	}
 	for _, c := range intent.changing[app] {
 		if c.DependsOnNulls(now.Result) {
@@ -299,10 +299,12 @@ func (pr *Prover) checkApp(ctx context.Context, intent *intent, before *tree.Nod
 		}
 	}
 	if now.Result != before.Result {
-		edit.Diffs[app] = object.Diff(before.Objects, intent.Heaps.WithOldEnv(app, now.Objects))
+		edit.Diffs[app] = object.Diff(before.Objects(), intent.Heaps.WithOldEnv(app, now.Objects()))
+		asked := intent.places(app)
 		for _, diff := range edit.Diffs[app] {
 			switch {
-			case intent.covers(app, diff), intent.Heaps.Covers(app, diff), intent.passesOn(app, diff), pr.isRandom(ctx, before, diff):
+			case asked[diff.Place()], intent.respells(app, diff), intent.Heaps.Covers(app, diff):
+			case intent.passesOn(app, diff), pr.isRandom(ctx, before, diff):
 			case intent.explains(before, diff):
 				intent.follows[app] = append(intent.follows[app], diff)
 			default:
@@ -331,7 +333,7 @@ func (pr *Prover) isRandom(ctx context.Context, app *tree.Node, diff object.Diff
 		}
 		again, err := pr.scope.Render(ctx, tree.Request{Fresh: fresh, Only: fresh})
 		if n := again.Node(app.Name); err == nil && n != nil && n.Err == nil {
-			for _, d := range object.Diff(app.Objects, n.Objects) {
+			for _, d := range object.Diff(app.Objects(), n.Objects()) {
 				pr.random[app.Name][d.Place()] = true
 			}
 		}

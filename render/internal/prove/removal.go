@@ -45,7 +45,7 @@ func (pr *Prover) Removal(
 	}
 	for _, s := range removed {
 		for _, n := range s.Needs {
-			if err := edit.Blocked(n.Node, object.Difference{Object: n.Object, Path: n.Path}); err != nil {
+			if err := edit.Blocked(n.Node, object.Difference{Object: n.Object, Path: n.Path()}); err != nil {
 				return nil, err
 			}
 		}

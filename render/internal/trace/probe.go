@@ -76,12 +76,23 @@ func (ns *Numbers) Read(v inventory.View, f *inventory.ResourceField) (id, unit 
 
 // An Observation is the result of rendering with probes.
 type Observation struct {
-	Hits    map[string][]Hit          // by site id
-	Refused map[*Probe]error          // the probes with which some app did not render
-	Views   map[string]inventory.View // by app
+	Hits    map[string][]Hit // by site id
+	Refused map[*Probe]error // the probes with which some app did not render
 	// unseen are the apps that do not render even without probes, so that nothing can be seen to arrive in them.
 	unseen  []unseenApp
 	numbers *Numbers
+
+	rendered *tree.Tree
+	viewed   string // the app whose view was asked for last
+	view     inventory.View
+}
+
+// View returns what an app renders with the probes. It is cheapest to ask for one app after another.
+func (o *Observation) View(app string) inventory.View {
+	if o.view == nil || o.viewed != app {
+		o.viewed, o.view = app, object.Index(o.rendered.Node(app).Objects())
+	}
+	return o.view
 }
 
 type unseenApp struct {
@@ -108,7 +119,7 @@ func Observe(ctx context.Context, s *inventory.Scope, ns *Numbers, probes []*Pro
 	if err != nil {
 		return nil, err
 	}
-	o := &Observation{Hits: map[string][]Hit{}, Refused: refused, Views: map[string]inventory.View{}, numbers: ns}
+	o := &Observation{Hits: map[string][]Hit{}, Refused: refused, rendered: rendered, numbers: ns}
 	for _, before := range s.Nodes {
 		n := rendered.Node(before.Name)
 		if before.Err != nil && n != nil {
@@ -117,8 +128,7 @@ func Observe(ctx context.Context, s *inventory.Scope, ns *Numbers, probes []*Pro
 		if before.Err != nil || n.Result == before.Result {
 			continue
 		}
-		v := inventory.View(object.Index(n.Objects))
-		o.Views[n.Name] = v
+		v := o.View(n.Name)
 		for _, f := range s.Fields[n.Name] {
 			if id, unit := ns.Read(v, f); id != "" {
 				o.Hits[id] = append(o.Hits[id], Hit{f, unit})

@@ -20,6 +20,7 @@ type cache struct {
 	mu       sync.Mutex
 	baseline map[specHash][]*Result // one for each set of answers about the cluster
 	latest   map[string]entry       // by ID
+	before   map[string]*Result     // by ID, the baseline that the app had last
 }
 
 type specHash [sha256.Size]byte
@@ -80,6 +81,9 @@ func (c *cache) untouched(key specHash, view cluster.View) *Result {
 func (c *cache) get(id string, key specHash, overlay map[string][]byte, view cluster.View) *Result {
 	c.mu.Lock()
 	entries := []entry{{spec: key, result: c.untouched(key, view)}, c.latest[id]}
+	if len(overlay) == 0 && entries[0].result != nil {
+		c.before[id] = entries[0].result
+	}
 	c.mu.Unlock()
 	for _, e := range entries {
 		if e.spec == key && e.holdsFor(overlay) && e.result.inquiry.HoldsFor(view) {
@@ -100,15 +104,24 @@ func (c *cache) put(id string, key specHash, overlay map[string][]byte, view clu
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.baseline == nil {
-		c.baseline, c.latest = map[specHash][]*Result{}, map[string]entry{}
+		c.baseline, c.latest, c.before = map[specHash][]*Result{}, map[string]entry{}, map[string]*Result{}
 	}
 	if len(overlay) > 0 {
 		c.latest[id] = e
 		return result
 	}
 	if earlier := c.untouched(key, view); earlier != nil {
-		return earlier
+		result = earlier
+	} else {
+		c.baseline[key] = append(c.baseline[key], result)
 	}
-	c.baseline[key] = append(c.baseline[key], result)
+	c.before[id] = result
 	return result
+}
+
+// lastUntouched returns an app's last render of the untouched repository, or nil.
+func (c *cache) lastUntouched(id string) *Result {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.before[id]
 }

@@ -30,7 +30,7 @@ func (n *Node) holdInDoubt() {
 	n.doubt = n.DoubtAbout("")
 	for _, from := range append([]*Node{n.Parent}, n.Suppliers...) {
 		isInput := func(o *unstructured.Unstructured) bool { return slices.Contains(n.Inputs, object.KeyOf(o)) }
-		if n.doubt.Code == "" && from != nil && from.doubt.Code != "" && (from == n.Parent || slices.ContainsFunc(from.Objects, isInput)) {
+		if n.doubt.Code == "" && from != nil && from.doubt.Code != "" && (from == n.Parent || slices.ContainsFunc(from.Objects(), isInput)) {
 			n.doubt = from.doubt
 		}
 	}
@@ -44,7 +44,7 @@ func (r *Result) DoubtAbout(workload string) note.Note {
 	for _, d := range r.doubts {
 		// A kustomization may have renamed the workload since its chart rendered.
 		renamed := workload != "" && d.Workload != "" &&
-			!slices.ContainsFunc(r.Objects, func(o *unstructured.Unstructured) bool { return o.GetName() == d.Workload })
+			!slices.ContainsFunc(r.Objects(), func(o *unstructured.Unstructured) bool { return o.GetName() == d.Workload })
 		if d.Workload == workload || renamed {
 			return d.Note
 		}

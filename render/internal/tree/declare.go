@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,9 +26,11 @@ type Translator func(*repofs.FS, spec.Env, *unstructured.Unstructured) []spec.Ap
 // A declaration is a rendered object, which may declare apps.
 type declaration struct {
 	parent  *Node
-	object  *unstructured.Unstructured
+	index   int // among the parent's objects
 	missing int // its [missingWeight] when it was last translated
 }
+
+func (d *declaration) object() *unstructured.Unstructured { return d.parent.object(d.index) }
 
 // missingWeight ranks a declaration by the objects that it refers to and that no app has rendered yet. The lightest
 // goes first. Flux Kustomizations go before all others, since they may render what is missing. Then one
@@ -73,7 +74,7 @@ func (t *traversal) translate(ctx context.Context, tolerated int) []*Node {
 
 // appsOf runs the translators on a declaration, and sets d.missing. Suppliers are the apps that render the objects it refers to.
 func (t *traversal) appsOf(ctx context.Context, files *repofs.FS, d *declaration) (apps []spec.App, suppliers []*Node) {
-	missed := map[object.Key]bool{}
+	o, missed := d.object(), map[object.Key]bool{}
 	env := t.config.Env
 	env.Parent, env.Survey = d.parent.App, t.req.Survey
 	if root := d.parent.Root(); root.Elsewhere {
@@ -92,12 +93,12 @@ func (t *traversal) appsOf(ctx context.Context, files *repofs.FS, d *declaration
 		if !slices.Contains(suppliers, found.parent) {
 			suppliers = append(suppliers, found.parent)
 		}
-		return found.object
+		return found.object()
 	}
 	for _, translator := range t.config.Translators {
-		apps = append(apps, translator(files, env, d.object)...)
+		apps = append(apps, translator(files, env, o)...)
 	}
-	d.missing = missingWeight(d.object, missed)
+	d.missing = missingWeight(o, missed)
 	if len(apps) > 0 {
 		t.tree.basis.parents[d.parent] = true
 	}
@@ -134,7 +135,7 @@ func (t *traversal) child(d *declaration, app spec.App) *Node {
 	case len(t.ids) > maxApps:
 		return nil
 	}
-	n := &Node{App: app, Parent: d.parent, Declaration: d.object, Short: app.Name}
+	n := &Node{App: app, Parent: d.parent, Declaration: d.object(), Short: app.Name}
 	id := d.parent.ID + "/" + app.Name
 	if t.ids[id] {
 		id = d.parent.ID + "/" + app.Declared.Namespace + "/" + app.Name
@@ -168,7 +169,7 @@ func (index objectIndex) find(asker *Node, key object.Key) (found *declaration, 
 		case otherCluster, d.parent.Root().Unlisted && !asker.Root().Unlisted:
 		case found == nil:
 			found = d
-		case !reflect.DeepEqual(found.object.Object, d.object.Object):
+		case !object.Equal(found.object().Object, d.object().Object):
 			return nil, false
 		}
 	}

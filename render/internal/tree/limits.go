@@ -34,7 +34,7 @@ func (r *Renderer) watch(ctx context.Context, app spec.App, trial bool) (stop fu
 
 // runTemplates is [spec.Env.Run] for one declaration.
 func (t *traversal) runTemplates(ctx context.Context, d *declaration, templates func()) error {
-	key := object.KeyOf(d.object)
+	key := object.KeyOf(d.object())
 	id := fmt.Sprintf("%s/%s/%s (%s)", d.parent.ID, key.Namespace, key.Name, key.Kind)
 	app := spec.App{Name: key.Name, ID: id, Path: d.parent.Path}
 	if err := supervise.Failed(ctx, app.ID); err != nil {
@@ -68,7 +68,7 @@ func weigh(ctx context.Context, files *repofs.FS, app spec.App, result *Result, 
 		return
 	}
 	var weight int64
-	for _, o := range result.Objects {
+	for _, o := range result.Objects() {
 		weight += weightOf(o.Object)
 	}
 	if !trial { // a trial has nearly the same files

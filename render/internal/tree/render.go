@@ -106,8 +106,8 @@ func (t *traversal) renderAll(ctx context.Context, generation []*Node) {
 			n.holdInDoubt()
 			t.tree.Nodes = append(t.tree.Nodes, n)
 			t.tree.byName[n.Name] = n
-			for _, o := range n.Objects {
-				d, key := &declaration{parent: n, object: o}, object.KeyOf(o)
+			for i, o := range n.Objects() {
+				d, key := &declaration{parent: n, index: i}, object.KeyOf(o)
 				t.objects[key] = append(t.objects[key], d)
 				if n.Entry == (object.Key{}) || n.Entry == key {
 					t.waiting = append(t.waiting, d)
@@ -165,8 +165,12 @@ func (t *traversal) result(ctx context.Context, n *Node) *Result {
 	if ctx.Err() != nil {
 		return result
 	}
-	for _, o := range result.Objects {
-		t.parts.Share(o.Object, !t.isTrial())
+	if untouched := t.cache.lastUntouched(n.ID); t.isTrial() && untouched != nil {
+		result.keepAsDeltas(untouched)
+	} else {
+		for _, o := range result.objects {
+			t.parts.Share(o.Object)
+		}
 	}
 	return t.cache.put(n.ID, key, t.changes, n.Runs, result)
 }
@@ -205,12 +209,12 @@ func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App
 			o.SetNamespace(cmp.Or(app.Namespace, "default"))
 		}
 	}
-	result := &Result{Objects: source.Synced(app.Sources, all), Reads: tracked.Reads(), listed: tracked.Listed()}
+	result := &Result{objects: source.Synced(app.Sources, all), Reads: tracked.Reads(), listed: tracked.Listed()}
 	result.inquiry, result.doubts = inquiry, inquiry.Doubts()
 	if app.WithNulls != nil {
 		other := app
 		other.Sources, other.WithNulls = app.WithNulls, nil
-		result.IfNullsKept = r.renderApp(ctx, files, other, trial).Objects
+		result.IfNullsKept = r.renderApp(ctx, files, other, trial).objects
 	}
 	weigh(ctx, files, app, result, trial)
 	return result

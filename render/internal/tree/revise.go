@@ -49,8 +49,8 @@ func (t *traversal) revise(ctx context.Context) *Tree {
 		if old.basis.takesFrom(n) {
 			return nil
 		}
-		for _, o := range n.Objects {
-			t.appsOf(ctx, t.files.Track(), &declaration{parent: n, object: o})
+		for i := range n.objects {
+			t.appsOf(ctx, t.files.Track(), &declaration{parent: n, index: i})
 		}
 	}
 	// With the overlay, one of them may have come to declare an app.
@@ -62,7 +62,7 @@ func (t *traversal) revise(ctx context.Context) *Tree {
 
 // takesFrom reports whether a translator has looked up any of the app's objects.
 func (b basis) takesFrom(n *Node) bool {
-	for _, o := range n.Objects {
+	for _, o := range n.objects { // a delta changes no key
 		if b.objects[object.KeyOf(o)] {
 			return true
 		}

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/snug-k8s/snug/render/internal/cluster"
 	"github.com/snug-k8s/snug/render/internal/note"
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
@@ -63,28 +62,6 @@ func (n *Node) Dependencies() []*Node {
 		}
 	}
 	return found[1:]
-}
-
-// A Result is the outcome of rendering one app. Two nodes that share a Result
-// were rendered from the same spec, the same bytes and the same answers about their clusters.
-type Result struct {
-	Objects []*unstructured.Unstructured
-	// IfNullsKept are the objects of the app's WithNulls, if it has those and they render.
-	IfNullsKept []*unstructured.Unstructured
-	Reads       []string // the files it read, or would if they were not missing, sorted
-	Err         error
-	// Remotes are those that it asked for, if it failed.
-	Remotes []spec.Remote
-
-	listed  []string         // the directories it listed
-	inquiry *cluster.Inquiry // what it asked about its cluster
-	doubts  []cluster.Doubt
-}
-
-// Read reports whether rendering read the file.
-func (r *Result) Read(file string) bool {
-	_, found := slices.BinarySearch(r.Reads, file)
-	return found
 }
 
 // DependsOn reports whether the app, or anything that it is made from, read the file.

@@ -5,6 +5,7 @@ package workload
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -160,7 +161,7 @@ func decode(value, into any) {
 }
 
 func (w *Workload) addContainer(name string, block object.Path) {
-	c := Container{Name: name, Block: block}
+	c := Container{Name: name, Block: block.Shared()}
 	for _, f := range size.Fields() {
 		text := FieldPath(block, f).Text(w.DefinedIn.Object)
 		if text == "" {
@@ -213,4 +214,28 @@ func Replicas(o *unstructured.Unstructured) *int32 {
 		return nil
 	}
 	return new(int32(n))
+}
+
+// Sizes makes the pods' equal requests and limits share memory. A fleet has few different ones, and each takes 700 bytes.
+type Sizes map[size.Resources]corev1.ResourceList
+
+// Share replaces the lists in the workloads' containers. Nobody may change them afterwards.
+func (s Sizes) Share(workloads []Workload) {
+	for _, w := range workloads {
+		for _, containers := range [][]corev1.Container{w.Pod.InitContainers, w.Pod.Containers} {
+			for i := range containers {
+				r := &containers[i].Resources
+				r.Requests, r.Limits = s.shared(r.Requests), s.shared(r.Limits)
+			}
+		}
+	}
+}
+
+func (s Sizes) shared(list corev1.ResourceList) corev1.ResourceList {
+	key := size.Resources{}.With(size.RequestCPU, list.Cpu().MilliValue()).With(size.RequestMemory, list.Memory().Value())
+	if known, ok := s[key]; ok && reflect.DeepEqual(known, list) {
+		return known
+	}
+	s[key] = list
+	return list
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/snug-k8s/snug/render/internal/memo"
 )
 
 // File is a parsed file. It never changes, and is safe for concurrent use.
@@ -123,14 +125,16 @@ func walk(nodes []*Node, visit func(*Node) bool) {
 	}
 }
 
-// Path gives the path by which n was reached.
+var sharedPaths memo.Slices[Step]
+
+// Path gives the path by which n was reached. It shares its memory with equal paths, and must not be changed.
 func (n *Node) Path() Path {
 	var p Path
 	for ; n != nil; n = n.Parent {
 		p = append(p, n.step)
 	}
 	slices.Reverse(p)
-	return p
+	return sharedPaths.Share(p)
 }
 
 // Get gives the value of a key of a map, or nil.
