@@ -19,6 +19,7 @@ const kedaMaxReplicas = 100
 type autoscalerRules struct {
 	spec hpa.Spec
 	err  error
+	most int // maxReplicas, even with err; 0 if it is not known
 }
 
 func (c *Constraints) addRules(a Autoscaler, o *unstructured.Unstructured) {
@@ -26,18 +27,29 @@ func (c *Constraints) addRules(a Autoscaler, o *unstructured.Unstructured) {
 		c.rules = map[string]autoscalerRules{}
 	}
 	spec, err := hpaSpec(a, o)
+	most := maxReplicas(a, object(o.Object).child("spec"))
 	if _, twice := c.rules[a.fullName()]; twice {
-		err = errors.New("the repository has it twice")
+		err, most = errors.New("the repository has it twice"), 0
 	}
-	c.rules[a.fullName()] = autoscalerRules{spec, err}
+	c.rules[a.fullName()] = autoscalerRules{spec, err, most}
+}
+
+// MaxReplicas returns the most pods that one of the autoscalers may run, or 0 if that is not known.
+func (c Constraints) MaxReplicas(a Autoscaler) int { return c.rules[a.fullName()].most }
+
+func maxReplicas(a Autoscaler, spec object) int {
+	if a.Kind == kindKEDA {
+		return cmp.Or(spec.number("maxReplicaCount"), kedaMaxReplicas)
+	}
+	return spec.number("maxReplicas")
 }
 
 // hpaSpec reads an HPA, or the one that KEDA makes of a ScaledObject.
 func hpaSpec(a Autoscaler, o *unstructured.Unstructured) (hpa.Spec, error) {
 	spec, annotations := object(o.Object).child("spec"), object(o.Object).child("metadata").child("annotations")
-	least, most, metrics, behavior := spec.number("minReplicas"), spec.number("maxReplicas"), spec.list("metrics"), spec.child("behavior")
+	least, most, metrics, behavior := spec.number("minReplicas"), maxReplicas(a, spec), spec.list("metrics"), spec.child("behavior")
 	if a.Kind == kindKEDA {
-		least, most, metrics = spec.number("minReplicaCount"), cmp.Or(spec.number("maxReplicaCount"), kedaMaxReplicas), spec.list("triggers")
+		least, metrics = spec.number("minReplicaCount"), spec.list("triggers")
 		behavior = spec.child("advanced").child("horizontalPodAutoscalerConfig").child("behavior")
 	}
 	others := len(metrics) > len(a.Targets) || len(spec.child("advanced").child("scalingModifiers")) > 0

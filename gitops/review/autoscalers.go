@@ -107,6 +107,52 @@ func (p *pair) findRetargets() {
 	}
 }
 
+// A maxChange is a change of one autoscaler's maxReplicas.
+type maxChange struct {
+	recommend.OldNew[int64]
+	kind, name string
+}
+
+// findNewMax notes a changed maxReplicas, which is reviewed with the pod's first container.
+func (p *pair) findNewMax() {
+	if p.old == nil || p.new == nil || len(p.new.workload.Pod.Containers) == 0 || p.new.workload.Pod.Containers[0].Name != p.new.Name {
+		return
+	}
+	now := p.new.constraints()
+	for _, a := range now.Autoscalers {
+		before, after := p.old.constraints().MaxReplicas(a), now.MaxReplicas(a)
+		if before != after && min(before, after) > 0 {
+			p.newMax = &maxChange{recommend.OldNew[int64]{Old: int64(before), New: int64(after)}, a.Kind, a.Name}
+		}
+	}
+}
+
+// checkMaxReplicas judges a lower maxReplicas by the observed peak.
+func (cr *containerReview) checkMaxReplicas() {
+	m := cr.newMax
+	if m == nil || m.New > m.Old {
+		return
+	}
+	severity := Note
+	switch s := cr.scaling; {
+	case s == nil:
+		severity = Warning
+	case slices.ContainsFunc(s.Targets, losesPeak):
+		severity = Risk
+	}
+	at := cr.editIn(cr.new.app, fmt.Sprintf(`"%d"`, m.New))
+	text := fmt.Sprintf("%s %s will stop at %d replicas, in place of %d.", m.kind, m.name, m.New, m.Old)
+	if cr.scaling == nil {
+		text += fmt.Sprintf(" Whether they carry the peak is not known, since %v.", cr.unreplayed)
+	} else {
+		text += cr.forecast()
+	}
+	cr.findings = append(cr.findings, Finding{Code: CodeHPAReplicas, Severity: severity, Text: text, File: at.File, Line: at.Line})
+}
+
+// losesPeak reports whether maxReplicas will carry less than it did, and less than the observed peak.
+func losesPeak(t recommend.ScalingTarget) bool { return t.MostLoad.New < min(t.Peak, t.MostLoad.Old) }
+
 // movesScaling reports whether the head changes a target, or a request that one is a share of.
 func (p *pair) movesScaling(res size.Resource) bool {
 	return p.old != nil && p.new != nil && p.movesRequest(res) && len(p.scalingTargets(p.new, res)) > 0 ||
@@ -115,7 +161,7 @@ func (p *pair) movesScaling(res size.Resource) bool {
 
 // replayAutoscaler sets scaling, or says in unreplayed why it cannot.
 func (cr *containerReview) replayAutoscaler() {
-	if !cr.movesScaling(size.CPU) && !cr.movesScaling(size.Memory) {
+	if !cr.movesScaling(size.CPU) && !cr.movesScaling(size.Memory) && cr.newMax == nil {
 		return
 	}
 	if cr.usage == nil {
@@ -180,7 +226,7 @@ func (cr *containerReview) weighLowerPoint(s scalingTarget) Severity {
 	for _, t := range cr.scaling.Targets {
 		switch {
 		case t.Resource != s.Resource || t.Container != s.Container:
-		case t.MostLoad.New < min(t.Peak, t.MostLoad.Old):
+		case losesPeak(t):
 			return Risk
 		case cr.new.policy.HPA == recommend.HPATune && t.MostLoad.New >= threshold.PeakHeadroom*t.Peak &&
 			cr.scaling.ReplicaHours.New <= (1+hpa.Tolerance)*cr.scaling.ReplicaHours.Old:

@@ -2,6 +2,7 @@ package review_test
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 	"testing"
 
@@ -53,5 +54,42 @@ func TestAChangeToARequestOrATargetIsReplayed(t *testing.T) {
 				t.Errorf("the finding is on line %d", remarks[i].Line)
 			}
 		})
+	}
+}
+
+// Four pods use 100m each, of 200m at 50%.
+func TestAChangeToMaxReplicasAloneIsReviewed(t *testing.T) {
+	const (
+		hpa  = "minReplicas: 2, maxReplicas: %d, metrics: [{resource: {name: cpu, target: {averageUtilization: 50}}}]"
+		keda = "maxReplicaCount: %d, triggers: [{type: kafka}]"
+	)
+	for _, tc := range []struct {
+		kind, spec string
+		most       int
+		want       string
+		cores      float64
+	}{
+		{"HorizontalPodAutoscaler", hpa, 2, "risk", -0.4},
+		{"HorizontalPodAutoscaler", hpa, 6, "note", 0},
+		{"HorizontalPodAutoscaler", hpa, 20, "", 0},
+		{"ScaledObject", keda, 2, "warning", 0},
+	} {
+		s := newScene("200m 1Gi")
+		s.history.Pods = slices.Repeat([]uint16{4}, len(s.history.CPU))
+		with := func(most int) fs.FS {
+			s.objects = ""
+			object(tc.kind, fmt.Sprintf("scaleTargetRef: {kind: Deployment, name: api}, "+tc.spec, most))(s)
+			return s.files(t, s.base)
+		}
+		result, err := review.Run(t.Context(), review.Options{Options: s.options(), Base: with(10), Head: with(tc.most)})
+		expect.NoError(t, err)
+		text, got := review.Markdown(result, 0), ""
+		for _, m := range result.Remarks() {
+			got += string(m.Severity)
+		}
+		expect.Contains(t, text, fmt.Sprintf("maxReplicas 10 → %d", tc.most))
+		if got != tc.want || result.Cost.Cores != tc.cores {
+			t.Errorf("%s at %d: want %q and %g cores, got\n%s", tc.kind, tc.most, tc.want, tc.cores, text)
+		}
 	}
 }

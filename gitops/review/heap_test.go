@@ -34,3 +34,11 @@ func TestAReviewOfAManagedHeapsEditIsSilent(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangeToAHeapAloneIsListed(t *testing.T) {
+	base, head := newScene("130m 4Gi - 4Gi", field("args: [-Xmx3g]")), newScene("130m 4Gi - 4Gi", field("args: [-Xmx1g]"))
+	result, err := review.Run(t.Context(), review.Options{Options: base.options(), Base: base.files(t, base.base), Head: head.files(t, head.base)})
+	expect.NoError(t, err)
+	expect.Equal(t, len(result.Changes), 1)
+	expect.Contains(t, review.Markdown(result, 0), "heap 3Gi → 1Gi")
+}

@@ -44,6 +44,7 @@ func (c *comparison) judge(p *pair) Change {
 		}
 		cr.checkAutoscalers(res)
 	}
+	cr.checkMaxReplicas()
 	cr.checkHeap()
 	cr.checkQoS()
 	change.Findings = append(change.Findings, cr.findings...)
@@ -115,20 +116,11 @@ func (cr *containerReview) describe() Change {
 	// The head's replicas come, and the base's go.
 	change.Cost = cr.cost(cr.new, change.Replicas).add(cr.cost(cr.old, -oldReplicas))
 	change.Retargets, change.Heap = cr.retargets, cr.movedHeap()
+	if cr.newMax != nil {
+		change.MaxReplicas = &cr.newMax.OldNew
+	}
 	cr.countAddedReplicas(&change)
 	return change
-}
-
-// movedHeap is nil unless both sides declare a heap, and their sizes differ.
-func (cr *containerReview) movedHeap() *recommend.OldNew[int64] {
-	if cr.old == nil || cr.new == nil {
-		return nil
-	}
-	before, after := cr.old.heap().Bytes, cr.new.heap().Bytes
-	if before == after || before == 0 || after == 0 {
-		return nil
-	}
-	return &recommend.OldNew[int64]{Old: before, New: after}
 }
 
 func (cr *containerReview) replicas() float64 {

@@ -18,6 +18,8 @@ type pair struct {
 	unjudged *Finding
 	// retargets are the changed targets that are reviewed with this container.
 	retargets []recommend.Retarget
+	// newMax is nil unless a changed maxReplicas is reviewed with this container.
+	newMax *maxChange
 }
 
 func (p *pair) latest() *container { return cmp.Or(p.new, p.old) }
@@ -59,6 +61,7 @@ func changedPairs(base, head *side) []*pair {
 	}
 	for _, p := range pairs {
 		p.findRetargets()
+		p.findNewMax()
 	}
 	// New numbers of replicas alone are not reviewed. Beside a sizing change they count, or the cost would be wrong.
 	if !slices.ContainsFunc(pairs, (*pair).differs) {
@@ -83,7 +86,20 @@ func (p *pair) differs() bool {
 	if p.old == nil || p.new == nil || p.old.id != p.new.id || p.old.Resources != p.new.Resources || len(p.retargets) > 0 {
 		return true
 	}
-	return p.new.heapExceedsLimit() && !p.old.heapExceedsLimit() || p.new.heapIgnoresResize() && !p.old.heapIgnoresResize()
+	return p.newMax != nil || p.movedHeap() != nil ||
+		p.new.heapExceedsLimit() && !p.old.heapExceedsLimit() || p.new.heapIgnoresResize() && !p.old.heapIgnoresResize()
+}
+
+// movedHeap is nil unless both sides declare a heap, and their sizes differ.
+func (p *pair) movedHeap() *recommend.OldNew[int64] {
+	if p.old == nil || p.new == nil {
+		return nil
+	}
+	before, after := p.old.heap().Bytes, p.new.heap().Bytes
+	if before == after || before == 0 || after == 0 {
+		return nil
+	}
+	return &recommend.OldNew[int64]{Old: before, New: after}
 }
 
 func (p *pair) before() size.Resources {

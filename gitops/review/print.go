@@ -168,6 +168,9 @@ func (c Change) values() []string {
 	for _, r := range c.Retargets {
 		parts = append(parts, fmt.Sprintf("%s target %d%% → %d%%", r.Resource, r.From, r.To))
 	}
+	if m := c.MaxReplicas; m != nil {
+		parts = append(parts, fmt.Sprintf("maxReplicas %d → %d", m.Old, m.New))
+	}
 	if s := c.Scaling; s != nil && s.ReplicaHours.New != s.ReplicaHours.Old {
 		parts = append(parts, fmt.Sprintf("replica-hours %.0f → %.0f", s.ReplicaHours.Old, s.ReplicaHours.New))
 	}

@@ -78,6 +78,8 @@ type Change struct {
 	OldReplicas *float64 `json:"oldReplicas,omitempty"`
 	// Retargets are the autoscalers' targets that the head changes.
 	Retargets []recommend.Retarget `json:"retargets,omitempty"`
+	// MaxReplicas is an autoscaler's, if the head changes it. One change of the workload has it.
+	MaxReplicas *recommend.OldNew[int64] `json:"maxReplicas,omitempty"`
 	// Heap is the size in bytes that a declared heap may grow to, if the head changes that.
 	Heap *recommend.OldNew[int64] `json:"heap,omitempty"`
 	// Scaling is the replay of the autoscaler. One change of the workload has it, and its Cost counts the added replicas.
