@@ -49,6 +49,7 @@ func (p *Plan) Merged() *followup.Report {
 func (r *repository) listMerged(ctx context.Context) (*merged.List, error) {
 	span := merged.Options{Since: followup.Since(r.opts.At), Horizon: r.opts.At.Add(-followup.RevertsKnownFor)}
 	if source := merged.SourceOf(ctx); source != nil {
+		span.OpenCuts = slices.ContainsFunc(r.containers, func(c *container) bool { return c.policy.After != recommend.Stage{} })
 		return source(ctx, span)
 	}
 	if r.opts.Checkout == "" {

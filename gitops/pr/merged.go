@@ -22,12 +22,14 @@ import (
 
 // This file is about pull requests that have been merged: their verdicts, and the cuts that are taken back.
 
-// listMerged gives the plan the changes in the base, and what is proposed. The plan may take minutes, so the run lists open ones again.
+// listMerged gives the plan the changes in the base. Open pull requests bear on it only if one may be a revert, or a rule waits
+// for a cut. The run cannot act on that list, as the plan may take minutes.
 func (r *run) listMerged(ctx context.Context, o merged.Options) (*merged.List, error) {
 	heads := r.git.heads
 	o.Fetched, o.Forge, o.Base = &merged.Fetched{Repo: r.git.repo, Head: heads.Base, At: r.git.at}, r.api, heads.BaseName
 	list, err := merged.Read(ctx, o)
-	if err != nil || !r.api.IsSet() || len(heads.Branches) == 0 {
+	bears := func(branch string) bool { return o.OpenCuts || strings.HasSuffix(branch, urgentSuffix) }
+	if err != nil || !r.api.IsSet() || !slices.ContainsFunc(slices.Collect(maps.Keys(heads.Branches)), bears) {
 		return list, err
 	}
 	open, err := r.api.ListOpen(ctx, heads.BaseName)

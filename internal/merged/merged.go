@@ -82,6 +82,8 @@ type Options struct {
 	Forge *forgeapi.Client
 	Since time.Time
 	Base  string
+	// OpenCuts asks a [Source] for all of [List.Open]. Otherwise the reverts are enough.
+	OpenCuts bool
 	// Horizon, unless zero, is how far back commits must be read.
 	Horizon time.Time
 }
