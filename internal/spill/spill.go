@@ -49,7 +49,7 @@ func (s *Store) Put(data []byte) *Piece {
 
 func (s *Store) write(packed []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = createNameless(); err != nil {
+		if s.file, err = CreateNameless(); err != nil {
 			return err
 		}
 	}

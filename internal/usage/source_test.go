@@ -17,15 +17,15 @@ import (
 func TestAReloadKeepsTheUsageUnlessItChangesTheServer(t *testing.T) {
 	t.Parallel()
 	end, api := time.Date(2026, 1, 15, 12, 0, 0, 0, time.UTC), size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}
-	in := func(cluster string, memory float64, until time.Time, age time.Duration) []synth.Series {
-		return synth.History(until, synth.Workload{ID: api, Age: age, Labels: map[string]string{"cluster": cluster},
+	in := func(cluster string, memory float64) []synth.Series {
+		return synth.History(end, synth.Workload{ID: api, Age: 20 * time.Hour, Labels: map[string]string{"cluster": cluster},
 			Containers: []synth.Container{{Name: "app", CPU: synth.Flat(0.1), Memory: synth.Flat(memory)}}})
 	}
-	server := testbed.StartPrometheus(t, slices.Concat(in("eu", 100*synth.Mi, end, 3*time.Hour), in("us", 200*synth.Mi, end, 3*time.Hour))...)
+	server := testbed.StartPrometheus(t, slices.Concat(in("eu", 100*synth.Mi), in("us", 200*synth.Mi))...)
 	var current *config.Config
 	read := new(Source).Follow(func() *config.Config { return current }, "")
-	// oldest returns the memory of the first step that has any.
-	oldest := func(c config.Config) float32 {
+	// past returns the memory of ten hours ago.
+	past := func(c config.Config) float32 {
 		t.Helper()
 		current = &c
 		usage, err := read(t.Context(), []size.WorkloadID{api}, end)
@@ -33,19 +33,24 @@ func TestAReloadKeepsTheUsageUnlessItChangesTheServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		memory := usage[api].Containers["app"].Memory
-		return memory[slices.IndexFunc(memory, func(v float32) bool { return v > 0 })] / synth.Mi
+		return memory[len(memory)-120] / synth.Mi
 	}
 	c := config.Config{Prometheus: config.Prometheus{URL: server.URL, Matchers: map[string]string{"cluster": "eu"}}}
-	first := oldest(c)
+	first := past(c)
 	// Only a whole read finds this.
-	server.Add(t, in("eu", 50*synth.Mi, end.Add(-4*time.Hour), time.Hour)...)
+	for _, s := range in("eu", 0) {
+		if s.Name() == "container_memory_working_set_bytes" {
+			s.Samples = func(yield func(int64, float64) bool) { yield(end.Add(-10*time.Hour).UnixMilli()+1, 150*synth.Mi) }
+			server.Add(t, s.With("job", "imported"))
+		}
+	}
 	c.Actuator.Paused = true
-	paused := oldest(c)
+	paused := past(c)
 	c.Prometheus.URL = server.Behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) { next.ServeHTTP(w, r) })
-	moved := oldest(c)
+	moved := past(c)
 	c.Prometheus.Matchers = map[string]string{"cluster": "us"}
-	if got, want := []float32{first, paused, moved, oldest(c)}, []float32{100, 100, 50, 200}; !slices.Equal(got, want) {
-		t.Errorf("the oldest memory was %v Mi, want %v", got, want)
+	if got, want := []float32{first, paused, moved, past(c)}, []float32{100, 100, 150, 200}; !slices.Equal(got, want) {
+		t.Errorf("the memory was %v Mi, want %v", got, want)
 	}
 }
 

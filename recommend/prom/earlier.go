@@ -61,10 +61,10 @@ func (r *Reader) readEarlier(
 	quiet := *r
 	quiet.options.Progress, quiet.options.Asked, quiet.options.Health = func(int, int) {}, nil, false
 	oldest := timeline.StepStart(newest.End - window.Milliseconds())
-	for piece := newest; piece.Start > oldest; {
+	for n, piece := 1, newest; piece.Start > oldest; n++ {
 		end := timeline.UTC(piece.Start + overlap)
 		piece = timeline.WindowBefore(end).Since(oldest)
-		found, err := quiet.read(ctx, request{workloads: workloads, window: piece, earlier: true})
+		found, err := quiet.read(ctx, request{workloads: workloads, window: piece, piece: n})
 		if errors.Is(err, ErrMissingMetric) {
 			return // The server keeps no more.
 		}
@@ -113,7 +113,7 @@ func (e *earlier) addPeaks(u *recommend.Usage) {
 	}
 }
 
-// addTo gives the newest usage the days of its whole window. Its own are among them, for when a Follower's columns have moved on.
+// addTo gives the newest usage the days of its whole window. Its own are among them.
 func (e *earlier) addTo(u *recommend.Usage) {
 	e.addPeaks(u)
 	for name, h := range u.Containers {
@@ -136,18 +136,4 @@ func withKills(kills, others []recommend.OOMKill) []recommend.OOMKill {
 	}
 	slices.SortStableFunc(all, func(a, b recommend.OOMKill) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Limit, b.Limit)) })
 	return all
-}
-
-func isEarlier(gap recommend.Gap) bool {
-	return gap.Signal == recommend.SignalEarlierUsage || gap.Signal == recommend.SignalEarlierKills
-}
-
-// keepEarlier gives usage that has moved on what only the usage before it had of a long window.
-func keepEarlier(u, before *recommend.Usage) {
-	for name, h := range u.Containers {
-		if was := before.Containers[name]; was != nil && was.Days != nil {
-			isInColumns := func(k recommend.OOMKill) bool { return !k.Time.Before(u.Start) }
-			h.Days, h.OOMKills = was.Days, withKills(h.OOMKills, slices.DeleteFunc(slices.Clone(was.OOMKills), isInColumns))
-		}
-	}
 }

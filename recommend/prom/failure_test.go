@@ -119,7 +119,7 @@ func TestRequestsAreFewAndBounded(t *testing.T) {
 	})
 	o.Concurrency = 1
 	read(t, o, id("many/DaemonSet/"+strings.Repeat("n", 200)))
-	if n := requests.Load(); n != 11 {
-		t.Errorf("%d requests for 300 pods, want 11: end marker, owners, strays, actuator, surroundings, and three shards twice, as no replica has requests", n)
+	if n := requests.Load(); n != 12 {
+		t.Errorf("%d requests for 300 pods, want 12: end marker, owners, strays, actuator, nodes, surroundings, and three shards twice, as no replica has requests", n)
 	}
 }

@@ -16,9 +16,11 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/internal/containerusage"
+	"github.com/snug-k8s/snug/internal/usagecache"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fold"
+	"github.com/snug-k8s/snug/recommend/prom/internal/kept"
 	"github.com/snug-k8s/snug/recommend/prom/internal/objects"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
@@ -107,10 +109,8 @@ func (r *Reader) Read(ctx context.Context, workloads []size.WorkloadID, end time
 type request struct {
 	workloads []size.WorkloadID
 	window    timeline.Window
-	// following says that a Follower asks. It needs all of the RSS, and a usage for workloads without data too.
-	following bool
-	// earlier says that it is a piece of a long window, of which only the containers' usage is wanted.
-	earlier bool
+	// piece counts the earlier pieces of a long window, of which only the containers' usage is wanted. The newest is 0.
+	piece int
 }
 
 // A result has the usage, and what it was made from.
@@ -147,12 +147,39 @@ func (r *Reader) readRemotely(ctx context.Context, q request) (result, error) {
 	return r.readFrom(ctx, from, q)
 }
 
-// readFrom finds the workloads' pods, folds their containers' series, and adds the objects around them.
+// readFrom asks only for what the context's cache lacks. Where the server contradicts the cache, it reads those workloads whole.
 func (r *Reader) readFrom(ctx context.Context, from fetch.Source, q request) (result, error) {
+	cache := usagecache.Of(ctx)
+	if cache == nil || r.options.Health {
+		return r.readWith(ctx, from, q, &kept.Past{})
+	}
+	wanted := kept.Request{Workloads: q.workloads, Window: q.window, Piece: q.piece, ForNow: r.options.ForNow}
+	var changed map[size.WorkloadID]bool
+	for attempt := 1; ; attempt++ {
+		// The third attempt takes nothing from the cache, and so is the last.
+		past := kept.Load(ctx, cache, wanted, func(id size.WorkloadID) bool { return changed[id] || attempt > 2 })
+		found, err := r.readWith(ctx, from, q, past)
+		if changed = past.Changed(); len(changed) > 0 {
+			continue
+		}
+		if err == nil && from.Partial() == "" {
+			past.Save(ctx, found.folded, found.usage)
+		}
+		for id, u := range found.usage {
+			if !containerusage.NeedsPodSum(ctx, id) {
+				delete(u.Containers, size.PodLevel)
+			}
+		}
+		return found, err
+	}
+}
+
+// readWith finds the workloads' pods, folds their containers' series, and adds the objects around them.
+func (r *Reader) readWith(ctx context.Context, from fetch.Source, q request, past *kept.Past) (result, error) {
 	sc := &fetch.Scope{
 		Source: from, Window: q.window, Matchers: r.server.Matchers, Concurrency: r.options.Concurrency, OnSelector: r.options.Asked,
 	}
-	index, err := owners.Read(ctx, sc, q.workloads)
+	index, err := owners.Read(ctx, sc, q.workloads, past.Replays.Namespaces)
 	if err != nil {
 		return result{}, err
 	}
@@ -162,8 +189,8 @@ func (r *Reader) readFrom(ctx context.Context, from fetch.Source, q request) (re
 		r.options.Progress(done, parts)
 	}
 	options := fold.Options{
-		ForNow: r.options.ForNow && !q.following, Health: r.options.Health && !q.following, Following: q.following, Progress: progress,
-		Boosts: containerusage.BoostsOf(ctx),
+		ForNow: r.options.ForNow, Health: r.options.Health, Progress: progress, Boosts: containerusage.BoostsOf(ctx),
+		Replays: past.Replays.Workloads, Columns: past.Columns,
 	}
 	rd, err := fold.Read(ctx, sc, index, options)
 	if err != nil {
@@ -171,15 +198,15 @@ func (r *Reader) readFrom(ctx context.Context, from fetch.Source, q request) (re
 	}
 	usage := map[size.WorkloadID]*recommend.Usage{}
 	for id, w := range rd.Workloads {
-		if u := w.Usage(); len(u.Containers) > 0 || q.following {
+		if u := w.Usage(); len(u.Containers) > 0 {
 			usage[id] = u
 		}
 	}
 	if err := checkMetrics(ctx, sc, index, usage); err != nil {
 		return result{}, err
 	}
-	if !q.earlier {
-		if err := objects.Add(ctx, sc, index, rd.Workloads, usage); err != nil {
+	if q.piece == 0 {
+		if err := objects.Add(ctx, sc, index, rd.Workloads, usage, past.Replays.Nodes); err != nil {
 			return result{}, err
 		}
 	}

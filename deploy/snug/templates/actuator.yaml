@@ -17,6 +17,11 @@
 {{- range $a.env }}
 {{- $followLimit = and $followLimit (ne (toString .name) "GOMEMLIMIT") }}
 {{- end }}
+{{- /* The usage of a large cluster is kept in a temporary file. */}}
+{{- $tmp := true }}
+{{- range $a.volumeMounts }}
+{{- $tmp = and $tmp (ne (clean (toString .mountPath)) "/tmp") }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -72,6 +77,9 @@ spec:
             {{- if $webhook }}
             - {name: tls, mountPath: /etc/snug/tls, readOnly: true}
             {{- end }}
+            {{- if $tmp }}
+            - {name: snug-tmp, mountPath: /tmp}
+            {{- end }}
             {{- with $a.volumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -81,6 +89,9 @@ spec:
         - name: tls
           secret:
             secretName: {{ include "snug.webhookSecret" . | quote }}
+        {{- end }}
+        {{- if $tmp }}
+        - {name: snug-tmp, emptyDir: {}}
         {{- end }}
         {{- with $a.volumes }}
         {{- toYaml . | nindent 8 }}

@@ -6,7 +6,9 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
+	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
@@ -52,7 +54,18 @@ func podMatchers(pods []owners.Pod) []fetch.Matcher {
 	return []fetch.Matcher{fetch.OneOf("namespace", namespaces...), fetch.OneOf("pod", names...)}
 }
 
-func (rd *Reading) selectors(q podQuery) []fetch.Selector {
+// subjects gives each pod the replay of its workload. One whose name changed hands has none, and is always read whole.
+func (rd *Reading) subjects(pods []owners.Pod) []outline.Subject {
+	return convert.Slice(pods, func(p owners.Pod) outline.Subject {
+		s, workload := outline.Subject{Namespace: p.ID.Namespace, Pod: p.ID.Name}, p.Periods[0].Workload
+		if !slices.ContainsFunc(p.Periods, func(x owners.Period) bool { return x.Workload != workload }) {
+			s.Replay = rd.options.Replays[workload]
+		}
+		return s
+	})
+}
+
+func (rd *Reading) selectors(q podQuery) []outline.Query {
 	var lifetime int64
 	for _, p := range q.pods {
 		lifetime += p.Lifetime
@@ -61,18 +74,19 @@ func (rd *Reading) selectors(q podQuery) []fetch.Selector {
 	// Where a name changes hands, one step may hold samples of two workloads.
 	exact := slices.ContainsFunc(q.pods, func(p owners.Pod) bool { return len(p.Periods) > 1 })
 	lasting := !slices.ContainsFunc(q.pods, func(p owners.Pod) bool { return p.Lifetime < 2*timeline.Step })
-	var selectors []fetch.Selector
+	subjects := rd.subjects(q.pods)
+	var selectors []outline.Query
 	for _, m := range q.metrics {
 		s := rd.scope.Selector(m.name, slices.Concat(own, m.only)...)
 		s.From, s.Exact, s.Lasting, s.LongLived = q.from, exact, lasting, lifetime >= int64(len(q.pods))*fetch.LongLife
-		selectors = append(selectors, s)
+		selectors = append(selectors, outline.Query{Selector: s, Only: m.only, Subjects: subjects})
 	}
 	return selectors
 }
 
 // readContainers folds the series that some queries select into podContainers.
 func (rd *Reading) readContainers(ctx context.Context, podContainers map[podContainerKey]*podContainer, queries ...podQuery) error {
-	var selectors []fetch.Selector
+	var selectors []outline.Query
 	folders, pods := map[string]seriesFolder{}, map[size.WorkloadID]owners.Pod{}
 	for _, q := range queries {
 		if len(q.pods) > 0 {
@@ -88,7 +102,7 @@ func (rd *Reading) readContainers(ctx context.Context, podContainers map[podCont
 	if selectors == nil {
 		return nil
 	}
-	return rd.scope.Read(ctx, selectors, func(l series.Labels, samples []series.Sample) {
+	return outline.Read(ctx, rd.scope, selectors, func(l series.Labels, samples []series.Sample) {
 		add, of := folders[l.Metric()], pods[l.Pod()]
 		if add == nil {
 			return
@@ -117,17 +131,15 @@ func (rd *Reading) readPodSeries(
 ) error {
 	var mu sync.Mutex
 	return fetch.InParallel(ctx, rd.scope.Concurrency, shards(pods, rd.window), func(ctx context.Context, group []owners.Pod) error {
-		var selectors []fetch.Selector
+		var selectors []outline.Query
 		for _, m := range metrics {
-			selectors = append(selectors, rd.scope.Selector(m.name, append(podMatchers(group), m.only...)...))
+			s := rd.scope.Selector(m.name, append(podMatchers(group), m.only...)...)
+			selectors = append(selectors, outline.Query{Selector: s, Only: m.only, Subjects: rd.subjects(group)})
 		}
-		return rd.scope.Read(ctx, selectors, func(l series.Labels, samples []series.Sample) {
+		return outline.Read(ctx, rd.scope, selectors, func(l series.Labels, samples []series.Sample) {
 			mu.Lock()
 			defer mu.Unlock()
-			id := l.Pod()
-			if slices.ContainsFunc(group, func(p owners.Pod) bool { return p.ID == id }) {
-				visit(id, l, samples)
-			}
+			visit(l.Pod(), l, samples)
 		})
 	})
 }

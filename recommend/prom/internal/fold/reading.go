@@ -12,6 +12,7 @@ import (
 
 	"github.com/snug-k8s/snug/internal/containerusage"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
+	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
@@ -22,10 +23,11 @@ import (
 type Options struct {
 	// ForNow leaves out the older RSS of workloads for which it cannot change a decision at the window's end.
 	ForNow bool
-	// Health reads each container's [recommend.Health] too. [Workload.Join] does not keep it.
+	// Health reads each container's [recommend.Health] too.
 	Health bool
-	// Following says that a later window may be joined to this one.
-	Following bool
+	// Replays and Columns are what an earlier reading kept. A workload has Columns if its replay has a span. Not for use with Health.
+	Replays map[size.WorkloadID]*outline.Replay
+	Columns map[size.WorkloadID]*Columns
 	// Boosts says which containers have a cpu.boost, which is left out. It may be nil.
 	Boosts containerusage.Boosts
 	// Progress is told how many shards are done, one call at a time, the first with 0.
@@ -59,17 +61,19 @@ func Read(ctx context.Context, sc *fetch.Scope, index *owners.Index, options Opt
 		serverMetrics: serverMetrics{known: map[string]bool{}},
 	}
 	for id := range index.Wanted {
-		rd.Workloads[id] = &Workload{Window: sc.Window, containers: map[string]*workloadContainer{}}
+		rd.Workloads[id] = &Workload{Window: sc.Window, containers: map[string]*workloadContainer{}, wholeRSS: !options.ForNow}
 	}
 	options.Progress(0, len(parts))
 	if err := fetch.InParallel(ctx, sc.Concurrency, parts, rd.readShard); err != nil {
 		return nil, err
 	}
+	rd.restoreColumns()
 	if options.ForNow {
 		if err := rd.readRSS(ctx); err != nil {
 			return nil, err
 		}
 	}
+	rd.restoreRSS()
 	if options.Health {
 		if err := rd.completeHealth(ctx); err != nil {
 			return nil, err
@@ -91,10 +95,7 @@ func (rd *Reading) readShard(ctx context.Context, pods []owners.Pod) error {
 		metrics = slices.Concat(metrics, rssMetrics)
 	}
 	start, lately := rd.window.Start, max(rd.window.Start, timeline.StepStart(rd.window.End-agreedFor-timeline.MaxGap))
-	representatives, siblings := pods, []sibling(nil)
-	if !rd.options.Following { // In a later window a sibling may be the representative, and its past be needed.
-		representatives, siblings = groupReplicas(pods)
-	}
+	representatives, siblings := groupReplicas(pods)
 	err := rd.readContainers(ctx, podContainers,
 		podQuery{pods, metrics, start},
 		podQuery{representatives, requestMetrics, start},
@@ -228,7 +229,7 @@ var rssMetrics = []containerMetric{
 // readRSS reads the last hours of RSS, and the rest only for workloads
 // where those leave open whether the peak was page cache.
 func (rd *Reading) readRSS(ctx context.Context) error {
-	from := timeline.StepStart(rd.window.End - recentRSS)
+	from := max(timeline.StepStart(rd.window.End-recentRSS), rd.window.Start)
 	var lately []owners.Pod
 	for _, p := range rd.index.Pods {
 		if p.Unowned() || p.SeenSince(from) {
@@ -240,6 +241,9 @@ func (rd *Reading) readRSS(ctx context.Context) error {
 		return err
 	}
 	unclear := rd.Workloads.perhapsPageCache()
+	for id, w := range rd.Workloads {
+		w.wholeRSS = unclear[id]
+	}
 	return rd.addRSS(ctx, podsOfWorkloads(rd.index.Pods, func(p podKey) bool { return unclear[p.workload] }), rd.window.Start)
 }
 

@@ -57,7 +57,7 @@ func (pc *podContainer) unseenKills(key podContainerKey, terminations []terminat
 		tolerated = timeline.MaxGap + timeline.Step
 	}
 	if s := pc.uncounted(); s.To-s.From >= tolerated && (pc.restarts != nil || pc.statusExported || pc.wasKilled()) {
-		// Both ends, so that the gap stays when a later window cuts off either.
+		// Both ends, since a verdict looks at a part of the window.
 		for _, at := range []int64{s.From + tolerated, s.To} {
 			all = append(all, newUnseenKill(at, key, "ran without status series", series.RestartsMetric))
 		}

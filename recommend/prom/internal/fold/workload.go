@@ -18,8 +18,8 @@ type Workloads map[size.WorkloadID]*Workload
 type Workload struct {
 	Window     timeline.Window
 	containers map[string]*workloadContainer
-	// PodSumDropped is set by [Workload.DropPodSum], and stays set in a join.
-	PodSumDropped bool
+	// wholeRSS says that the RSS was read for the whole window.
+	wholeRSS bool
 }
 
 // A workloadContainer is one container of a workload, over all its pods.
@@ -141,39 +141,10 @@ func (w *Workload) Usage() *recommend.Usage {
 		u.Idle = idleTimes(alive)
 		u.Gaps = append(u.Gaps, recentUsageGaps(alive, u.Idle, w.Window.End)...)
 	}
-	if whole := u.Containers[size.PodLevel]; whole != nil && !w.PodSumDropped {
+	if whole := u.Containers[size.PodLevel]; whole != nil {
 		completePodLevel(whole, containers, w.Window)
 	}
 	return u
-}
-
-// DropPodSum frees the summed usage of the pods, here and in u, which is the workload's usage.
-func (w *Workload) DropPodSum(u *recommend.Usage) {
-	if u.Containers[size.PodLevel] != nil {
-		delete(u.Containers, size.PodLevel)
-		delete(w.containers, size.PodLevel)
-		w.PodSumDropped = true
-	}
-}
-
-// ShareColumns lets each container, here and in u, use the pod counts and the throttling of the container before it, if they are equal.
-// They often are: within a pod, or where nothing is throttled. It starts from last, which may be nil, and returns the new last.
-// Nothing may be added to the workload afterwards.
-func (w *Workload) ShareColumns(u *recommend.Usage, last *recommend.History) *recommend.History {
-	for name, h := range u.Containers {
-		if name == size.PodLevel {
-			continue // Usage writes to its columns
-		}
-		own := &w.containers[name].history
-		if last != nil && slices.Equal(h.Pods, last.Pods) {
-			h.Pods, own.Pods = last.Pods, last.Pods
-		}
-		if last != nil && slices.Compare(h.Throttled, last.Throttled) == 0 { // Equal would tell two gaps apart
-			h.Throttled, own.Throttled = last.Throttled, last.Throttled
-		}
-		last = h
-	}
-	return last
 }
 
 // Nodes returns the names of the nodes that the pods ran on.
@@ -185,25 +156,12 @@ func (w *Workload) Nodes() map[string]bool {
 	return nodes
 }
 
-// LastUsage returns when the last pod ended, or 0. It may be before the start of a joined window.
+// LastUsage returns when the last pod ended, or 0.
 func (w *Workload) LastUsage() (last int64) {
 	for _, wc := range w.containers {
 		last = max(last, wc.newest.last)
 	}
 	return last
-}
-
-// NewestStep returns the end of the last step in which a pod was seen, or 0.
-func (w *Workload) NewestStep() (newest int64) {
-	for _, wc := range w.containers {
-		for i, pods := range slices.Backward(wc.history.Pods) {
-			if pods > 0 {
-				newest = max(newest, w.Window.Start+int64(i+1)*timeline.Step)
-				break
-			}
-		}
-	}
-	return newest
 }
 
 // sumOf adds up the containers of one pod, step by step.

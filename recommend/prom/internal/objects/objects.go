@@ -9,6 +9,7 @@ import (
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fold"
+	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
@@ -18,9 +19,10 @@ import (
 // objectMemory outlasts a restart of kube-state-metrics, yet soon forgets a deleted autoscaler or quota.
 const objectMemory = timeline.Hour
 
-// Add completes the usage of workloads.
+// Add completes the usage of workloads. The replay is that of the nodes, and may be nil.
 func Add(
 	ctx context.Context, sc *fetch.Scope, index *owners.Index, folded fold.Workloads, usage map[size.WorkloadID]*recommend.Usage,
+	replay *outline.Replay,
 ) error {
 	if len(usage) == 0 {
 		return nil
@@ -28,33 +30,34 @@ func Add(
 	if err := addActuator(ctx, sc, index, usage); err != nil {
 		return err
 	}
+	nodes, err := readNodes(ctx, sc, index, replay)
+	if err != nil {
+		return err
+	}
+	for id, u := range usage {
+		nodes.fill(u, id, folded[id].Nodes())
+	}
 	return addClusterObjects(ctx, sc, index, folded, usage)
 }
 
-// Join completes the usage of a joined window, from what [Add] gave its old part and its tail.
-func Join(joined, old, tail *recommend.Usage) {
-	joined.Autoscalers, joined.Quotas, joined.Actuator = tail.Autoscalers, tail.Quotas, tail.Actuator
-	joined.LargestNode = largest(old.LargestNode, tail.LargestNode)
-	joined.LargestUsedNode = largest(old.LargestUsedNode, tail.LargestUsedNode)
-	joined.SmallestNode = old.SmallestNode
-	if tail.LargestUsedNode != (size.Resources{}) { // Without pods, the tail's is the smallest of all nodes.
-		joined.SmallestNode = smallest(old.SmallestNode, tail.SmallestNode)
-	}
-	for _, gap := range tail.Gaps {
-		if gap.Signal == recommend.SignalAutoscalers {
-			joined.Gaps = append(joined.Gaps, gap)
+// readNodes looks at the whole window: a node pool may be scaled to zero just now.
+func readNodes(ctx context.Context, sc *fetch.Scope, index *owners.Index, replay *outline.Replay) (nodeSizes, error) {
+	q := outline.Query{Selector: sc.Selector(series.AllocatableMetric, fetch.CPUAndMemory...), Subjects: []outline.Subject{{Replay: replay}}}
+	q.InPieces = true
+	nodes := nodeSizes{}
+	err := outline.Read(ctx, sc, []outline.Query{q}, func(l series.Labels, samples []series.Sample) {
+		if !index.Clusters.IsForeign(l) {
+			nodes.add(l, samples)
 		}
-	}
+	})
+	return nodes, err
 }
 
-// addClusterObjects adds the autoscalers and quotas that exist at the end of the window, and
-// the nodes within it: a node pool may be scaled to zero just now.
+// addClusterObjects adds the autoscalers and quotas that exist at the end of the window.
 func addClusterObjects(
 	ctx context.Context, sc *fetch.Scope, index *owners.Index, folded fold.Workloads, usage map[size.WorkloadID]*recommend.Usage,
 ) error {
-	allocatable := sc.Selector(series.AllocatableMetric, fetch.CPUAndMemory...)
-	allocatable.InPieces = true
-	selectors := []fetch.Selector{allocatable}
+	var selectors []fetch.Selector
 	// An autoscaler counts as deleted only if kube-state-metrics went on reporting its namespace without it.
 	lastSeen := index.LastSeen()
 	since := func(namespace string) int64 {
@@ -75,12 +78,10 @@ func addClusterObjects(
 			selectors = append(selectors, s)
 		}
 	}
-	nodes, found, rooms := nodeSizes{}, autoscalers{}, quotas{}
+	found, rooms := autoscalers{}, quotas{}
 	err := sc.Read(ctx, selectors, func(l series.Labels, samples []series.Sample) {
 		switch last := samples[len(samples)-1]; {
 		case index.Clusters.IsForeign(l):
-		case l.Metric() == series.AllocatableMetric:
-			nodes.add(l, samples)
 		case l.Metric() == series.QuotaMetric:
 			rooms.add(l, last)
 		case last.T >= since(l["namespace"]):
@@ -88,7 +89,6 @@ func addClusterObjects(
 		}
 	})
 	for id, u := range usage {
-		nodes.fill(u, id, folded[id].Nodes())
 		u.Autoscalers, u.Quotas = found.of(id), rooms.of(id.Namespace)
 		u.Gaps = slices.Concat(u.Gaps, found.gaps(id), silentExporter(id, lastSeen[id.Namespace], folded[id].LastUsage()))
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
+	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
 	"github.com/snug-k8s/snug/size"
@@ -48,8 +49,8 @@ type Index struct {
 	unowned map[size.WorkloadID][]timeline.Interval
 }
 
-// Read finds the pods of workloads. It fails if they ran in several clusters.
-func Read(ctx context.Context, sc *fetch.Scope, workloads []size.WorkloadID) (*Index, error) {
+// Read finds the pods of workloads. It fails if they ran in several clusters. The replays are by namespace, and may be nil.
+func Read(ctx context.Context, sc *fetch.Scope, workloads []size.WorkloadID, replays map[string]*outline.Replay) (*Index, error) {
 	ix := &Index{
 		Wanted: map[size.WorkloadID]bool{}, Namespaces: NamespacesOf(workloads), Ambiguous: map[size.WorkloadID][]size.WorkloadID{},
 		Clusters: newClusters(), start: sc.Window.Start, byNamespace: map[string][]size.WorkloadID{},
@@ -59,13 +60,13 @@ func Read(ctx context.Context, sc *fetch.Scope, workloads []size.WorkloadID) (*I
 		ix.Wanted[id] = true
 		ix.byNamespace[id.Namespace] = append(ix.byNamespace[id.Namespace], id)
 	}
-	if err := ix.readIntervals(ctx, sc); err != nil {
+	if err := ix.readIntervals(ctx, sc, replays, ""); err != nil {
 		return nil, err
 	}
 	if !ix.HasPodOwners() {
 		renamed, err := sc.FindRenamed(ctx, ix.Namespaces)
 		if err == nil && renamed {
-			err = ix.readIntervals(ctx, sc)
+			err = ix.readIntervals(ctx, sc, replays, " renamed")
 		}
 		if err != nil {
 			return nil, err
@@ -91,16 +92,20 @@ func NamespacesOf(workloads []size.WorkloadID) []string {
 	return slices.Compact(namespaces)
 }
 
-func (ix *Index) readIntervals(ctx context.Context, sc *fetch.Scope) error {
+func (ix *Index) readIntervals(ctx context.Context, sc *fetch.Scope, replays map[string]*outline.Replay, variant string) error {
 	groups := slices.Collect(slices.Chunk(ix.Namespaces, fetch.NamespacesPerRequest))
 	return fetch.InParallel(ctx, sc.Concurrency, groups, func(ctx context.Context, group []string) error {
-		var selectors []fetch.Selector
+		var subjects []outline.Subject
+		for _, namespace := range group {
+			subjects = append(subjects, outline.Subject{Namespace: namespace, Replay: replays[namespace]})
+		}
+		var queries []outline.Query
 		for _, metric := range slices.Sorted(maps.Keys(series.OwnerMetrics)) {
 			s := sc.Selector(metric, fetch.OneOf("namespace", group...))
 			s.InPieces = true
-			selectors = append(selectors, s)
+			queries = append(queries, outline.Query{Selector: s, Subjects: subjects, Variant: variant})
 		}
-		return sc.Read(ctx, selectors, ix.add)
+		return outline.Read(ctx, sc, queries, ix.add)
 	})
 }
 
