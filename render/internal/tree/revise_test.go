@@ -55,7 +55,10 @@ func TestATrialTranslatesAgainOnlyIfADeclarationMayChange(t *testing.T) {
 		expect.NoError(t, err)
 		var text strings.Builder
 		for _, n := range tree.Nodes {
-			fmt.Fprintln(&text, n.Name, n.Namespace, n.Err, tree.Node(n.Name).Objects())
+			fmt.Fprintln(&text, n.Name, n.Namespace, n.Err)
+			for _, o := range tree.Node(n.Name).Objects() {
+				fmt.Fprintln(&text, o.Object)
+			}
 		}
 		return text.String()
 	}
