@@ -12,11 +12,14 @@ type answer struct {
 	remedy string
 }
 
-// answers are GitHub's and Gitea's, to the API and to a push. The first that fits counts.
+// answers are GitHub's, GitLab's and Gitea's, to the API and to a push. The first that fits counts.
 var answers = []answer{
-	{[]string{"was archived", "is archived"}, Run, "unarchive the repository, or stop running snug on it"},
+	{[]string{"was archived", "is archived", "archived project"}, Run, "unarchive the repository, or stop running snug on it"},
 	{[]string{"saml enforcement", "saml sso"}, Run, "authorize the token or key for the organization's single sign-on"},
 	{[]string{"ip allow list"}, Run, "run snug from an address on the organization's IP allow list"},
+	{[]string{"for moved projects"}, Run, "point the remote at the project's new address"},
+	{[]string{"not allowed to upload code", "not allowed to push code to this project"}, Run,
+		"give the token the scope api, and its account at least the role Developer"},
 	{[]string{"submitted too quickly"}, Run, "the forge is limiting the rate of new content, so run again later"},
 
 	{[]string{"not permitted to create or approve pull requests"}, Opening, `turn on Settings > Actions > General > ` +
@@ -37,12 +40,15 @@ var answers = []answer{
 		`add snug's account under "Restrict who can push to matching branches" in the base branch's protection`},
 
 	{[]string{"merge queue. branches"}, Refused, "let the merge queue finish, or take the pull request out of it"},
-	{[]string{"cannot contain secrets", "secret detected"}, Refused,
+	{[]string{"cannot contain secrets", "secret detected", "secrets detected"}, Refused,
 		"take the secret out of that file on the base branch, or allow it as the server says"},
 	{[]string{"create or update workflow"}, Refused,
 		"use an App or a personal token that may write workflows, or keep snug from editing that file with mode: off"},
 	{[]string{"verified signatures"}, Refused,
 		"set signCommits under pullRequests in the configuration, and use an App's or a workflow's token"},
+	{[]string{"not a member of team", "your own verified emails", "must be signed with", "email does not follow the pattern"}, Refused,
+		"snug's commits are unsigned, by snug@snug.invalid, so relax that under Settings > Repository > Push rules"},
+	{[]string{"not follow the pattern"}, Refused, "let the push rule admit the branches snug/*, and set titlePrefix to fit it"},
 	{[]string{"gh006", "gh013", "rule violations", "protected branch", "is protected"}, Refused,
 		"leave the branches snug/** out of that rule, or let snug's account bypass it"},
 }

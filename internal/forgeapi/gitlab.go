@@ -162,7 +162,7 @@ func (g *gitlabAPI) grant(ctx context.Context) (Grant, error) {
 	switch {
 	case err != nil && status(err) != http.StatusNotFound: // an administrator need not be a member
 		return grant, err
-	case !slices.Contains(token.Scopes, "api"):
+	case !slices.Contains(token.Scopes, "api") && !slices.Contains(token.Scopes, "granular"): // a fine-grained token does not tell
 		grant.Lacks = "Without the scope api it serves snug verify, but opens no merge request and posts no review."
 	case err == nil && member.AccessLevel < gitlab.DeveloperPermissions:
 		grant.Lacks = "With a role below Developer it serves snug review and snug verify, but opens no merge request."

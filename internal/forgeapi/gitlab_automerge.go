@@ -55,9 +55,12 @@ func requiresApproval(rule *gitlab.ProjectApprovalRule, base string) bool {
 	isBase := func(branch *gitlab.ProtectedBranch) bool {
 		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(branch.Name), `\*`, ".*") + "$").MatchString(base)
 	}
-	everywhere := len(rule.ProtectedBranches) == 0 && !rule.AppliesToAllProtectedBranches
-	return rule.ApprovalsRequired > 0 && rule.RuleType != "report_approver" && (everywhere || slices.ContainsFunc(rule.ProtectedBranches, isBase))
+	applies := len(rule.ProtectedBranches) == 0 && !rule.AppliesToAllProtectedBranches || slices.ContainsFunc(rule.ProtectedBranches, isBase)
+	return rule.ApprovalsRequired > 0 && rule.RuleType != "report_approver" && applies
 }
+
+// notYetStatuses are those of a merge request that GitLab has yet to find free of conflicts.
+var notYetStatuses = []string{"preparing", "unchecked", "checking", "approvals_syncing", "conflict"}
 
 // enableAutoMerge looks first, since the same request merges at once if GitLab sees nothing to wait for.
 func (g *gitlabAPI) enableAutoMerge(ctx context.Context, number int, commit string, _ MergeRules) error {
@@ -71,7 +74,7 @@ func (g *gitlabAPI) enableAutoMerge(ctx context.Context, number int, commit stri
 		return ErrDraft
 	case !raw.User.CanMerge:
 		return errMayNotMerge
-	case raw.SHA != commit, slices.Contains([]string{"preparing", "unchecked", "checking", "approvals_syncing", "conflict"}, raw.DetailedMergeStatus):
+	case raw.SHA != commit, slices.Contains(notYetStatuses, raw.DetailedMergeStatus):
 		return errNotYet
 	case raw.DetailedMergeStatus == "mergeable":
 		return refuse("GitLab sees no requirement left to wait for, so merge it yourself")

@@ -159,7 +159,8 @@ func (s *server) explain(err error) error {
 	scope := failure.Run
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired):
-		text = "the token is missing or was refused: set SNUG_TOKEN or GITHUB_TOKEN to one that is valid for this repository"
+		text = "the token is missing or was refused: set SNUG_TOKEN, or the forge's GITHUB_TOKEN or GITLAB_TOKEN, " +
+			"to one that is valid for this repository"
 	case errors.Is(err, transport.ErrAuthorizationFailed):
 		text = "the token may not do this (" + text + "): " +
 			"give it write access to the repository's contents (in a workflow, contents: write)"
