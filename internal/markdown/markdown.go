@@ -1,9 +1,11 @@
-// Package markdown keeps untrusted names and messages as text in GitHub's and
+// Package markdown keeps untrusted names and messages as text in GitHub's, GitLab's and
 // Gitea's Markdown: they start no markup, link, mention or table cell.
 package markdown
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/snug-k8s/snug/internal/terminal"
 )
@@ -34,6 +36,10 @@ func Text(s string) string {
 			b.WriteString("&lt;")
 		case r == '>':
 			b.WriteString("&gt;")
+		case r == '&' && startsReference(r, after):
+			b.WriteString("&amp;" + wordJoiner)
+		case startsReference(r, after):
+			b.WriteString(string(r) + wordJoiner)
 		case r == '&':
 			b.WriteString("&amp;")
 		case r == '@':
@@ -50,6 +56,12 @@ func Text(s string) string {
 		}
 	}
 	return b.String()
+}
+
+// startsReference reports whether GitLab could read a merge request (!1), an epic (&1) or a milestone (%1, %name or %"a name").
+func startsReference(r rune, after string) bool {
+	next, _ := utf8.DecodeRuneInString(after)
+	return (r == '!' || r == '&' || r == '%') && unicode.IsDigit(next) || r == '%' && (unicode.IsLetter(next) || next == '"')
 }
 
 // opensBlock reports whether r would start a list, a rule or a heading's underline.

@@ -8,6 +8,7 @@ func TestNamesStayText(t *testing.T) {
 		{Text("a|b\r\n# c"), `a\|b \#&#8288; c`},
 		{Text("@team <!-- &amp;"), "@&#8288;team &lt;!-- &amp;amp;"},
 		{Text("![x](https://h) www.h"), `!\[x\](https&#8288;://h) www&#8288;.h`},
+		{Text("!12 &3 %4 %v1"), "!&#8288;12 &amp;&#8288;3 %&#8288;4 %&#8288;v1"},
 		{Text("1. *a*"), `1\. \*a\*`},
 		{Text("- a\u202eb\xff"), "\\- a b\ufffd"},
 		{Code("api"), "`api`"},
