@@ -187,7 +187,7 @@ func (r *run) enableAutoMerge(ctx context.Context, p *PullRequest, commit string
 	}
 	if err != nil {
 		p.AutoMerge = AutoMergeRefused
-		return r.warnOfAutoMerge(fmt.Errorf("pull request %d: %w", p.Number, err))
+		return r.warnOfAutoMerge(fmt.Errorf("%s %d: %w", r.api.Kind().Say("pull request"), p.Number, err))
 	}
 	p.AutoMerge = AutoMergeEnabled
 	return nil

@@ -56,8 +56,8 @@ func (p proposal) body() (string, error) {
 			return body, nil
 		}
 	}
-	return "", fmt.Errorf("%w: %d containers are too many for one pull request: set pullRequests.groupBy to workload",
-		errProposal, len(p.changes))
+	return "", fmt.Errorf("%w: %d containers are too many for one %s: set pullRequests.groupBy to workload",
+		errProposal, len(p.changes), p.forge.Say("pull request"))
 }
 
 // text shows at most that many items of each list.
@@ -133,7 +133,7 @@ func (p proposal) proof(most int) string {
 	return "### Before you merge\n\n" + p.rollout(most) +
 		"- The edit is in " + codeList(files, most) + ". snug rendered it again, and " + differs + "\n" +
 		"- " + others + "\n" +
-		"- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n"
+		p.forge.Say("- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n")
 }
 
 // rollout says what the merge does to the pods.

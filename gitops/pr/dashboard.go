@@ -51,7 +51,7 @@ func (r *run) reconcileDashboard(ctx context.Context, pulls []PullRequest) (d *D
 		d.Outcome, d.Reason = Skipped, "a newer snug wrote it: upgrade this one"
 		return d, nil
 	case isOn:
-		run := dashboard.Run{Base: base, Plan: r.plan, Pulls: r.dashboardPulls(pulls), Verdicts: r.verdicts}
+		run := dashboard.Run{Base: base, Plan: r.plan, Pulls: r.dashboardPulls(pulls), Verdicts: r.verdicts, Forge: r.api.Kind()}
 		d.Body, err = dashboard.Body(shown, run, r.api.Kind().MaxBody)
 	default:
 		d.Body, err = dashboard.Retired(base)

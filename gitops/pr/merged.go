@@ -92,7 +92,7 @@ func (p proposal) regressions() (items []string) {
 		cut := "an earlier cut"
 		switch r := c.Reverts; {
 		case r.URL != "":
-			cut = fmt.Sprintf("[#%d](%s)", r.PullRequest, markdown.Destination(r.URL))
+			cut = fmt.Sprintf("[%s](%s)", p.forge.Ref(r.PullRequest), markdown.Destination(r.URL))
 		case r.Commit != "":
 			cut = "commit " + markdown.Text(r.Commit)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/failure"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/notify"
 	"github.com/snug-k8s/snug/internal/prdata"
 	"github.com/snug-k8s/snug/internal/words"
@@ -71,7 +72,7 @@ func urgentMessage(p *pull) notify.Message {
 		m.Headline = "A merged cut regressed, and this takes it back"
 	}
 	if p.Number != 0 {
-		m.Link, m.URL = fmt.Sprintf("pull request %d", p.Number), p.URL
+		m.Link, m.URL = fmt.Sprintf(forgeapi.WordsOf(p.URL).Say("pull request %d"), p.Number), p.URL
 	}
 	for _, urgent := range []bool{true, false} {
 		for _, e := range p.record.Entries {
@@ -87,7 +88,7 @@ func summary(e prdata.Entry) string {
 	var parts []string
 	switch {
 	case e.Reverts != nil && e.Reverts.PullRequest != 0:
-		parts = append(parts, fmt.Sprint("regressed after pull request ", e.Reverts.PullRequest))
+		parts = append(parts, fmt.Sprint(forgeapi.WordsOf(e.Reverts.URL).Say("regressed after pull request "), e.Reverts.PullRequest))
 	case e.Reverts != nil:
 		parts = append(parts, "regressed")
 	}

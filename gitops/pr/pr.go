@@ -107,6 +107,8 @@ type Result struct {
 	// Plan is what [Options.Plan] returned. Its files are gone once Run has
 	// returned, so it can be printed but not edited further.
 	Plan *gitops.Plan `json:"-"`
+
+	forge *forgeapi.Kind // for its words
 }
 
 // Run brings the pull requests in line with the plan. A failure that concerns one
@@ -134,7 +136,7 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 	}
 	result := &Result{
 		SchemaVersion: 1, Repository: remote.String(), Base: r.git.heads.BaseName, BaseCommit: r.git.heads.Base.String(),
-		DryRun: o.DryRun, PullRequests: []PullRequest{}, Plan: r.plan,
+		DryRun: o.DryRun, PullRequests: []PullRequest{}, Plan: r.plan, forge: api.Kind(),
 	}
 	err = failure.Each(r.groups.queue(r.open), func(g group) error {
 		p, err := r.reconcile(ctx, g)

@@ -16,14 +16,14 @@ import (
 // of those that would be written.
 func (r *Result) WriteTable(w io.Writer) error {
 	var b strings.Builder
-	rows := []terminal.Row{{Cells: []string{"APP", "BRANCH", "OUTCOME", "PULL REQUEST"}}}
+	rows := []terminal.Row{{Cells: []string{"APP", "BRANCH", "OUTCOME", r.forge.Say("PULL REQUEST")}}}
 	var links string
 	for _, p := range r.PullRequests {
 		detail := r.detail(p)
 		if p.URL != "" {
 			// URLs go under the table: one that is wrapped in a cell cannot be opened.
 			links += "\n" + terminal.Line(p.URL)
-			detail = fmt.Sprintf("#%d %s", p.Number, detail)
+			detail = r.forge.Ref(p.Number) + " " + detail
 		}
 		rows = append(rows, terminal.Row{Cells: []string{p.app(), p.Branch, r.outcome(p), cmp.Or(detail, "-")}})
 	}
@@ -54,7 +54,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 func (r *Result) WriteMarkdown(w io.Writer) error {
 	var b strings.Builder
 	if len(r.PullRequests) > 0 {
-		b.WriteString(markdown.Header("App", "Branch", "Outcome", "Pull request"))
+		b.WriteString(markdown.Header("App", "Branch", "Outcome", r.forge.Say("Pull request")))
 	}
 	for _, p := range r.PullRequests {
 		detail := markdown.Text(r.detail(p))
@@ -107,9 +107,9 @@ func (r *Result) outcome(p PullRequest) string {
 
 func (r *Result) describe(c Comment) string {
 	if r.DryRun {
-		return fmt.Sprintf("Would say %s on a merged pull request:", c.State)
+		return fmt.Sprintf(r.forge.Say("Would say %s on a merged pull request:"), c.State)
 	}
-	return fmt.Sprintf("Said %s on a merged pull request:", c.State)
+	return fmt.Sprintf(r.forge.Say("Said %s on a merged pull request:"), c.State)
 }
 
 func (r *Result) detail(p PullRequest) string {

@@ -50,7 +50,7 @@ func (r *run) read(ctx context.Context) (err error) {
 	r.verdicts = verify.Of(r.plan)
 	hasUsage := func(c gitops.Container) bool { return c.Usage != nil || c.Changes() }
 	if len(r.plan.Containers) > 0 && !slices.ContainsFunc(r.plan.Containers, hasUsage) {
-		return errors.New("no container has any usage, so pull requests stay as they are: " +
+		return errors.New(r.api.Kind().Say("no container has any usage, so pull requests stay as they are: ") +
 			"check the Prometheus URL, its matchers and --at, and that cAdvisor and kube-state-metrics are scraped")
 	}
 	err = r.readOpen(ctx)
@@ -136,6 +136,7 @@ func (r *run) reconcile(ctx context.Context, g group) (PullRequest, error) {
 // carryOut decides on a step, fills in p and, unless this is a dry run, takes the step.
 func (r *run) carryOut(ctx context.Context, g group, s situation, p *PullRequest) (err error) {
 	next := decide(s)
+	next.reason = r.api.Kind().Say(next.reason)
 	p.Outcome, p.Reason = next.outcome, next.reason
 	if old := next.existing; old != nil {
 		p.Number, p.URL, p.Title, p.Body = old.Number, old.URL, old.Title, old.Body
@@ -260,7 +261,7 @@ func (r *run) sayStopped(ctx context.Context, number int) error {
 	if err != nil || slices.ContainsFunc(comments, said) {
 		return err
 	}
-	return r.api.Comment(ctx, number, stoppedNotice)
+	return r.api.Comment(ctx, number, r.api.Kind().Say(stoppedNotice))
 }
 
 // track notes what is open once a step is taken.

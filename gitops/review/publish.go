@@ -56,13 +56,14 @@ func Publish(ctx context.Context, r *Result, t Target) (string, error) {
 	if err != nil {
 		return "", failure.Mark(failure.Run, err)
 	}
+	kind := t.api().Kind()
 	if why := ours.whyNotPost(pull, earlier); why != "" {
-		return "Nothing was posted: " + why + ".", nil
+		return "Nothing was posted: " + kind.Say(why) + ".", nil
 	}
 	var done string
 	outcome, err := t.comment(ctx, r, ours, earlier)
 	if err == nil {
-		done = fmt.Sprintf("The comment on pull request %d %s.", t.Number, outcome)
+		done = fmt.Sprintf(kind.Say("The comment on pull request %d %s."), t.Number, outcome)
 	}
 	if failure.ScopeOf(err) != failure.Run {
 		err = errors.Join(err, t.blankDuplicates(ctx, earlier))
@@ -94,7 +95,7 @@ func (s marker) whyNotPost(pull forgeapi.PullRequest, earlier []postedComment) s
 }
 
 func (t Target) comment(ctx context.Context, r *Result, ours marker, earlier []postedComment) (string, error) {
-	text := ours.text(r, t.api().Kind().MaxBody)
+	text := ours.text(r, t.api().Kind())
 	if len(earlier) > 0 {
 		if earlier[0].says(text) {
 			return "is up to date", nil
@@ -165,12 +166,12 @@ func (s marker) line() string {
 }
 
 // text names no commit once the change is taken back, so that later pushes edit nothing.
-func (s marker) text(r *Result, maxBody int) string {
+func (s marker) text(r *Result, kind *forgeapi.Kind) string {
 	if r.Empty() {
-		return "### snug review\n\nThis pull request no longer changes any sizing.\n"
+		return kind.Say("### snug review\n\nThis pull request no longer changes any sizing.\n")
 	}
 	footer := fmt.Sprintf("\n<sub>Reviewed at %.12s. snug edits this comment after each push.</sub>\n", s.Commit)
-	return Markdown(r, maxBody-len(s.line())-len(footer)) + footer
+	return Markdown(r, kind.MaxBody-len(s.line())-len(footer)) + footer
 }
 
 // digest takes the place of untrusted text in a marker.

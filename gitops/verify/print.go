@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/markdown"
 	"github.com/snug-k8s/snug/internal/terminal"
 )
@@ -77,7 +78,7 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 func (c Change) Markdown() string {
 	dates := markdown.Text(c.dates())
 	if c.URL != "" {
-		dates += " [Pull request](" + markdown.Destination(c.URL) + ")"
+		dates += forgeapi.WordsOf(c.URL).Say(" [Pull request](") + markdown.Destination(c.URL) + ")"
 	}
 	blocks := []string{dates + "\n"}
 	if g := c.evidence(); g != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/internal/followup"
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/merged"
 	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/size"
@@ -72,7 +73,7 @@ func (c Change) dates() string {
 		line += fmt.Sprintf(" as %.7s", c.Commit)
 	}
 	if c.PullRequest != 0 {
-		line += fmt.Sprintf(" (#%d)", c.PullRequest)
+		line += " (" + forgeapi.WordsOf(c.URL).Ref(c.PullRequest) + ")"
 	}
 	if !c.DeployedAt.IsZero() {
 		line += ", deployed " + words.Minute(c.DeployedAt)

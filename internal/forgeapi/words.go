@@ -5,7 +5,9 @@ import (
 	"strings"
 )
 
-var mergeRequestWords = strings.NewReplacer("pull request", "merge request", "Pull request", "Merge request", "PULL REQUEST", "MERGE REQUEST")
+var mergeRequestWords = strings.NewReplacer(
+	"pull request", "merge request", "Pull request", "Merge request", "PULL REQUEST", "MERGE REQUEST",
+)
 
 // Say returns a text of snug's own in the forge's words. A nil kind has GitHub's.
 func (k *Kind) Say(text string) string {
@@ -21,4 +23,12 @@ func (k *Kind) Ref(number int) string {
 		return fmt.Sprint("#", number)
 	}
 	return fmt.Sprint("!", number)
+}
+
+// WordsOf returns a kind that has the words for the pull request at a URL, for those who have only its link.
+func WordsOf(url string) *Kind {
+	if strings.Contains(url, "/-/merge_requests/") {
+		return GitLabKind
+	}
+	return GitHubKind
 }

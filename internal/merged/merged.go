@@ -123,6 +123,7 @@ type List struct {
 	// FromForge says that pull requests were asked for.
 	FromForge bool
 	fetched   bool
+	forge     *forgeapi.Kind // nil unless one was asked
 }
 
 // Incomplete says why changes since a time may be missing, with a remedy, or is "".

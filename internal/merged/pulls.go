@@ -29,6 +29,7 @@ func (l *List) readPulls(ctx context.Context, opts Options) (pulls []pull) {
 	if !opts.Forge.IsSet() {
 		return nil
 	}
+	l.forge = opts.Forge.Kind()
 	all, err := opts.Forge.ListMerged(ctx, opts.Since)
 	if err != nil {
 		l.Err = fmt.Errorf("a change that a squash left without trailers is missing: %w", err)
@@ -63,12 +64,15 @@ func (l *List) addPulls(pulls []pull, log gitrepo.Landings, base string) {
 	var absent, newer, foreign []string
 	for _, p := range pulls {
 		commit, found := landed[p.commit]
+		if !found && p.MergeCommit == p.Commit && p.Base == base {
+			commit, found = landed[l.rebased(p)]
+		}
 		// Where the checkout cannot show the commit, the dates must do.
 		unseen := p.commit.IsZero() || !p.MergedAt.After(log.ShallowAt)
 		if !found && unseen && p.Base == base && !p.MergedAt.After(log.HeadAt) {
 			commit, found = gitrepo.Landed{Hash: p.commit, By: p.commit, At: p.MergedAt}, true
 		}
-		switch number := fmt.Sprint("#", p.Number); {
+		switch number := l.forge.Ref(p.Number); {
 		case !found && p.Mine && p.Base == base:
 			absent = append(absent, number)
 		case !found:
@@ -84,14 +88,24 @@ func (l *List) addPulls(pulls []pull, log gitrepo.Landings, base string) {
 	}
 	l.leftOut(absent, "the checkout does not have the merge: check out "+base+", and run git pull")
 	l.leftOut(newer, "a later snug wrote the data: upgrade snug")
-	l.leftOut(foreign, "the data counts only in pull requests of the token's own account: use the login that snug pr has")
+	l.leftOut(foreign, l.forge.Say("the data counts only in pull requests of the token's own account: use the login that snug pr has"))
+}
+
+// rebased finds snug's commit by its trailers, or is zero. GitLab may rebase before a fast-forward, and then tells only the old head.
+func (l *List) rebased(p pull) gitrepo.Hash {
+	for _, c := range p.changes() {
+		if known := l.inTrailers(p, gitrepo.Landed{At: p.MergedAt.Add(slack)}, c); known != nil {
+			return known.Commit
+		}
+	}
+	return gitrepo.Hash{}
 }
 
 func (l *List) leftOut(numbers []string, why string) {
 	const most = 8 // fits a line
 	if len(numbers) > 0 {
 		l.Notices = append(l.Notices,
-			fmt.Sprintf("left out %s (%s), as %s", words.Count(len(numbers), "merged pull request"), words.Some(numbers, most), why))
+			fmt.Sprintf("left out %s (%s), as %s", words.Count(len(numbers), l.forge.Say("merged pull request")), words.Some(numbers, most), why))
 	}
 }
 

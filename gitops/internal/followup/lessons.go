@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/internal/verdict"
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/harm"
 	"github.com/snug-k8s/snug/internal/merged"
 	"github.com/snug-k8s/snug/internal/prdata"
@@ -23,7 +24,7 @@ import (
 func (c Change) Name() string {
 	switch {
 	case c.PullRequest != 0:
-		return fmt.Sprintf("pull request %d of %s", c.PullRequest, date(c.MergedAt))
+		return fmt.Sprintf(forgeapi.WordsOf(c.URL).Say("pull request %d of %s"), c.PullRequest, date(c.MergedAt))
 	case c.Commit != "":
 		return fmt.Sprintf("commit %.7s of %s", c.Commit, date(c.MergedAt))
 	}
@@ -51,7 +52,8 @@ func (r *Report) Regression(ref render.Ref, res size.Resource, current size.Reso
 	for _, e := range r.open[ref] {
 		before := part(only(e.New, e.TakesBack()), res)
 		if before != (size.Resources{}) && part(e.Old, res) == part(current, res) {
-			const text = "An earlier cut regressed, as snug found when it opened the pull request that takes it back."
+			text := "An earlier cut regressed, as snug found when it opened the pull request that takes it back."
+			text = forgeapi.WordsOf(e.Reverts.URL).Say(text)
 			return Regression{recommend.Regression{Before: before, Stands: true, MovedHeap: len(e.Heaps) > 0, Text: text}, *e.Reverts}
 		}
 	}

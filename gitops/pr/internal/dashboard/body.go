@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/markdown"
 )
 
@@ -16,9 +17,9 @@ const footer = "<sub>Figures are what requests reserve in a month, and may be of
 	"than that has changed. It undoes edits, and opens the issue again if it is closed. " +
 	"To be rid of it, set `pullRequests.dashboard: false`.</sub>\n"
 
-func (b *board) body() (string, error) {
-	blocks := b.totals()
-	blocks = append(blocks, b.list("Open pull requests", b.Open, "For", "Note")...)
+func (b *board) body(forge *forgeapi.Kind) (string, error) {
+	blocks := b.totals(forge)
+	blocks = append(blocks, b.list(forge.Say("Open pull requests"), b.Open, "For", "Note")...)
 	blocks = append(blocks, b.list("Being watched", b.Watched, "Container", "State")...)
 	blocks = append(blocks, b.list("Waiting", b.Waiting, "What", "Why")...)
 	blocks = append(blocks, b.settings()...)
@@ -27,7 +28,7 @@ func (b *board) body() (string, error) {
 	return strings.Join(append(blocks, footer, data), "\n"), err
 }
 
-func (b *board) totals() []string {
+func (b *board) totals(forge *forgeapi.Kind) []string {
 	var all cluster
 	for _, sums := range b.Clusters {
 		all = cluster{Realised: sum(all.Realised, sums.Realised), Open: sum(all.Open, sums.Open), Waiting: sum(all.Waiting, sums.Waiting)}
@@ -47,7 +48,7 @@ func (b *board) totals() []string {
 		}
 	}
 	legend := "*Realised* is what the changes that were merged in the last 30 days save on the pods that really ran. " +
-		"*Open* is in pull requests, and *waiting* is not yet. A raise is negative."
+		forge.Say("*Open* is in pull requests, and *waiting* is not yet. A raise is negative.")
 	if len(names) > b.Rows {
 		legend += fmt.Sprintf(" The largest %d of %d clusters are shown.", b.Rows, len(names))
 	}

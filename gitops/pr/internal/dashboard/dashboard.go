@@ -94,7 +94,7 @@ func Body(shown Shown, run Run, maxBytes int) (string, error) {
 		return "", ErrNothingKnown
 	}
 	if old := shown.board; old != nil && old.isCloseTo(next, noticeable(run.Plan.Prices)) {
-		if body, err := old.body(); err != nil || len(body) <= maxBytes {
+		if body, err := old.body(run.Forge); err != nil || len(body) <= maxBytes {
 			return body, err
 		}
 	}
@@ -102,7 +102,7 @@ func Body(shown Shown, run Run, maxBytes int) (string, error) {
 		for _, list := range next.lists() {
 			*list = (*list)[:min(len(*list), next.Rows)]
 		}
-		if body, err := next.body(); err != nil || len(body) <= maxBytes {
+		if body, err := next.body(run.Forge); err != nil || len(body) <= maxBytes {
 			return body, err
 		}
 	}

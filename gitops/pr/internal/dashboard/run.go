@@ -13,6 +13,7 @@ import (
 	"github.com/snug-k8s/snug/gitops/internal/capacity"
 	"github.com/snug-k8s/snug/gitops/verify"
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/reason"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -26,6 +27,7 @@ type Run struct {
 	Pulls []Pull
 	// Verdicts is nil if nothing could be judged.
 	Verdicts *verify.Result
+	Forge    *forgeapi.Kind // for its words; may be nil
 }
 
 // A Pull is a pull request that is open, or that waits to be.
