@@ -75,7 +75,7 @@ func (s schedule) enableAutoMerge() {
 	expect.Contains(s.t, snug.run(0, s.args()...), `"autoMerge": "enabled"`)
 	expect.Equal(s.t, len(s.takeWrites()), 0)
 
-	s.fail(map[string]string{"github": "enablePullRequestAutoMerge", "gitea": "merge"}[s.kind])
+	s.fail(map[string]string{"github": "enablePullRequestAutoMerge", "gitlab": "merge", "gitea": "merge"}[s.kind])
 	expect.Contains(s.t, s.run(1), "502")
 	s.fail("")
 	out, _ := s.expectAutoMerge(true)

@@ -14,11 +14,8 @@ import (
 )
 
 func (s *site) connect(t *testing.T, token string) *forgeapi.Client {
-	kind := forgeapi.GitHubKind
-	if s.kind == "gitea" {
-		kind = forgeapi.GiteaKind
-	}
-	host, err := kind.Open(forgeapi.Options{URL: s.url, Repository: forgetest.Repository, Token: token})
+	kind := map[string]*forgeapi.Kind{"github": forgeapi.GitHubKind, "gitlab": forgeapi.GitLabKind, "gitea": forgeapi.GiteaKind}[s.kind]
+	host, err := kind.Open(forgeapi.Options{URL: s.url, Repository: s.repository, Token: token})
 	expect.NoError(t, err)
 	return host
 }

@@ -53,7 +53,7 @@ func testDashboard(t *testing.T, site *site, person issueKeeper) {
 	once := func(hours int, args ...string) string {
 		t.Helper()
 		w.takeWrites()
-		out := program{t: t, token: w.token}.run(0, slices.Concat([]string{"pr", "--repo", w.url + "/acme/fleet.git"}, w.at(hours), args)...)
+		out := program{t: t, token: w.token}.run(0, slices.Concat([]string{"pr", "--repo", w.remote()}, w.at(hours), args)...)
 		return strings.Join(strings.Fields(out), " ")
 	}
 	silently := func(hours int, args ...string) string {
@@ -79,7 +79,7 @@ func testDashboard(t *testing.T, site *site, person issueKeeper) {
 	w.Commit("main", files)
 	configure(true)
 	person.openIssue("snug dashboard: main", "mine")
-	expect.Contains(t, silently(0, "--dry-run"), "Dashboard: would be opened.", "## Open pull requests")
+	expect.Contains(t, silently(0, "--dry-run"), "Dashboard: would be opened.", site.connect(t, site.token).Kind().Say("## Open pull requests"))
 
 	person.allowIssues(false)
 	expect.Contains(t, once(0), "warning: pullRequests.dashboard: ", "turn on issues")

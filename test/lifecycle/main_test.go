@@ -1,5 +1,5 @@
 // Package lifecycle_test drives the built binary against a real Prometheus and
-// a real Git remote over HTTP. The forge is a stateful fake of GitHub's API
+// a real Git remote over HTTP. The forge is a stateful fake of GitHub's or GitLab's API
 // or, with the build tag gitea, a real Gitea.
 package lifecycle_test
 

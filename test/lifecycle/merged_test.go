@@ -136,7 +136,7 @@ func testAfterTheMerge(t *testing.T, start func(*testing.T) *site) {
 }
 
 func (w week) at(hours int) []string {
-	return []string{"--forge", w.kind, "--prometheus", w.server, "--at", w.start.Add(time.Duration(hours) * time.Hour).Format(time.RFC3339)}
+	return append(w.flags(), "--prometheus", w.server, "--at", w.start.Add(time.Duration(hours)*time.Hour).Format(time.RFC3339))
 }
 
 // runAt kills snug after each write, before it has the answer, until a run has nothing to write. It returns what that run said.
@@ -146,7 +146,7 @@ func (w week) runAt(hours int) string {
 	defer w.onWrite(nil)
 	for range 20 {
 		var out strings.Builder
-		cmd := snug.command(append([]string{"pr", "--repo", w.url + "/acme/fleet.git"}, w.at(hours)...)...)
+		cmd := snug.command(append([]string{"pr", "--repo", w.remote()}, w.at(hours)...)...)
 		cmd.Stdout, cmd.Stderr = &out, &out
 		started := make(chan struct{})
 		w.onWrite(func() {
@@ -230,7 +230,8 @@ func (w week) regress() {
 	w.expectPulls("canary merged", "cart merged", "cart--urgent open", "stuck merged")
 	w.expectVerdict("cart", "**regressed**", "was OOM-killed once")
 	revert := w.newest(w.t, "cart--urgent")
-	expect.Contains(w.t, revert.body, fmt.Sprintf("regressed after [#%d](", w.cutOf("cart").number), "| before |", "was OOM-killed once")
+	sigil := map[string]string{"github": "#", "gitlab": "!", "gitea": "#"}[w.kind]
+	expect.Contains(w.t, revert.body, fmt.Sprintf("regressed after [%s%d](", sigil, w.cutOf("cart").number), "| before |", "was OOM-killed once")
 	expect.Equal(w.t, revert.labels, []string{"urgent"})
 	// A CPU request causes no OOM kill, so its cut stays.
 	expect.Contains(w.t, w.Git("show", revert.branch+":live/cart/deployment.yaml"), `{cpu: "130m", memory: 2Gi}`, "{memory: 4Gi}",
@@ -247,7 +248,7 @@ func (w week) verify() {
 	expect.Contains(w.t, w.Git("show", "snug/main:live/main/deployment.yaml"), `{cpu: "1", memory: 1Gi}`)
 
 	dir := w.t.TempDir()
-	forgetest.Git(w.t, dir, "clone", "--quiet", strings.Replace(w.url, "//", "//bot:"+w.token+"@", 1)+"/acme/fleet.git", ".")
+	forgetest.Git(w.t, dir, "clone", "--quiet", strings.Replace(w.remote(), "//", "//bot:"+w.token+"@", 1), ".")
 	out, err := program{t: w.t, token: w.readToken}.command(append([]string{"verify", dir, "-o", "json"}, w.at(80)...)...).Output()
 	expect.NoError(w.t, err)
 	var result verify.Result

@@ -58,6 +58,8 @@ type site struct {
 	person
 	kind, url        string
 	token, readToken string
+	// prefix is the path that the site is under, and repository takes the place of acme/fleet.
+	prefix, repository string
 
 	mu      sync.Mutex
 	writes  []string
@@ -83,8 +85,17 @@ func (s *site) startProxy(t *testing.T, target string) *site {
 		}
 	}))
 	t.Cleanup(server.Close)
-	s.url = server.URL
+	s.url, s.repository = server.URL+s.prefix, cmp.Or(s.repository, forgetest.Repository)
 	return s
+}
+
+func (s *site) remote() string { return s.url + "/" + s.repository + ".git" }
+
+func (s *site) flags() []string {
+	if s.prefix != "" {
+		return []string{"--forge", s.kind, "--forge-url", s.url}
+	}
+	return []string{"--forge", s.kind}
 }
 
 func (s *site) record(r *http.Request) (pass bool, after func()) {

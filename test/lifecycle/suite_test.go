@@ -22,7 +22,7 @@ func (s schedule) run(code int) string {
 }
 
 func (s schedule) args() []string {
-	return slices.Concat([]string{"pr", "--repo", s.url + "/acme/fleet.git", "--forge", s.kind}, usage())
+	return slices.Concat([]string{"pr", "--repo", s.remote()}, s.flags(), usage())
 }
 
 func (s schedule) runSilently() {
@@ -91,7 +91,7 @@ const (
 
 func (s schedule) open() {
 	s.configure(noRule)
-	s.fail("requested_reviewers")
+	s.fail(map[string]string{"github": "requested_reviewers", "gitlab": "notes", "gitea": "requested_reviewers"}[s.kind])
 	expect.Contains(s.t, s.run(1), "502", "run again")
 	s.fail("")
 	s.run(0)

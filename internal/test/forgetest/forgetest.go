@@ -1,25 +1,19 @@
-// Package forgetest runs a stateful fake of GitHub's pull request API beside a
+// Package forgetest runs stateful fakes of GitHub's and GitLab's APIs, each beside a
 // real Git remote over HTTP. The remote is git http-backend, and merges are
 // made by git, so only the API and the rules that refuse a push are imitated.
 package forgetest
 
 import (
-	"bytes"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"net/http/cgi"
-	"net/http/httptest"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -42,24 +36,17 @@ const (
 
 var logins = map[string]string{Token: "github-actions[bot]", UserToken: "octocat", ReadToken: "github-actions[bot]", AppToken: AppLogin}
 
-// A Server is one repository with a default branch named main.
+// A Server is one repository on GitHub, with a default branch named main.
 type Server struct {
-	URL      string // the site
-	CloneURL string
-	Dir      string // the bare repository
-
-	t   testing.TB
+	remote
 	api http.Handler
 
-	mu        sync.Mutex
-	settings  Settings
-	passed    []string // the commits that have met the requirements
-	labels    []string // those that a pull request has had
-	pulls     []*Pull
-	writes    []string
-	lastID    int64 // of a comment
-	appKey    *rsa.PublicKey
-	intercept func(call string) *Fault
+	settings Settings
+	passed   []string // the commits that have met the requirements
+	labels   []string // those that a pull request has had
+	pulls    []*Pull
+	lastID   int64 // of a comment
+	appKey   *rsa.PublicKey
 }
 
 // A Fault replaces the answer to one call.
@@ -76,63 +63,26 @@ type Fault struct {
 // Start serves a repository whose one commit has these files.
 func Start(t testing.TB, files map[string]string) *Server {
 	t.Helper()
-	git, err := exec.LookPath("git")
-	if err != nil {
-		t.Fatalf("the test remote needs git: %v", err)
-	}
-	root := t.TempDir()
-	s := &Server{t: t, Dir: filepath.Join(root, Repository+".git")}
-	Git(t, root, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", s.Dir)
-	s.Commit("main", files)
+	s := &Server{}
 	s.api = s.routes()
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"},
-		Env: append(gitEnvironment(), "GIT_PROJECT_ROOT="+root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pusher")}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, backend) }))
-	t.Cleanup(server.Close)
-	s.URL, s.CloneURL = server.URL, server.URL+"/"+Repository+".git"
+	s.start(t, "", Repository, files, http.HandlerFunc(s.serve))
 	return s
 }
 
-// Intercept has f see each call, such as "POST /api/v3/repos/acme/fleet/pulls",
-// or "POST /api/dequeuePullRequest" for a GraphQL mutation, before it is served. f may change the repository, and may return a fault.
-func (s *Server) Intercept(f func(call string) *Fault) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.intercept = f
-}
-
-// TakeWrites returns the calls that tried to write since it was last called.
-func (s *Server) TakeWrites() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	writes := s.writes
-	s.writes = nil
-	return writes
-}
-
-func (s *Server) serve(w http.ResponseWriter, r *http.Request, backend http.Handler) {
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	call, mutation := r.Method+" "+r.URL.RequestURI(), Mutation(r)
 	if mutation != "" {
 		call = r.Method + " /api/" + mutation
 	}
-	s.mu.Lock()
-	intercept := s.intercept
 	readingPosts := []string{"git-upload-pack", "graphql", "access_tokens"}
 	writes := mutation != "" || r.Method != http.MethodGet && !slices.Contains(readingPosts, filepath.Base(r.URL.Path))
-	if writes {
-		s.writes = append(s.writes, call)
-	}
+	s.mu.Lock()
 	barred := s.settings.barred(r, writes && mutation == "")
 	s.mu.Unlock()
-	if intercept != nil {
-		if fault := intercept(call); fault != nil {
-			defer fault.send(w)
-			w = httptest.NewRecorder()
-			if !fault.After {
-				return
-			}
-		}
-	}
+	s.receive(w, call, writes, func(w http.ResponseWriter) { s.route(w, r, barred) })
+}
+
+func (s *Server) route(w http.ResponseWriter, r *http.Request, barred string) {
 	switch {
 	case r.URL.Path == repo+"/installation", strings.HasPrefix(r.URL.Path, "/api/v3/app/"):
 		s.serveApp(w, r)
@@ -146,12 +96,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, backend http.Hand
 		defer s.mu.Unlock()
 		s.api.ServeHTTP(w, r)
 	default:
-		// CGI takes no chunked body.
-		body, _ := io.ReadAll(r.Body) // git rejects one that is cut short
-		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
-		if !s.refusePush(w, r, body) {
-			backend.ServeHTTP(w, r)
-		}
+		s.serveGit(w, r, s.judgePush)
 	}
 }
 

@@ -8,20 +8,20 @@ import (
 )
 
 // Git runs git in the bare repository.
-func (s *Server) Git(args ...string) string {
+func (s *remote) Git(args ...string) string {
 	s.t.Helper()
 	return Git(s.t, s.Dir, args...)
 }
 
 // Head returns a branch's commit, or "" if there is no such branch.
-func (s *Server) Head(branch string) string {
+func (s *remote) Head(branch string) string {
 	hash, _ := runGit(s.Dir, "", "rev-parse", "--verify", "--quiet", "refs/heads/"+branch) // it fails for a missing branch
 	return hash
 }
 
 // Commit writes files on a branch, as a person. A new branch starts from main,
 // and an empty content deletes the file.
-func (s *Server) Commit(branch string, files map[string]string) {
+func (s *remote) Commit(branch string, files map[string]string) {
 	s.t.Helper()
 	var script strings.Builder
 	fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter Test <test@example.com> now\ndata 5\nEdit\n", branch)
@@ -53,7 +53,7 @@ func quotePath(name string) string {
 }
 
 // Clone makes a checkout whose origin is CloneURL. The flags go to git clone.
-func (s *Server) Clone(flags ...string) string {
+func (s *remote) Clone(flags ...string) string {
 	s.t.Helper()
 	dir := s.t.TempDir()
 	Git(s.t, dir, slices.Concat([]string{"clone", "--quiet", "--template="}, flags, []string{"file://" + s.Dir, "."})...)

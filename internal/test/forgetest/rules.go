@@ -109,8 +109,11 @@ type Ruleset struct {
 // A verdict is why a push is refused: a short status for the report, and a text for the side band.
 type verdict struct{ status, text string }
 
+// A pushJudge returns a zero verdict for a push that may go ahead.
+type pushJudge func(c *packp.Command, token string) verdict
+
 // refusePush answers a push of one branch that the settings forbid, and reports whether it did.
-func (s *Server) refusePush(w http.ResponseWriter, r *http.Request, body []byte) bool {
+func (s *remote) refusePush(w http.ResponseWriter, r *http.Request, body []byte, judge pushJudge) bool {
 	request := packp.NewReferenceUpdateRequest()
 	if path.Base(r.URL.Path) != "git-receive-pack" || request.Decode(bytes.NewReader(body)) != nil {
 		return false
@@ -123,7 +126,7 @@ func (s *Server) refusePush(w http.ResponseWriter, r *http.Request, body []byte)
 		}
 	}
 	s.mu.Lock()
-	v := s.judgePush(command, token(r))
+	v := judge(command, token(r))
 	s.mu.Unlock()
 	if v.status == "" {
 		return false
