@@ -54,7 +54,11 @@ func TestCommandLinesRun(t *testing.T) {
 		ran++
 		t.Run(b.String(), func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t)
+			start := newSite
+			if slices.Contains(calls[0].args, "gitlab") {
+				start = newGitLabSite
+			}
+			s := start(t)
 			standIns := map[string]string{
 				"http://localhost:9090": prometheus.URL, "http://prometheus:9090": prometheus.URL, "https://github.com/acme/fleet": s.cloneURL,
 			}

@@ -52,6 +52,17 @@ type site struct {
 
 // newSite has the example repository and the demo's usage.
 func newSite(t *testing.T) site {
+	forge := forgetest.Start(t, exampleFiles(t))
+	return cloneSite(t, forge.Dir, forge.CloneURL, "SNUG_TOKEN="+forgetest.UserToken)
+}
+
+// newGitLabSite is newSite on GitLab.
+func newGitLabSite(t *testing.T) site {
+	forge := forgetest.StartGitLab(t, exampleFiles(t))
+	return cloneSite(t, forge.Dir, forge.CloneURL, "GITLAB_TOKEN="+forgetest.GitLabToken, "SNUG_FORGE_URL="+forge.URL)
+}
+
+func exampleFiles(t *testing.T) map[string]string {
 	const example = "examples/gitops"
 	files := map[string]string{}
 	expect.NoError(t, fs.WalkDir(repository, example, func(name string, d fs.DirEntry, err error) error {
@@ -60,11 +71,14 @@ func newSite(t *testing.T) site {
 		}
 		return err
 	}))
-	forge := forgetest.Start(t, files)
-	s := site{t: t, dir: t.TempDir(), cloneURL: forge.CloneURL}
-	forgetest.Git(t, s.dir, "clone", "--quiet", forge.Dir, ".")
-	forgetest.Git(t, s.dir, "remote", "set-url", "origin", forge.CloneURL)
-	s.env = []string{"SNUG_TOKEN=" + forgetest.UserToken, "SNUG_PROMETHEUS=" + prometheus.URL, "SNUG_AT=" + demo.End.Format(time.RFC3339)}
+	return files
+}
+
+func cloneSite(t *testing.T, bare, cloneURL string, login ...string) site {
+	s := site{t: t, dir: t.TempDir(), cloneURL: cloneURL}
+	forgetest.Git(t, s.dir, "clone", "--quiet", bare, ".")
+	forgetest.Git(t, s.dir, "remote", "set-url", "origin", cloneURL)
+	s.env = append([]string{"SNUG_PROMETHEUS=" + prometheus.URL, "SNUG_AT=" + demo.End.Format(time.RFC3339)}, login...)
 	s.write("usage.csv.gz", traces(t))
 	return s
 }
