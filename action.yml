@@ -17,6 +17,8 @@ inputs:
     description: The URL of Prometheus, in place of `prometheus.url`
   prometheus-token:
     description: A bearer token for Prometheus
+  cache-key:
+    description: A secret of at least 32 characters. With it, usage is kept between runs, encrypted
   usage:
     description: A file from `snug snapshot`, in place of Prometheus
   at:
@@ -111,6 +113,25 @@ runs:
         key: ${{ steps.source.outputs.key }}
         path: ${{ steps.source.outputs.binary }}
 
+    # A fork's pull request can restore the default branch's caches, so nothing is kept without a secret to encrypt it.
+    - name: Name the kept usage
+      id: usage
+      if: inputs.cache-key != '' && inputs.mode != 'review' && inputs.mode != 'verify' && inputs.usage == ''
+      shell: bash
+      env:
+        INPUT_CACHE_KEY: ${{ inputs.cache-key }}
+        SELECTION: >-
+          ${{ inputs.path }};${{ inputs.config }};${{ inputs.prometheus }};${{ inputs.app }};${{ inputs.cluster }};${{ inputs.namespace }}
+      run: bash "$GITHUB_ACTION_PATH/action/usage.sh"
+
+    - name: Restore usage
+      if: steps.usage.outputs.key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        key: ${{ steps.usage.outputs.key }}
+        restore-keys: ${{ steps.usage.outputs.prefix }}
+        path: ${{ steps.usage.outputs.path }}
+
     - name: Run snug
       id: snug
       shell: bash
@@ -123,6 +144,8 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_PROMETHEUS: ${{ inputs.prometheus }}
         INPUT_PROMETHEUS_TOKEN: ${{ inputs.prometheus-token }}
+        INPUT_CACHE_KEY: ${{ inputs.cache-key }}
+        KEPT_USAGE: ${{ steps.usage.outputs.path }}
         INPUT_USAGE: ${{ inputs.usage }}
         INPUT_AT: ${{ inputs.at }}
         INPUT_APP: ${{ inputs.app }}
@@ -136,3 +159,11 @@ runs:
         INPUT_FORGE: ${{ inputs.forge }}
         INPUT_FORGE_URL: ${{ inputs.forge-url }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
+
+    # Also after a failure, which may concern one cluster of many.
+    - name: Save usage
+      if: steps.usage.outputs.key != '' && !cancelled()
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        key: ${{ steps.usage.outputs.key }}
+        path: ${{ steps.usage.outputs.path }}

@@ -56,4 +56,5 @@ switch strict "$INPUT_STRICT"
 switch dry-run "$INPUT_DRY_RUN"
 
 if [[ -n $INPUT_PROMETHEUS_TOKEN ]]; then export SNUG_PROMETHEUS_TOKEN=$INPUT_PROMETHEUS_TOKEN; fi
+if [[ -n $KEPT_USAGE ]]; then export SNUG_CACHE_KEY=$INPUT_CACHE_KEY SNUG_USAGE_CACHE_DIR=$KEPT_USAGE; fi
 exec -- "$SNUG_BINARY" "${args[@]}" -- "${INPUT_PATH:-.}"

@@ -13,7 +13,7 @@ import (
 // otherVariables are those of snug's secrets, its Action and its tests, those that cobra
 // reads, and those that Kubernetes gives each pod beside one of the chart's Services.
 var otherVariables = regexp.MustCompile(`^SNUG_(TOKEN|APP_(ID|KEY|KEY_FILE|INSTALLATION_ID)|PROMETHEUS_.*|SSH_KEY_FILE|GIT_CREDENTIALS|CACHE_DIR|` +
-	`BINARY|CORPUS|TEST_.*|VERSION|ACTIVE_HELP|COMPLETION_DESCRIPTIONS|(METRICS_|WEBHOOK_)?(PORT|SERVICE_HOST|SERVICE_PORT)(_.*)?)$`)
+	`USAGE_CACHE_DIR|CACHE_KEY|BINARY|CORPUS|TEST_.*|VERSION|ACTIVE_HELP|COMPLETION_DESCRIPTIONS|(METRICS_|WEBHOOK_)?(PORT|SERVICE_HOST|SERVICE_PORT)(_.*)?)$`)
 
 func TestEveryFlagHasAVariableOfItsOwn(t *testing.T) {
 	for _, cmd := range newCommandTree().Commands() {

@@ -67,7 +67,7 @@ func (o *commonOptions) addConfigFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "only workloads whose namespace matches `GLOB`")
 }
 
-// addUsageFlags adds --prometheus, --at and --usage.
+// addUsageFlags adds --prometheus, --at, --no-cache and --usage.
 func (o *commonOptions) addUsageFlags(cmd *cobra.Command) {
 	o.addServerFlags(cmd)
 	// An unset variable in a script must not send the run to a server.
@@ -80,10 +80,11 @@ func (o *commonOptions) addUsageFlags(cmd *cobra.Command) {
 	})
 }
 
-// addServerFlags adds --prometheus and --at.
+// addServerFlags adds --prometheus, --at and --no-cache.
 func (o *commonOptions) addServerFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.usage.URL, "prometheus", "", "`URL` of Prometheus, in place of prometheus.url")
 	cmd.Flags().StringVar(&o.atText, "at", "", "end of the usage window, as an RFC 3339 `TIME` (default now)")
+	cmd.Flags().BoolVar(&o.usage.NoCache, "no-cache", false, "read the whole window, and keep no usage for later")
 }
 
 // addFinderFlags adds --kubeconfig and --context to a command that has no other use for a cluster.
@@ -151,7 +152,7 @@ func (o *commonOptions) parse(p *process, args []string) (err error) {
 		return badinput.Errorf("--usage takes the place of --prometheus: give one of them")
 	}
 	o.usage.Now, o.usage.Warn, o.usage.Progress = p.now, p.warning, p.progress.ReadingUsage
-	o.usage.Finder = o.search.finder(p)
+	o.usage.Finder, o.usage.Cache = o.search.finder(p), true
 	if err := o.usage.LoadSnapshot(); err != nil {
 		return fmt.Errorf("--usage %w", err)
 	}

@@ -21,7 +21,7 @@ import (
 
 // podRestoreFlags are those that restore takes only without --git.
 var podRestoreFlags = []string{
-	"resume", "allow-restart", "kubeconfig", "context", "state-namespace", "resize-timeout", "prometheus", "usage", "at",
+	"resume", "allow-restart", "kubeconfig", "context", "state-namespace", "resize-timeout", "prometheus", "usage", "at", "no-cache",
 }
 
 // gitRestoreFlags are those that it takes only with --git, apart from --app.

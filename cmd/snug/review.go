@@ -61,6 +61,7 @@ func (o *reviewOptions) parse(p *process, args []string) error {
 	if err := o.commonOptions.parse(p, args); err != nil {
 		return err
 	}
+	o.usage.Cache = false // so that a head can neither write nor supply what other runs go by
 	if o.base == "" {
 		return badinput.Errorf("--base is missing: name the branch or commit to compare with, as in --base main")
 	}

@@ -25,7 +25,7 @@ It needs no Prometheus and writes nothing.`,
 	}
 	// One set of flags works for every command, so a script can pass the same to each.
 	o.addFlags(cmd, formatHTML)
-	for _, unused := range []string{"prometheus", "usage", "at", "kubeconfig", "context"} {
+	for _, unused := range []string{"prometheus", "usage", "at", "no-cache", "kubeconfig", "context"} {
 		cmd.Flags().Lookup(unused).Hidden = true
 	}
 	return cmd

@@ -92,6 +92,14 @@ pullRequests:
   app: {} # {id: 123, privateKey: {name: SECRET, key: KEY}}, and optionally installationId
   # For an SSH remote: a Secret with the keys ssh-privatekey and known_hosts.
   sshSecret: ""
+  # Keep usage in a volume, so that a run reads only what is new.
+  cache:
+    enabled: false
+    existingClaim: "" # in place of a claim of the chart's
+    storageClassName: ""
+    size: 5Gi # about 50,000 containers
+    # Lets snug write the volume, unless podSecurityContext has a group. On OpenShift, which assigns one, set 0.
+    fsGroup: 65532
   # More flags of `snug pr`, such as --strict.
   extraArgs: []
   resources:

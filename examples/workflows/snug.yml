@@ -30,3 +30,4 @@ jobs:
           mode: pr
           prometheus: ${{ vars.PROMETHEUS_URL }}
           prometheus-token: ${{ secrets.PROMETHEUS_TOKEN }}
+          cache-key: ${{ secrets.SNUG_CACHE_KEY }} # if it is set, each run reads only the new usage

@@ -43,6 +43,7 @@ type Finder struct {
 type foundServer struct {
 	Server
 	context string
+	login   string
 }
 
 // Applies reports whether the server is to be looked for, which a nil Finder never does.
@@ -129,6 +130,9 @@ func (f *Finder) connect(c *config.Config, cluster string, sharesServer bool) (n
 	return name, api, nil
 }
 
+// Login tells apart the ways in which a found server may be reached. It leaves out tokens, which plugins rotate.
+func (f *Finder) Login(cluster string) string { return f.found[cluster].login }
+
 // Find returns a cluster's server. It searches again only if the matchers have changed.
 func (f *Finder) Find(ctx context.Context, c *config.Config, cluster string, matchers map[string]string, at time.Time) (Server, error) {
 	known, ok := f.found[cluster]
@@ -153,7 +157,7 @@ func (f *Finder) Find(ctx context.Context, c *config.Config, cluster string, mat
 	if f.found == nil {
 		f.found = map[string]foundServer{}
 	}
-	f.found[cluster] = foundServer{server, name}
+	f.found[cluster] = foundServer{server, name, fmt.Sprintf("%q %q %q %q", name, api.Username, api.Impersonate.UserName, api.CertData)}
 	f.Announce(terminal.Line(fmt.Sprintf("Reading usage from service %s of context %s, through its API server.", server.Service, name)))
 	return server, nil
 }

@@ -67,9 +67,9 @@ func (s *Source) CheckFollow(c *config.Config, cluster string) error {
 // the current configuration changes anything about the server, as even a header can mean other data.
 func (s *Source) Follow(current func() *config.Config, cluster string) ClusterFunc {
 	var (
-		mu       sync.Mutex
-		server   config.Prometheus
-		follower *prom.Follower
+		mu     sync.Mutex
+		server config.Prometheus
+		read   ClusterFunc
 	)
 	return func(ctx context.Context, workloads []size.WorkloadID, end time.Time) (ByWorkload, error) {
 		mu.Lock()
@@ -83,7 +83,7 @@ func (s *Source) Follow(current func() *config.Config, cluster string) ClusterFu
 		}
 		c := current()
 		next := s.settings(c, cluster)
-		if follower == nil || !reflect.DeepEqual(next, server) {
+		if read == nil || !reflect.DeepEqual(next, server) {
 			opts, err := s.Server(ctx, c, cluster, end)
 			if err != nil {
 				return nil, err
@@ -92,8 +92,11 @@ func (s *Source) Follow(current func() *config.Config, cluster string) ClusterFu
 			if err != nil {
 				return nil, badinput.Mark(err)
 			}
-			server, follower = next, reader.Follow()
+			server, read = next, reader.Read
+			if !s.NoCache {
+				read = reader.Follow().Read
+			}
 		}
-		return follower.Read(ctx, workloads, end)
+		return read(ctx, workloads, end)
 	}
 }

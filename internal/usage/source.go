@@ -15,6 +15,7 @@ import (
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/promfind"
 	"github.com/snug-k8s/snug/internal/snapshot"
+	"github.com/snug-k8s/snug/internal/usagecache"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/recommend/prom"
 	"github.com/snug-k8s/snug/size"
@@ -39,15 +40,21 @@ type Source struct {
 	ForNow bool
 	// Health says that changes will be judged, so that more is read.
 	Health bool
+	// Cache asks for usage to be kept between runs. NoCache is the user's refusal, and also has [Source.Follow] read whole windows.
+	Cache, NoCache bool
+	// Checkout is the repository's root, if it is on disk. Its files are not trusted as a cache.
+	Checkout string
 	// Asked hears what is read from Prometheus.
 	Asked func(selector string)
-	// Warn hears what is wrong with a snapshot.
+	// Warn hears what is wrong with a snapshot or the cache.
 	Warn func(text string)
 	// Progress is called as the read of a cluster's server begins.
 	Progress func(cluster string) (show func(done, total int), end func())
 
 	// Snapshot is what [Source.LoadSnapshot] read.
 	Snapshot *snapshot.Snapshot
+
+	pruned bool
 }
 
 // LoadSnapshot reads SnapshotFile, if that is set.
@@ -116,6 +123,12 @@ func (s *Source) Server(ctx context.Context, c *config.Config, cluster string, a
 // Reader reads from the snapshot, or else from each cluster's server. It gives each warning once.
 func (s *Source) Reader(c *config.Config) ReadFunc {
 	warned := map[string]bool{}
+	warn := func(text string) {
+		if s.Warn != nil && !warned[text] {
+			warned[text] = true
+			s.Warn(text)
+		}
+	}
 	var asked, missing []size.WorkloadID // in a cluster's batches so far
 	return func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (ByWorkload, error) {
 		if s.Snapshot == nil {
@@ -123,7 +136,11 @@ func (s *Source) Reader(c *config.Config) ReadFunc {
 			if err != nil {
 				return nil, err
 			}
-			return s.read(ctx, server, cluster, workloads, end)
+			cache, err := s.cache(c, cluster, server, warn)
+			if err != nil {
+				return nil, err
+			}
+			return s.read(usagecache.With(ctx, cache), server, cluster, workloads, end)
 		}
 		if wantsHealth(ctx) {
 			end = s.End() // It has one window, and would warn of each of the others.
@@ -145,10 +162,7 @@ func (s *Source) Reader(c *config.Config) ReadFunc {
 			return found, nil
 		}
 		for _, text := range s.snapshotWarnings(len(asked), missing, end) {
-			if !warned[text] {
-				warned[text] = true
-				s.Warn(text)
-			}
+			warn(text)
 		}
 		return found, nil
 	}

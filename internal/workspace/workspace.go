@@ -52,6 +52,9 @@ func Locate(dir string, source *usage.Source) (*Workspace, error) {
 		return nil, err
 	}
 	origin := gitrepo.OriginOf(root)
+	if source != nil {
+		source.Checkout = root
+	}
 	return &Workspace{Root: root, Dir: filepath.ToSlash(fromRoot), Origin: origin, Config: config.Default(), Usage: source}, nil
 }
 

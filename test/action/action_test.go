@@ -91,6 +91,7 @@ func TestAction(t *testing.T) {
 	})...)
 	w := world{prometheus.BehindToken(t, prometheusToken), t.TempDir()}
 	t.Run("plan", w.plan)
+	t.Run("kept usage", func(t *testing.T) { w.keptUsage(t, prometheus) })
 	t.Run("pr", w.pr)
 	t.Run("verify", w.verify)
 	t.Run("one cluster down", w.oneClusterDown)

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func TestInputsPassThroughEnv(t *testing.T) {
 		}
 	}
 	used := map[string]bool{}
-	for variable, value := range d.Runs.Steps[len(d.Runs.Steps)-1].Env {
+	for variable, value := range d.Runs.Steps[slices.IndexFunc(d.Runs.Steps, func(s step) bool { return s.ID == "snug" })].Env {
 		used[regexp.MustCompile(`inputs\.\S+`).FindString(value)] = variable == "GITHUB_TOKEN" || regexp.MustCompile(`\$\{?`+variable+`\b`).MatchString(script)
 	}
 	for name := range d.Inputs {
@@ -50,7 +51,7 @@ func TestInputsPassThroughEnv(t *testing.T) {
 
 func TestEveryActionIsPinned(t *testing.T) {
 	pinned := regexp.MustCompile(`^actions/[a-z/-]+@[0-9a-f]{40} # v\d+\.\d+\.\d+$`)
-	for file, want := range map[string]int{"action.yml": 3, "examples/workflows/snug.yml": 2, "examples/workflows/snug-review.yml": 2} {
+	for file, want := range map[string]int{"action.yml": 5, "examples/workflows/snug.yml": 2, "examples/workflows/snug-review.yml": 2} {
 		uses := regexp.MustCompile(`(?m)uses: (.*)$`).FindAllStringSubmatch(read(t, "../../"+file), -1)
 		expect.Equal(t, len(uses), want)
 		for _, used := range uses {

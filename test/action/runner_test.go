@@ -78,7 +78,7 @@ func (r *runner) run(inputs map[string]string) *job {
 		j.values["inputs."+name] = value
 	}
 	for _, s := range d.Runs.Steps {
-		if j.code != 0 || !j.holds(s.If) {
+		if j.code != 0 && !strings.HasSuffix(s.If, afterFailure) || !j.holds(strings.TrimSuffix(s.If, afterFailure)) {
 			continue
 		}
 		if j.ran = append(j.ran, s.Name); s.Uses != "" {
@@ -95,6 +95,8 @@ func (r *runner) run(inputs map[string]string) *job {
 	}
 	return j
 }
+
+const afterFailure = " && !cancelled()"
 
 var (
 	expression = regexp.MustCompile(`\$\{\{ (.*?) \}\}`)
@@ -131,7 +133,12 @@ func (j *job) holds(condition string) bool {
 
 func (j *job) imitate(s step) {
 	saved, path := filepath.Join(j.cache, j.expand(s.With["key"])), j.expand(s.With["path"])
-	switch name, _, _ := strings.Cut(s.Uses, "@"); name {
+	name, _, _ := strings.Cut(s.Uses, "@")
+	if strings.Contains(s.With["key"], "steps.usage") {
+		j.imitateForDirectory(name, saved, path, j.expand(s.With["restore-keys"]))
+		return
+	}
+	switch name {
 	case "actions/cache/restore":
 		expect.NoError(j.t, os.MkdirAll(filepath.Dir(path), 0o755))
 		if err := os.Link(saved, path); !errors.Is(err, fs.ErrNotExist) {
@@ -149,6 +156,17 @@ func (j *job) imitate(s step) {
 		write(j.t, filepath.Join(j.temp, "go.env"), "GOPROXY=off\nGOCACHE="+v[1]+"\nGOMODCACHE="+v[2]+"\nGOFLAGS="+v[3]+"\n")
 	default:
 		j.t.Fatalf("this runner cannot imitate %s", s.Uses)
+	}
+}
+
+// imitateForDirectory restores the last entry with a prefix, and saves nothing if there is no directory.
+func (j *job) imitateForDirectory(action, saved, path, prefix string) {
+	if action == "actions/cache/save" {
+		if _, err := os.Stat(path); err == nil {
+			expect.NoError(j.t, os.CopyFS(saved, os.DirFS(path)))
+		}
+	} else if found, _ := filepath.Glob(filepath.Join(j.cache, prefix+"*")); found != nil {
+		expect.NoError(j.t, os.CopyFS(path, os.DirFS(found[len(found)-1])))
 	}
 }
 

@@ -10,6 +10,30 @@
 {{- with $p.directory }}
 {{- $args = concat $args (list "--" .) }}
 {{- end }}
+{{- $cache := $p.cache | default dict }}
+{{- $ownCache := false }}
+{{- range $p.volumeMounts }}
+{{- $ownCache = or $ownCache (hasPrefix "/tmp/cache" (toString .mountPath)) }}
+{{- end }}
+{{- $podRoot := . }}
+{{- if and $cache.enabled $cache.fsGroup }}
+{{- $security := merge (deepCopy (.Values.podSecurityContext | default dict)) (dict "fsGroup" (int $cache.fsGroup)) }}
+{{- $podRoot = dict "Values" (set (deepCopy .Values) "podSecurityContext" $security) }}
+{{- end }}
+{{- if and $cache.enabled (not $cache.existingClaim) }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "snug.metadata" (list . "pr" "-pr") | nindent 2 }}
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with $cache.storageClassName }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests: {storage: {{ quote $cache.size }}}
+---
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -43,13 +67,18 @@ spec:
           restartPolicy: Never
           serviceAccountName: {{ include "snug.name" . }}-pr
           automountServiceAccountToken: false
-          {{- include "snug.pod" (list . $p) | nindent 10 }}
+          {{- include "snug.pod" (list $podRoot $p) | nindent 10 }}
           containers:
             - {{ include "snug.container" (list . $p) | indent 14 | trim }}
               args:
                 {{- include "snug.args" $args | trim | nindent 16 }}
               env:
                 - {name: SNUG_CACHE_DIR, value: /tmp/cache}
+                {{- if $cache.enabled }}
+                - {name: SNUG_USAGE_CACHE_DIR, value: /var/cache/snug/usage}
+                {{- else if not $ownCache }}
+                - {name: SNUG_NO_CACHE, value: "true"}
+                {{- end }}
                 {{- include "snug.secretVariable" (list "SNUG_PROMETHEUS_TOKEN" .Values.prometheus.token) | nindent 16 }}
                 {{- include "snug.secretVariable" (list "SNUG_TOKEN" $p.token) | nindent 16 }}
                 {{- with $p.app }}
@@ -68,6 +97,9 @@ spec:
                 {{- end }}
               volumeMounts:
                 - {name: tmp, mountPath: /tmp}
+                {{- if $cache.enabled }}
+                - {name: snug-usage, mountPath: /var/cache/snug}
+                {{- end }}
                 {{- if $p.useConfig }}
                 - {name: config, mountPath: /etc/snug/config, readOnly: true}
                 {{- end }}
@@ -79,6 +111,11 @@ spec:
                 {{- end }}
           volumes:
             - {name: tmp, emptyDir: {}}
+            {{- if $cache.enabled }}
+            - name: snug-usage
+              persistentVolumeClaim:
+                claimName: {{ $cache.existingClaim | default (print (include "snug.name" .) "-pr") | quote }}
+            {{- end }}
             {{- if $p.useConfig }}
             {{- include "snug.configVolume" . | nindent 12 }}
             {{- end }}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/snug-k8s/snug/internal/cachedir"
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
@@ -31,13 +32,8 @@ type record struct {
 }
 
 func newCache(dir string) cache {
-	dir = cmp.Or(dir, os.Getenv("SNUG_CACHE_DIR"))
-	if dir == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			return cache{}
-		}
-		dir = filepath.Join(user, "snug", "sources")
+	if dir = cmp.Or(dir, cachedir.Path("", "sources")); dir == "" {
+		return cache{}
 	}
 	return cache{filepath.Join(dir, cacheFormat)}
 }
@@ -85,27 +81,10 @@ func (c cache) remember(r spec.Remote, known record) error {
 func (c cache) write(name string, data []byte) error {
 	err := errors.New("this user has no cache directory")
 	if c.dir != "" {
-		err = replaceFile(filepath.Join(c.dir, name), data)
+		err = cachedir.Replace(filepath.Join(c.dir, name), data)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the cache: %w; set SNUG_CACHE_DIR to a writable directory", err)
 	}
 	return nil
-}
-
-// replaceFile makes a file that only its owner can read, since charts may be private.
-func replaceFile(file string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(file), ".part-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }() // gone already, unless a step failed
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), file)
 }
