@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [e2e, kubelet, corpus, gitea, install, browser, conformance]
+  build-tags: [e2e, kubelet, corpus, gitea, install, browser, conformance, stores]
 linters:
   default: none
   enable: [errcheck, errorlint, govet, ineffassign, revive, staticcheck, unused]

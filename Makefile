@@ -19,7 +19,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 DIST := dist
 RELEASE_FLAGS := -trimpath -buildvcs=false -ldflags='-s -w $(STAMP)'
 
-.PHONY: build image dist demo test test-install test-gitea e2e e2e-kubelet conformance lint lint-api record-release test-browser
+.PHONY: build image dist demo test test-install test-gitea test-stores e2e e2e-kubelet conformance lint lint-api record-release test-browser
 
 build:
 	go build -ldflags='$(STAMP)' -o bin/snug ./cmd/snug
@@ -51,6 +51,13 @@ test-gitea:
 	$(TOOL) prometheus
 	$(GOTEST) -tags gitea -timeout 20m -run Gitea ./test/lifecycle ./internal/command/doctor
 
+# Thanos and VictoriaMetrics: their own cases, and then the usage suite with each in Prometheus' place.
+test-stores:
+	$(TOOL) prometheus thanos victoria-metrics
+	$(GOTEST) -tags stores -timeout 20m -run '^TestStore' ./test/backends
+	SNUG_TEST_STORE=thanos $(GOTEST) -timeout 20m ./test/usage
+	SNUG_TEST_STORE=victoria-metrics $(GOTEST) -timeout 20m ./test/usage
+
 # Needs chromium on the PATH, or SNUG_TEST_CHROMIUM.
 test-browser:
 	$(GOTEST) -tags browser -v ./test/browser
@@ -77,7 +84,7 @@ conformance:
 lint: export GOLANGCI_LINT_CACHE ?= $(shell go env GOCACHE)-lint$(CURDIR)
 lint: lint-api
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "Run gofmt -w on:" $$files; exit 1; }
-	go vet -tags e2e,kubelet,corpus,gitea,install,browser,conformance ./...
+	go vet -tags e2e,kubelet,corpus,gitea,install,browser,conformance,stores ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run ./...
 	linter=$$($(TOOL) actionlint) && sh tools/actionlint/check.sh "$$linter"
 

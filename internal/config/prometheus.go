@@ -26,6 +26,8 @@ type Prometheus struct {
 	Matchers map[string]string `yaml:"matchers"`
 	// RemoteRead, if false, leaves only the query API.
 	RemoteRead *bool `yaml:"remote_read"`
+	// StoreAPI is the gRPC host and port of the Thanos querier at URL.
+	StoreAPI string `yaml:"store_api"`
 
 	Authorization *Authorization    `yaml:"authorization"`
 	BasicAuth     *BasicAuth        `yaml:"basic_auth"`
@@ -91,6 +93,9 @@ func (p *Prometheus) check() error {
 	if keys := p.logins(); len(keys) > 1 {
 		return keyError{keys[1], "cannot be used with " + keys[0] + ": keep one"}
 	}
+	if _, err := prom.New(prom.Options{URL: "http://any", StoreAPI: p.StoreAPI}); err != nil {
+		return keyError{"store_api", "is not a host and a port: write it like thanos-query:10901"}
+	}
 	return nil
 }
 
@@ -105,7 +110,7 @@ func (p Prometheus) Over(shared Prometheus) Prometheus {
 		return p
 	}
 	p.URL, p.TLS = shared.URL, cmp.Or(p.TLS, shared.TLS)
-	p.RemoteRead = cmp.Or(p.RemoteRead, shared.RemoteRead)
+	p.RemoteRead, p.StoreAPI = cmp.Or(p.RemoteRead, shared.RemoteRead), cmp.Or(p.StoreAPI, shared.StoreAPI)
 	if p.logins() == nil {
 		p.Authorization, p.BasicAuth, p.OAuth2, p.SigV4 = shared.Authorization, shared.BasicAuth, shared.OAuth2, shared.SigV4
 	}
@@ -130,7 +135,7 @@ func (p Prometheus) Open() (*prom.Reader, error) {
 
 // Options returns what [Prometheus.Open] passes to [prom.New].
 func (p Prometheus) Options() (prom.Options, error) {
-	opts := prom.Options{URL: p.URL, Matchers: p.Matchers, NoRemoteRead: p.NoRemoteRead()}
+	opts := prom.Options{URL: p.URL, Matchers: p.Matchers, NoRemoteRead: p.NoRemoteRead(), StoreAPI: p.StoreAPI}
 	if p.URL == "" {
 		return opts, errors.New("no Prometheus to read usage from: pass --prometheus URL or set prometheus.url in .snug.yaml")
 	}

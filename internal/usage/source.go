@@ -87,7 +87,11 @@ func (s *Source) End() time.Time {
 func (s *Source) settings(c *config.Config, cluster string) config.Prometheus {
 	shared := c.Prometheus
 	shared.URL = cmp.Or(s.URL, shared.URL)
-	return c.Clusters[cluster].Prometheus.Over(shared)
+	settings := c.Clusters[cluster].Prometheus.Over(shared)
+	if configured := c.Clusters[cluster].Prometheus.Over(c.Prometheus).URL; configured != "" && configured != settings.URL {
+		settings.StoreAPI = "" // It belongs to the server that the flag replaced.
+	}
+	return settings
 }
 
 // HasServer reports whether a cluster has a URL, or a kubeconfig to look for one through.

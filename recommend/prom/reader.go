@@ -41,6 +41,8 @@ type Options struct {
 	Transport http.RoundTripper
 	// NoRemoteRead reads through the query API alone.
 	NoRemoteRead bool
+	// StoreAPI is the gRPC host and port of the Thanos querier at URL, to read from in place of remote read. It is used without Transport.
+	StoreAPI string
 	// Concurrency is the most requests under way in one Read. 0 means 4.
 	Concurrency int
 	// ForNow says that the usage will serve only for decisions at its end: not
@@ -68,6 +70,7 @@ type Options struct {
 // A Reader reads from one server. It is safe for concurrent use.
 type Reader struct {
 	server  *fetch.Server
+	store   fetch.Source // nil without a StoreAPI
 	options Options
 }
 
@@ -83,7 +86,13 @@ func New(o Options) (*Reader, error) {
 	if o.Progress == nil {
 		o.Progress = func(int, int) {}
 	}
-	return &Reader{server, o}, nil
+	r := &Reader{server: server, options: o}
+	if o.StoreAPI != "" {
+		if r.store, err = fetch.NewStoreAPI(o.StoreAPI); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
 }
 
 // RunsOf returns the ID under which a [Reader] gives the usage of all the Jobs
@@ -125,7 +134,7 @@ func (r *Reader) read(ctx context.Context, q request) (result, error) {
 	// external labels differently, so the query API may have a metric that it lacks.
 	if errors.Is(err, fetch.ErrNoRemoteRead) || errors.Is(err, fetch.ErrBrokeOff) || errors.Is(err, ErrMissingMetric) {
 		first := err
-		found, err = r.readFrom(ctx, fetch.NewQueryAPI(r.server, q.workloads), q)
+		found, err = r.readFrom(ctx, r.server.WatchStores(ctx, fetch.NewQueryAPI(r.server, q.workloads), q.window), q)
 		if err != nil && errors.Is(first, fetch.ErrBrokeOff) {
 			err = fmt.Errorf("%w (%s), and queries failed too: %w", first, fetch.TryAgain, err)
 		}
@@ -139,6 +148,9 @@ func (r *Reader) read(ctx context.Context, q request) (result, error) {
 func (r *Reader) readRemotely(ctx context.Context, q request) (result, error) {
 	if r.options.NoRemoteRead {
 		return result{}, fetch.ErrNoRemoteRead
+	}
+	if r.store != nil {
+		return r.readFrom(ctx, r.server.WatchStores(ctx, r.store, q.window), q)
 	}
 	from, err := r.server.OpenRemoteRead(ctx, owners.NamespacesOf(q.workloads), q.window)
 	if err != nil {
@@ -261,6 +273,8 @@ func require(ctx context.Context, sc *fetch.Scope, metric, remedy string) error 
 	switch {
 	case err != nil || usable:
 		return err
+	case sc.Source.Partial() != "":
+		return fmt.Errorf("no %s was found, but %s: try again once it answers in full", metric, sc.Source.Partial())
 	case renamed:
 		return fmt.Errorf("%w: %s has exported_namespace in place of namespace: set honor_labels: true in its scrape configuration",
 			ErrMissingMetric, metric)

@@ -64,9 +64,10 @@ func startCutter(t *testing.T, store *testbed.Prometheus) *cutter {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		switch {
-		case r.URL.Path == c.rule.path:
+		case c.rule.path != "" && strings.HasPrefix(r.URL.Path, c.rule.path):
 			answer := record(server, r)
 			w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
+			w.Header()["Content-Encoding"] = answer.Header()["Content-Encoding"]
 			c.rule.end(w, c.rule.keep(c.requests, answer.Body.Bytes()))
 			c.requests++
 		case c.rule.alone:
@@ -100,7 +101,7 @@ type rereader struct {
 	ids []size.WorkloadID
 }
 
-func startRereader(t *testing.T) rereader {
+func startRereader(t *testing.T, store testbed.Store) rereader {
 	scaled := workload("scaled", "Deployment", "scaled", throttled(oversized("app")))
 	scaled.HPA = &synth.HPA{Resource: size.CPU, Utilization: 80}
 	workloads := []synth.Workload{killedWorkload(), scaled}
@@ -109,7 +110,7 @@ func startRereader(t *testing.T) rereader {
 		workloads[i].Age = 8 * time.Hour
 		ids = append(ids, w.ID)
 	}
-	return rereader{startCutter(t, testbed.StartPrometheus(t, synth.History(end, workloads...)...)), ids}
+	return rereader{startCutter(t, store.Start(t, synth.History(end, workloads...)...)), ids}
 }
 
 type usage = map[size.WorkloadID]*recommend.Usage
@@ -145,7 +146,7 @@ func same(a, b usage) bool {
 
 func TestACutStreamIsAnErrorOrAnotherRead(t *testing.T) {
 	t.Parallel()
-	r := startRereader(t)
+	r := startRereader(t, testbed.PlainPrometheus)
 	whole, answers := r.readWhole(t, readPath)
 	random := rand.New(rand.NewPCG(1, 0))
 	var cuts []cut
@@ -181,7 +182,7 @@ func TestACutStreamIsAnErrorOrAnotherRead(t *testing.T) {
 
 func TestACutAnswerToAQueryIsAnError(t *testing.T) {
 	t.Parallel()
-	r := startRereader(t)
+	r := startRereader(t, testbed.PlainPrometheus)
 	_, answers := r.readWhole(t, queryPath)
 	random := rand.New(rand.NewPCG(2, 0))
 	for name, end := range endings {

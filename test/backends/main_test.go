@@ -24,16 +24,12 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	prometheus, err = testbed.RunPrometheus(fleetSeries()...)
+	prometheus, err = testbed.PlainPrometheus.Run(fleetSeries()...)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	defer prometheus.Stop()
-	if !prometheus.RemoteRead {
-		fmt.Println("skipped: the stand-ins need Prometheus itself behind them")
-		return
-	}
 	m.Run()
 }
 
@@ -42,6 +38,13 @@ type decisions map[string]gitops.Container
 
 // plan decides for the fleet. Limits are managed, so that a missed kill or throttling shows in them too.
 func plan(t *testing.T, settings config.Prometheus) decisions {
+	t.Helper()
+	all, err := tryPlan(t, settings)
+	expect.NoError(t, err)
+	return all
+}
+
+func tryPlan(t *testing.T, settings config.Prometheus) (decisions, error) {
 	t.Helper()
 	reader, err := settings.Open()
 	expect.NoError(t, err)
@@ -60,10 +63,12 @@ func plan(t *testing.T, settings config.Prometheus) decisions {
 			return p, nil
 		},
 	})
-	expect.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	all := decisions{}
 	for _, c := range built.Containers {
 		all[c.ID().Name+"/"+c.Container] = c
 	}
-	return all
+	return all, nil
 }

@@ -91,21 +91,25 @@ func TestEachBackEndDecidesAsPrometheusDoesOrHolds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			settings := backEnd.start(t)
-			got := plan(t, settings)
+			sameOrHeld(t, plan(t, settings), want, backEnd.holds)
 			expect.Equal(t, survey(t, settings), wantSurvey)
-			expect.Equal(t, slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
-			for container, d := range got {
-				held, wanted := backEnd.holds[container], want[container].Proposed
-				for _, f := range size.Fields() {
-					if slices.Contains(held.resources, f.Resource()) {
-						wanted = wanted.With(f, d.Current.Get(f))
-					}
-				}
-				if d.Proposed.String() != wanted.String() || held.code != "" && !says(d, held.code) {
-					t.Errorf("%s:\ngot  %s, %v\nwant %s %s", container, d.Proposed, d.Reasons, wanted, held.code)
-				}
-			}
 		})
+	}
+}
+
+func sameOrHeld(t *testing.T, got, want decisions, holds map[string]hold) {
+	t.Helper()
+	expect.Equal(t, slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
+	for container, d := range got {
+		held, wanted := holds[container], want[container].Proposed
+		for _, f := range size.Fields() {
+			if slices.Contains(held.resources, f.Resource()) {
+				wanted = wanted.With(f, d.Current.Get(f))
+			}
+		}
+		if d.Proposed.String() != wanted.String() || held.code != "" && !says(d, held.code) {
+			t.Errorf("%s:\ngot  %s, %v\nwant %s %s", container, d.Proposed, d.Reasons, wanted, held.code)
+		}
 	}
 }
 

@@ -46,7 +46,9 @@ func (f fleet) krr(server string) func() error {
 }
 
 func ask(server, query string) error {
-	resp, err := http.PostForm(server+"/api/v1/query", url.Values{"query": {query}, "time": {strconv.FormatInt(end.Unix(), 10)}})
+	// Without nocache, VictoriaMetrics would answer later rounds from the first one's results.
+	form := url.Values{"query": {query}, "time": {strconv.FormatInt(end.Unix(), 10)}, "nocache": {"1"}}
+	resp, err := http.PostForm(server+"/api/v1/query", form)
 	if err != nil {
 		return err
 	}

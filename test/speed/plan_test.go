@@ -5,11 +5,13 @@ package speed
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -54,58 +56,89 @@ type bench struct {
 	server *testbed.Prometheus
 }
 
-// BenchmarkPlan has a part for each fleet. Each sets its runs beside a baseline of its own.
+// A way is a way to read a store.
+type way struct {
+	name     string
+	settings string // under prometheus in .snug.yaml
+}
+
+var (
+	byDefault = way{name: "plan"}
+	byQueries = way{"queries", "remote_read: false"}
+)
+
+// BenchmarkPlan has a part for each fleet on Prometheus. Each sets its runs beside a baseline of its own.
 func BenchmarkPlan(tb *testing.B) {
-	binary, err := testbed.Snug()
-	if err != nil {
-		tb.Fatal(err)
-	}
-	b := bench{B: tb, snug: binary}
-	b.server = testbed.StartKeptPrometheus(tb, dataName, func() []testbed.Copies { return slices.Concat(small.series(), single.series(), large.series()) })
-	forgetPeak()
-	// The fallback also pays for this proxy.
-	queriesOnly := b.server.Behind(tb, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if r.URL.Path == "/api/v1/read" {
-			http.NotFound(w, r)
-			return
-		}
-		server.ServeHTTP(w, r)
-	})
-	for _, f := range []fleet{small, single} {
-		tb.Run(f.name, func(tb *testing.B) { bench{tb, b.snug, b.server}.compare(f, queriesOnly) })
-	}
+	b := start(tb, testbed.PlainPrometheus, dataName, small, single, large)
+	b.compareFleets(byDefault, byQueries)
 	tb.Run(large.name, func(tb *testing.B) { bench{tb, b.snug, b.server}.grow() })
 }
 
+func BenchmarkThanos(tb *testing.B) {
+	b := start(tb, testbed.Thanos, dataName+"-thanos", small, single)
+	b.compareFleets(way{"plan", "store_api: " + b.server.StoreAPI}, byQueries)
+}
+
+func BenchmarkVictoriaMetrics(tb *testing.B) {
+	start(tb, testbed.VictoriaMetrics, dataName+"-victoria-metrics", small, single).compareFleets(byDefault, byQueries)
+}
+
+func start(tb *testing.B, store testbed.Store, name string, fleets ...fleet) bench {
+	binary, err := testbed.Snug()
+	expect.NoError(tb, err)
+	server := store.StartKept(tb, name, func() (all []testbed.Copies) {
+		for _, f := range fleets {
+			all = append(all, f.series()...)
+		}
+		return all
+	})
+	forgetPeak()
+	return bench{tb, binary, server}
+}
+
+func (b bench) compareFleets(ways ...way) {
+	for _, f := range []fleet{small, single} {
+		b.Run(f.name, func(tb *testing.B) { bench{tb, b.snug, b.server}.compare(f, ways) })
+	}
+}
+
+// firstDecided has each fleet's first plan, on whichever store that was.
+var firstDecided = map[fleet][]decision{}
+
 // compare reports how many times faster than KRR's queries each way of reading is.
-func (b bench) compare(f fleet, queriesOnly string) {
-	b.plan(f, b.server.URL) // brings the binary and the data into memory
+func (b bench) compare(f fleet, ways []way) {
+	decided, _ := b.plan(f, ways[0]) // brings the binary and the data into memory
+	if firstDecided[f] == nil {
+		firstDecided[f] = decided
+	}
 	send := f.krr(b.server.URL)
-	var krr, remote, fallback costs
+	var krr costs
+	plans := map[way]costs{}
 	for b.Loop() {
 		krr = append(krr, b.measure(func(*cost) { expect.NoError(b.B, send()) }))
-		decided, took := b.plan(f, b.server.URL)
-		decidedByQuery, tookByQuery := b.plan(f, queriesOnly)
-		if !reflect.DeepEqual(decided, decidedByQuery) {
-			b.Error("remote read and queries led to different decisions")
+		for _, w := range ways {
+			decided, took := b.plan(f, w)
+			if !reflect.DeepEqual(decided, firstDecided[f]) {
+				b.Errorf("%s: other decisions than the first plan's", w.name)
+			}
+			plans[w] = append(plans[w], took)
 		}
-		remote, fallback = append(remote, took), append(fallback, tookByQuery)
 	}
-	b.Logf("KRR's queries: %s", krr.mean())
-	b.Logf("remote read:   %s", remote.mean())
-	b.Logf("fallback:      %s", fallback.mean())
-	b.ratio("krr/plan", krr.mean(), remote.mean())
-	b.ratio("krr/fallback", krr.mean(), fallback.mean())
+	b.Logf("%-8s %s", "krr", krr.mean())
+	for _, w := range ways {
+		b.Logf("%-8s %s", w.name, plans[w].mean())
+		b.ratio("krr/"+w.name, krr.mean(), plans[w].mean())
+	}
 }
 
 // grow reports how many times longer the large fleet takes than the small one.
 func (b bench) grow() {
-	b.plan(small, b.server.URL)
-	b.plan(large, b.server.URL)
+	b.plan(small, byDefault)
+	b.plan(large, byDefault)
 	var base, grown costs
 	for b.Loop() {
-		_, tookSmall := b.plan(small, b.server.URL)
-		_, tookLarge := b.plan(large, b.server.URL)
+		_, tookSmall := b.plan(small, byDefault)
+		_, tookLarge := b.plan(large, byDefault)
 		base, grown = append(base, tookSmall), append(grown, tookLarge)
 	}
 	b.Logf("small: %s", base.mean())
@@ -121,8 +154,11 @@ func (b bench) ratio(name string, of, to cost) {
 	b.ReportMetric(0, "ns/op") // leaves it out
 }
 
-func (b bench) plan(f fleet, server string) ([]decision, cost) {
-	cmd := exec.Command(b.snug, "plan", f.repository(b.B), "--prometheus", server, "--at", end.Format(time.RFC3339), "-o", "json")
+// plan starts with an empty home, and so with no cache.
+func (b bench) plan(f fleet, w way) ([]decision, cost) {
+	root, settings := f.repository(b.B), fmt.Sprintf("prometheus:\n  url: %s\n  %s\n", b.server.URL, w.settings)
+	expect.NoError(b.B, os.WriteFile(filepath.Join(root, ".snug.yaml"), []byte(settings), 0o644))
+	cmd := exec.Command(b.snug, "plan", root, "--at", end.Format(time.RFC3339), "-o", "json")
 	var out bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + b.TempDir()}, &out, os.Stderr
 	took := b.measure(func(c *cost) {
@@ -140,23 +176,40 @@ func (b bench) plan(f fleet, server string) ([]decision, cost) {
 }
 
 func (b bench) measure(run func(*cost)) cost {
-	const cpu, requests = `process_cpu_seconds_total`, `prometheus_http_requests_total\{.*/api/v1/.*\}`
 	var c cost
-	cpuBefore, requestsBefore, start := b.counter(cpu), b.counter(requests), time.Now()
+	before, start := b.counters(), time.Now()
 	run(&c)
 	c.wall = time.Since(start)
-	c.server, c.requests = time.Duration((b.counter(cpu)-cpuBefore)*float64(time.Second)), b.counter(requests)-requestsBefore
+	after := b.counters()
+	c.server, c.requests = after.server-before.server, after.requests-before.requests
 	return c
 }
 
-// counter sums the server's own metrics that match a pattern.
-func (b bench) counter(pattern string) (sum float64) {
-	resp, err := http.Get(b.server.URL + "/metrics")
-	expect.NoError(b.B, err)
-	defer func() { _ = resp.Body.Close() }()
-	text, err := io.ReadAll(resp.Body)
-	expect.NoError(b.B, err)
-	for _, m := range regexp.MustCompile(`(?m)^`+pattern+` (\S+)$`).FindAllSubmatch(text, -1) {
+// requestCounters match each store's own count of the requests to its API.
+var requestCounters = map[testbed.Store]string{
+	testbed.PlainPrometheus: `prometheus_http_requests_total\{.*/api/v1/.*\}`,
+	testbed.Thanos:          `http_requests_total\{.*handler="(?:query|stores)".*\}`,
+	testbed.VictoriaMetrics: `vm_http_requests_total\{path="/api/v1/.*\}`,
+}
+
+// counters returns what the store's processes have spent since they started.
+func (b bench) counters() (c cost) {
+	if b.server.Store == testbed.VictoriaMetrics {
+		time.Sleep(1100 * time.Millisecond) // It renews its metrics once a second.
+	}
+	for _, process := range b.server.Processes() {
+		resp, err := http.Get(process + "/metrics")
+		expect.NoError(b.B, err)
+		text, err := io.ReadAll(resp.Body)
+		expect.NoError(b.B, errors.Join(err, resp.Body.Close()))
+		c.server += time.Duration(b.sum(text, "process_cpu_seconds_total") * float64(time.Second))
+		c.requests += b.sum(text, requestCounters[b.server.Store])
+	}
+	return c
+}
+
+func (b bench) sum(metrics []byte, pattern string) (sum float64) {
+	for _, m := range regexp.MustCompile(`(?m)^`+pattern+` (\S+)$`).FindAllSubmatch(metrics, -1) {
 		v, err := strconv.ParseFloat(string(m[1]), 64)
 		expect.NoError(b.B, err)
 		sum += v

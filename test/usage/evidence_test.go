@@ -57,6 +57,11 @@ func unseenKillScenarios() []scenario {
 		api("restart-that-only-the-kubelet-saw", unseen("not scraped"), killedAt(ago(day))).scraped(dropping(metric("kube_"))).alone(),
 		api("restart-after-the-count-was-lost", unseen("restarts_total"), killedAt(ago(day))).
 			scraped(thinning(metric("_status_"), ago(2*day).After)),
+		api("restart-before-the-kubelet-lost-its-count", unseen("no reason"), killedAt(ago(day))).scraped(dropping(metric("terminated"))).
+			scraped(func(all []synth.Series) []synth.Series {
+				later := thinned(valued(pick(all, metric("restarts_total"))[0], 0), ago(3*time.Hour).Before).With("instance", "later")
+				return append(thinning(metric("restarts_total"), ago(3*time.Hour).After)(all), later)
+			}),
 		api("status-ends-early", unseen("without status")).scraped(thinning(metric("_status_"), ago(3*day).After)),
 		api("status-lost-for-hours", lowers).scraped(thinning(metric("kube_"), outside(ago(3*day), 5*time.Hour))),
 		db("pod-made-anew-without-status", unseen("without status"), func(w *workload, _ *container) { w.Rollouts = []time.Time{ago(day)} }).

@@ -107,7 +107,7 @@ func (s scenario) through(t *testing.T, front func(w http.ResponseWriter, query 
 		form, _ := url.ParseQuery(string(body))
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		switch {
-		case strings.HasSuffix(r.URL.Path, "/read"):
+		case r.URL.Path != "/api/v1/query":
 			http.NotFound(w, r)
 		case len(r.URL.String()) > 2048:
 			w.WriteHeader(http.StatusRequestURITooLong)

@@ -24,7 +24,7 @@ func healthy(w *workload, c *container) {
 func hasHealth(kind string, pressure float32, want func(*recommend.Health)) func(*testing.T, scenario) {
 	return func(t *testing.T, s scenario) {
 		read := func(o prom.Options) *recommend.Usage {
-			o.URL, o.Matchers = server.URL, s.options.Matchers
+			o.URL, o.StoreAPI, o.Matchers = server.URL, server.StoreAPI, s.options.Matchers
 			reader, err := prom.New(o)
 			if err != nil {
 				t.Fatal(err)

@@ -66,8 +66,11 @@ func TestFromSeriesToDecision(t *testing.T) {
 // The query API sends less of each series, and must show the same gaps.
 func TestGapsThroughTheQueryAPI(t *testing.T) {
 	t.Parallel()
-	for _, s := range slices.Concat(unseenKillScenarios(), unseenThrottlingScenarios(), unseenAutoscalerScenarios(), recentUsageScenarios(),
-		gitScenarios()) {
+	some := slices.Concat(unseenKillScenarios(), unseenThrottlingScenarios(), unseenAutoscalerScenarios(), recentUsageScenarios(), gitScenarios())
+	if server.Store != testbed.PlainPrometheus { // Each has an engine of its own.
+		some = scenarios()
+	}
+	for _, s := range some {
 		s.options.NoRemoteRead = true
 		t.Run(s.name, func(t *testing.T) { s.check(t, s) })
 	}
@@ -87,7 +90,7 @@ func (s scenario) build(ctx context.Context) (*gitops.Plan, error) {
 
 func (s scenario) buildFrom(ctx context.Context, files fs.FS) (*gitops.Plan, error) {
 	if s.options.URL == "" {
-		s.options.URL = server.URL
+		s.options.URL, s.options.StoreAPI = server.URL, server.StoreAPI
 	}
 	reader, err := prom.New(s.options)
 	if err != nil {

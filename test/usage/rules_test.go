@@ -15,6 +15,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/synth"
+	"github.com/snug-k8s/snug/internal/test/testbed"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/recommend/prom"
 	"github.com/snug-k8s/snug/size"
@@ -63,7 +64,7 @@ func oddSeries(seed uint64) (clean scenario, odd []synth.Series) {
 func sameNumbers(t *testing.T, want, got scenario) {
 	t.Helper()
 	same := cmp.Options{cmp.Comparer(sameSeries)}
-	if !server.RemoteRead { // VictoriaMetrics stores twelve digits
+	if server.Store == testbed.VictoriaMetrics { // It stores twelve digits
 		same = cmp.Options{cmpopts.EquateApprox(1e-5, 0), cmpopts.EquateNaNs()}
 	}
 	if diff := cmp.Diff(numbers(t, want.only(t).Container), numbers(t, got.only(t).Container), same); diff != "" {

@@ -26,6 +26,8 @@ type tool struct {
 
 var tools = map[string]tool{
 	"prometheus":              {"prometheus", "github.com/prometheus/prometheus/cmd/prometheus", "remove_all_sd", false},
+	"thanos":                  {"thanos", "github.com/thanos-io/thanos/cmd/thanos", "slicelabels", false},
+	"victoria-metrics":        {"victoria-metrics", "github.com/VictoriaMetrics/VictoriaMetrics/app/victoria-metrics", "", false},
 	"etcd":                    {"etcd", "go.etcd.io/etcd/server/v3", "", false},
 	"kube-apiserver":          {"kubernetes", "k8s.io/kubernetes/cmd/kube-apiserver", "", false},
 	"kube-controller-manager": {"kubernetes", "k8s.io/kubernetes/cmd/kube-controller-manager", "", false},

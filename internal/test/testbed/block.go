@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"testing"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/prompb"
@@ -18,8 +17,6 @@ import (
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/tsdb/chunks"
 	"github.com/prometheus/prometheus/tsdb/index"
-
-	"github.com/snug-k8s/snug/internal/synth"
 )
 
 // blockID is any valid ULID: a data directory gets one block.
@@ -29,11 +26,6 @@ type blockSeries struct {
 	labels labels.Labels
 	encode func() ([]prompb.Chunk, error)
 	chunks []chunks.Meta
-}
-
-func newBlockSeries(s synth.Series) *blockSeries {
-	encode := func() ([]prompb.Chunk, error) { return s.Chunks(math.MinInt64, math.MaxInt64) }
-	return &blockSeries{labels: labels.FromMap(s.Labels), encode: encode}
 }
 
 // writeBlock stores series as one TSDB block, holding one series' samples in
@@ -110,49 +102,16 @@ func writeIndex(file string, series []*blockSeries) (err error) {
 	return nil
 }
 
-// Copies are series with the same samples, which are computed only once.
-type Copies struct {
-	Of     synth.Series
-	Labels []map[string]string
-}
-
-// StartKeptPrometheus starts a server on data that stays in the user's cache
-// directory. It calls generate only if there is none under that name yet.
-func StartKeptPrometheus(t testing.TB, name string, generate func() []Copies) *Prometheus {
-	t.Helper()
-	p, err := run(func(p *Prometheus) error {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return err
-		}
-		data := filepath.Join(cache, "snug", "benchmarks", name)
-		if _, err := os.Stat(data); err != nil {
-			if err := writeCopies(data, generate()); err != nil {
-				return err
-			}
-		}
-		return p.startPrometheus(data)
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(p.Stop)
-	return p
-}
-
 func writeCopies(data string, all []Copies) error {
 	var block []*blockSeries
 	for _, c := range all {
-		encode := sync.OnceValues(newBlockSeries(c.Of).encode)
+		encode := func() ([]prompb.Chunk, error) { return c.Of.Chunks(math.MinInt64, math.MaxInt64) }
+		if len(c.Labels) > 1 {
+			encode = sync.OnceValues(encode)
+		}
 		for _, l := range c.Labels {
 			block = append(block, &blockSeries{labels: labels.FromMap(l), encode: encode})
 		}
 	}
-	if err := os.RemoveAll(data + ".new"); err != nil {
-		return err
-	}
-	if err := writeBlock(data+".new", block); err != nil {
-		return err
-	}
-	return os.Rename(data+".new", data)
+	return writeBlock(data, block)
 }

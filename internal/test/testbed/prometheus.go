@@ -31,70 +31,41 @@ import (
 // prometheusConfig lets Add write samples of any age.
 const prometheusConfig = "storage: {tsdb: {out_of_order_time_window: 50y}}\n"
 
-// A Prometheus is a real server. It scrapes only what [Prometheus.Scrape] names.
+// A Prometheus is a real server with Prometheus' API. It scrapes only what [Prometheus.Scrape] names.
 type Prometheus struct {
-	URL string
-	// RemoteRead is false where VictoriaMetrics stands in.
+	URL   string
+	Store Store
+	// RemoteRead is true only of Prometheus itself.
 	RemoteRead bool
+	// StoreAPI is the gRPC address of Thanos' querier.
+	StoreAPI string
 
 	dir    string
 	server *server
+	// These are behind the querier of Thanos.
+	replicas []*replica
+	gateway  *server
 }
 
-// StartPrometheus starts a server that holds series, until the test ends.
+// StartPrometheus starts the [ChosenStore] with some series, until the test ends.
 func StartPrometheus(t testing.TB, series ...synth.Series) *Prometheus {
 	t.Helper()
-	p, err := RunPrometheus(series...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(p.Stop)
-	return p
+	return ChosenStore().Start(t, series...)
 }
 
-// RunPrometheus is StartPrometheus for TestMain, which must call Stop. If
-// SNUG_TEST_VICTORIA_METRICS names a binary, that server stands in.
-func RunPrometheus(series ...synth.Series) (*Prometheus, error) {
-	return run(func(p *Prometheus) error {
-		if binary := os.Getenv("SNUG_TEST_VICTORIA_METRICS"); binary != "" {
-			return p.startVictoriaMetrics(binary, series)
-		}
-		var block []*blockSeries
-		for _, s := range series {
-			block = append(block, newBlockSeries(s))
-		}
-		data := filepath.Join(p.dir, "data")
-		if err := writeBlock(data, block); err != nil {
-			return err
-		}
-		return p.startPrometheus(data)
-	})
-}
-
-func run(start func(*Prometheus) error) (*Prometheus, error) {
-	dir, err := os.MkdirTemp("", "snug-prometheus-")
-	if err != nil {
-		return nil, err
-	}
-	p := &Prometheus{dir: dir}
-	if err := start(p); err != nil {
-		p.Stop()
-		return nil, fmt.Errorf("starting Prometheus: %w", err)
-	}
-	return p, nil
-}
+// RunPrometheus is StartPrometheus for TestMain, which must call Stop.
+func RunPrometheus(series ...synth.Series) (*Prometheus, error) { return ChosenStore().Run(series...) }
 
 // startPrometheus takes the port from the log: picking one beforehand would
 // race with other tests.
-func (p *Prometheus) startPrometheus(data string) error {
+func (p *Prometheus) startPrometheus(data, config string) error {
 	binary, err := Binary("prometheus")
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(p.dir, "prometheus.yml"), []byte(prometheusConfig), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(p.dir, "prometheus.yml"), []byte(prometheusConfig+config), 0o644); err != nil {
 		return err
 	}
-	p.RemoteRead = true
 	return p.start(regexp.MustCompile(`"Listening on" .*address=(127\.0\.0\.1:\d+)\s`), "Server is ready",
 		binary, "--config.file=prometheus.yml", "--storage.tsdb.path="+data,
 		"--web.listen-address=127.0.0.1:0", "--storage.tsdb.retention.time=50y", "--web.enable-remote-write-receiver")
@@ -121,8 +92,11 @@ func (p *Prometheus) start(listening *regexp.Regexp, ready, binary string, args 
 
 // Stop ends the server and removes its data. It may be called twice.
 func (p *Prometheus) Stop() {
-	if p.server != nil {
-		p.server.stop()
+	p.server.stop()
+	p.gateway.stop()
+	for _, r := range p.replicas {
+		r.sidecar.stop()
+		r.Stop()
 	}
 	_ = os.RemoveAll(p.dir)
 }
@@ -131,10 +105,16 @@ func (p *Prometheus) Stop() {
 // hours of history; days load much faster at the start.
 func (p *Prometheus) Add(t testing.TB, series ...synth.Series) {
 	t.Helper()
+	if p.Store == Thanos {
+		for _, r := range p.replicas {
+			r.Add(t, series...)
+		}
+		return
+	}
 	if err := p.write(series); err != nil {
 		t.Fatal(err)
 	}
-	if !p.RemoteRead {
+	if p.Store == VictoriaMetrics {
 		if err := p.awaitImport(); err != nil {
 			t.Fatal(err)
 		}
@@ -212,7 +192,7 @@ func (p *Prometheus) Scrape(t testing.TB, jobs map[string]string) {
 func (p *Prometheus) ScrapeEvery(t testing.TB, interval time.Duration, jobs map[string]string) {
 	t.Helper()
 	if !p.RemoteRead {
-		t.Fatal("only Prometheus scrapes here: unset SNUG_TEST_VICTORIA_METRICS")
+		t.Fatal("only Prometheus scrapes here: unset SNUG_TEST_STORE")
 	}
 	config := prometheusConfig + fmt.Sprintf("global: {scrape_interval: %s}\nscrape_configs:\n", interval)
 	for _, job := range slices.Sorted(maps.Keys(jobs)) {

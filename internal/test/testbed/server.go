@@ -48,7 +48,11 @@ func startServer(cmd *exec.Cmd) (*server, error) {
 	return s, nil
 }
 
+// stop does nothing for nil, a server that never started.
 func (s *server) stop() {
+	if s == nil {
+		return
+	}
 	_ = s.cmd.Process.Kill() // It may have ended already.
 	<-s.exited
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,22 +16,43 @@ import (
 // seriesPerWrite keeps two weeks of samples below the 32 MiB that a write may have.
 const seriesPerWrite = 16
 
-func (p *Prometheus) startVictoriaMetrics(binary string, series []synth.Series) error {
+func (p *Prometheus) startVictoriaMetrics(data string) error {
+	binary, err := Binary("victoria-metrics")
+	if err != nil {
+		return err
+	}
 	ports, err := freePorts(1) // it does not log a port that the system chose
 	if err != nil {
 		return err
 	}
-	err = p.start(regexp.MustCompile(`server at http://(127\.0\.0\.1:\d+)/`), "started VictoriaMetrics",
-		binary, "-httpListenAddr=127.0.0.1:"+ports[0], "-storageDataPath=data", "-retentionPeriod=50y")
-	if err != nil {
+	return p.start(regexp.MustCompile(`server at http://(127\.0\.0\.1:\d+)/`), "started VictoriaMetrics",
+		binary, "-httpListenAddr=127.0.0.1:"+ports[0], "-storageDataPath="+data, "-retentionPeriod=50y")
+}
+
+// loadVictoriaMetrics writes to a server, which saves all that it has when it is interrupted.
+func (p *Prometheus) loadVictoriaMetrics(data string, all []Copies) error {
+	if err := p.startVictoriaMetrics(data); err != nil {
 		return err
+	}
+	var series []synth.Series
+	for _, c := range all {
+		for _, l := range c.Labels {
+			series = append(series, synth.Series{Labels: l, Samples: c.Of.Samples})
+		}
 	}
 	for some := range slices.Chunk(series, seriesPerWrite) {
 		if err := p.write(some); err != nil {
 			return err
 		}
 	}
-	return p.awaitImport()
+	if err := p.awaitImport(); err != nil {
+		return err
+	}
+	if err := p.server.cmd.Process.Signal(os.Interrupt); err != nil {
+		return err
+	}
+	<-p.server.exited
+	return nil
 }
 
 // awaitImport waits until VictoriaMetrics finds what was written, by writing

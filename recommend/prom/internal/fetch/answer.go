@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,14 +34,13 @@ func (m matrix) add(l series.Labels, samples []series.Sample) {
 	overlaps := len(x.samples) > 0 && len(samples) > 0 && samples[0].T <= x.samples[len(x.samples)-1].T
 	x.samples = append(x.samples, samples...)
 	if overlaps {
-		slices.SortFunc(x.samples, func(a, b series.Sample) int { return cmp.Or(cmp.Compare(a.T, b.T), cmp.Compare(b.V, a.V)) })
-		x.samples = slices.CompactFunc(x.samples, func(a, b series.Sample) bool { return a.T == b.T })
+		x.samples = ordered(x.samples)
 	}
 }
 
 func (m matrix) visit(s Selector, visit Visitor) {
 	for _, x := range m {
-		if kept := s.keepUsable(x.samples, 0); len(kept) > 0 {
+		if kept := s.keepUsable(x.samples); len(kept) > 0 {
 			visit(x.labels, kept)
 		}
 	}
@@ -52,7 +50,7 @@ func (m matrix) visit(s Selector, visit Visitor) {
 // That client itself would hold the whole text and pass over it three times.
 type answer struct {
 	query    query
-	spelling *spelling
+	spelling *spelling // nil for an export, whose labels are as stored
 	into     matrix
 
 	answerStatus
@@ -159,8 +157,10 @@ func (a *answer) series(in *jsoniter.Iterator) bool {
 	if in.Error != nil {
 		return false
 	}
-	l = a.spelling.restore(l)
-	l["__name__"] = a.query.Metric
+	if a.spelling != nil {
+		l = a.spelling.restore(l)
+		l["__name__"] = a.query.Metric
+	}
 	a.into.add(l, a.buffer)
 	return true
 }
@@ -170,7 +170,7 @@ func (a *answer) sample(in *jsoniter.Iterator) bool {
 	hasTime := in.ReadArray()
 	t := int64(math.Round(in.ReadFloat64() * float64(timeline.Second)))
 	hasValue := in.ReadArray()
-	v, err := strconv.ParseFloat(string(in.ReadStringAsSlice()), 64)
+	v, err := parseValue(in.ReadStringAsSlice())
 	if !hasTime || !hasValue || err != nil || in.ReadArray() {
 		in.ReportError("sample", "not a time and a value")
 	}
@@ -178,4 +178,25 @@ func (a *answer) sample(in *jsoniter.Iterator) bool {
 		a.buffer = append(a.buffer, series.Sample{T: t, V: v})
 	}
 	return in.Error == nil
+}
+
+// parseValue is strconv.ParseFloat, with a short cut for the usual value: a decimal whose digits a float64 holds exactly.
+func parseValue(text []byte) (float64, error) {
+	const exactDigits = 15
+	var digits, scale int64
+	usual := len(text) > 0 && len(text) <= exactDigits && text[0] != '.'
+	for i := 0; usual && i < len(text); i++ {
+		switch c := text[i]; {
+		case '0' <= c && c <= '9':
+			digits, scale = digits*10+int64(c-'0'), scale*10
+		case c == '.' && scale == 0:
+			scale = 1
+		default:
+			usual = false
+		}
+	}
+	if !usual {
+		return strconv.ParseFloat(string(text), 64)
+	}
+	return float64(digits) / float64(max(scale, 1)), nil
 }

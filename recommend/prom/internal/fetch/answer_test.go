@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -54,4 +55,17 @@ func TestAnAnswerWithABadSampleIsAnError(t *testing.T) {
 			t.Errorf("%s passes for a sample", sample)
 		}
 	}
+}
+
+func FuzzParseValue(f *testing.F) {
+	for _, text := range []string{"0", "007", "1.", ".", "", "0.1", "1.2.3", "-1", "1750064400.123", "999999999999999", "0.30000000000000004"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := parseValue([]byte(text))
+		want, wantErr := strconv.ParseFloat(text, 64)
+		if math.Float64bits(got) != math.Float64bits(want) || (err == nil) != (wantErr == nil) {
+			t.Errorf("%q: got %v, %v, want %v, %v", text, got, err, want, wantErr)
+		}
+	})
 }

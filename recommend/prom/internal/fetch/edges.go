@@ -65,7 +65,7 @@ func (q *queryAPI) readEdges(ctx context.Context, s Selector, tail int64, times 
 			raw = found[key].samples
 		}
 		buffer = interleave(buffer[:0], x.samples, raw)
-		if kept := s.keepUsable(buffer, 0); len(kept) > 0 {
+		if kept := s.keepUsable(buffer); len(kept) > 0 {
 			visit(x.labels, kept)
 		}
 	}

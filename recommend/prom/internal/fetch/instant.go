@@ -81,13 +81,17 @@ const wholeRawData = "partial_response=false&max_source_resolution=0s&deny_parti
 
 // post sends an instant query. The caller closes the answer's body.
 func (s *Server) post(ctx context.Context, promQL string, at int64) (*http.Response, error) {
-	form := url.Values{"query": {promQL}, "time": {strconv.FormatFloat(float64(at)/float64(timeline.Second), 'f', 3, 64)}}
+	form := url.Values{"query": {promQL}, "time": {seconds(at)}}
 	resp, err := s.postWithExtras(ctx, form.Encode())
 	if err != nil || resp.StatusCode == http.StatusOK {
 		return resp, err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	return nil, queryFailure(resp)
+}
+
+func seconds(t int64) string {
+	return strconv.FormatFloat(float64(t)/float64(timeline.Second), 'f', 3, 64)
 }
 
 // postWithExtras adds [wholeRawData], unless the server answers only without it, as Google's does.

@@ -112,7 +112,7 @@ func (q query) text() (promQL string, at int64) {
 }
 
 // bounds leave out the point on a range's left edge, which only some servers send.
-func (q query) bounds() (earliest, latest int64) {
+func (q *query) bounds() (earliest, latest int64) {
 	if q.form != rawSamples {
 		return q.From + timeline.Step, q.To + timeline.Step
 	}

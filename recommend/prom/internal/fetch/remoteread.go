@@ -19,7 +19,7 @@ import (
 // readBuffer saves system calls on answers of many megabytes.
 const readBuffer = 64 << 10
 
-// The failures of a remote read that the query API may not share.
+// The failures of a remote read, an export or a Store API that the query API may not share.
 var (
 	ErrNoRemoteRead = errors.New("no streamed remote read")
 	ErrBrokeOff     = errors.New("the answer to a remote read broke off")
@@ -33,7 +33,8 @@ type remoteRead struct {
 	endMarker Selector
 }
 
-// OpenRemoteRead returns a source that uses remote read, or [ErrNoRemoteRead]. It first finds a series to serve as an end marker.
+// OpenRemoteRead returns a source that uses remote read or, if that is refused, VictoriaMetrics' export.
+// Either may fail with [ErrNoRemoteRead]. It first finds a series to serve as an end marker.
 //
 // A remote read has no end of its own, so one that is cut between two frames looks whole. But
 // Prometheus and Mimir answer a request's queries in order, and stop at the first that fails.
@@ -49,6 +50,9 @@ func (s *Server) OpenRemoteRead(ctx context.Context, namespaces []string, w time
 	} {
 		among.matchers, among.To, among.Exact = slices.Concat(among.matchers, s.Matchers), w.End, true
 		marker, err := s.firstSeries(ctx, among)
+		if errors.Is(err, ErrNoRemoteRead) {
+			return export{s}, nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -114,10 +118,7 @@ func brokeOff(ctx context.Context, err error) error {
 func (s *Server) postRead(ctx context.Context, selectors []Selector) (io.ReadCloser, error) {
 	request := prompb.ReadRequest{AcceptedResponseTypes: []prompb.ReadRequest_ResponseType{prompb.ReadRequest_STREAMED_XOR_CHUNKS}}
 	for _, sel := range selectors {
-		query := &prompb.Query{StartTimestampMs: sel.From, EndTimestampMs: sel.To}
-		for _, m := range append([]Matcher{Equal("__name__", sel.Metric)}, sel.matchers...) {
-			query.Matchers = append(query.Matchers, &prompb.LabelMatcher{Type: m.kind, Name: m.name, Value: m.value})
-		}
+		query := &prompb.Query{StartTimestampMs: sel.From, EndTimestampMs: sel.To, Matchers: sel.labelMatchers()}
 		request.Queries = append(request.Queries, query)
 	}
 	body, err := request.Marshal()

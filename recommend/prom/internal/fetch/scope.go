@@ -1,4 +1,4 @@
-// Package fetch gets samples from a server with Prometheus' API, by remote read or by queries.
+// Package fetch gets samples from a server with Prometheus' API: as the server stores them where it can, or else by queries.
 //
 // A [Server] sends requests and retries them. A [Source] turns selectors into samples, and fails or says so
 // unless its answers are whole. Callers read through a [Scope], which adds the window and the user's matchers.
@@ -16,7 +16,7 @@ import (
 )
 
 // A Source delivers samples, in at least the detail that each metric needs: by
-// remote read, or through the query API.
+// remote read, VictoriaMetrics' export, Thanos' Store API, or the query API.
 type Source interface {
 	read(ctx context.Context, selectors []Selector, visit Visitor) error
 	// Partial says why the data read so far may be incomplete, or "".

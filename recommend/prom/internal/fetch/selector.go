@@ -147,16 +147,22 @@ func (s Selector) String() string {
 	return s.Metric + "{" + strings.Join(parts, ",") + "}"
 }
 
-// keepUsable keeps, of the samples from one index on, those that are in range,
-// in order and a possible amount. That drops stale markers, and repeats where
-// chunks or ranges overlap.
-func (s *Selector) keepUsable(samples []series.Sample, from int) []series.Sample {
-	kept, earliest, latest := from, s.From, s.To
-	if from > 0 {
-		earliest = samples[from-1].T + 1
+func (s Selector) labelMatchers() (all []*prompb.LabelMatcher) {
+	for _, m := range append([]Matcher{Equal("__name__", s.Metric)}, s.matchers...) {
+		all = append(all, &prompb.LabelMatcher{Type: m.kind, Name: m.name, Value: m.value})
+	}
+	return all
+}
+
+// keepUsable keeps the samples that are in range, in order and a possible amount.
+// That drops stale markers, and repeats where ranges overlap.
+func (s *Selector) keepUsable(samples []series.Sample) []series.Sample {
+	kept, earliest, latest := 0, s.From, s.To
+	for len(samples) > 0 && samples[0].T < earliest {
+		samples = samples[1:]
 	}
 	// Mostly all are usable, and nothing has to move.
-	for _, p := range samples[from:] {
+	for _, p := range samples {
 		if p.T < earliest || p.T > latest || math.Float64bits(p.V) > math.Float64bits(series.MaxValue) {
 			break
 		}

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -58,12 +59,16 @@ func NewServer(address string, transport http.RoundTripper, required map[string]
 		}
 		matchers = append(matchers, Equal(name, required[name]))
 	}
-	return &Server{base: base, Matchers: matchers, spelling: newSpelling(nil), client: &http.Client{
-		Transport: secret.Transport(transport),
+	return &Server{base: base, Matchers: matchers, spelling: newSpelling(nil), client: newClient(secret.Transport(transport))}, nil
+}
+
+func newClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{
+		Transport: transport,
 		Timeout:   requestTimeout,
 		// A redirect would carry the credentials elsewhere, and mostly leads to a login page.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}
 }
 
 // String leaves out the parts of the URL that can hold a secret.
@@ -71,16 +76,21 @@ func (s *Server) String() string {
 	return "Prometheus at " + (&url.URL{Scheme: s.base.Scheme, Host: s.base.Host, Path: s.base.Path}).String()
 }
 
-// send posts a body to a path of the API. It waits and tries again while the server says that it is busy.
+// send posts a body to a path of the API, or gets the path if there is none.
+// It waits and tries again while the server says that it is busy.
 func (s *Server) send(ctx context.Context, path string, header http.Header, body []byte) (*http.Response, error) {
+	method := http.MethodPost
+	if body == nil {
+		method = http.MethodGet
+	}
 	for attempt := 0; ; attempt++ {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.base.JoinPath(path).String(), bytes.NewReader(body))
+		request, err := http.NewRequestWithContext(ctx, method, s.base.JoinPath(path).String(), bytes.NewReader(body))
 		if err != nil {
 			return nil, unreachable(ctx, err)
 		}
 		request.Header = header.Clone()
 		// Compressing costs the server several times what the query does.
-		request.Header.Set("Accept-Encoding", "identity")
+		request.Header.Set("Accept-Encoding", cmp.Or(header.Get("Accept-Encoding"), "identity"))
 		resp, err := s.client.Do(request)
 		if err != nil {
 			return nil, unreachable(ctx, err)

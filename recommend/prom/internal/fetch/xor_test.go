@@ -76,7 +76,7 @@ func decodeXOR(data []byte) ([]series.Sample, error) {
 }
 
 func decodeWithChunkenc(data []byte) ([]series.Sample, error) {
-	var s stream
+	s := chunkedSeries{buffers: new(buffers)}
 	err := s.addOtherChunk(chunkenc.EncXOR, data)
 	return s.samples, err
 }

@@ -39,11 +39,6 @@ var containerMetrics = []containerMetric{
 	{series.ThrottledMetric, nil, func(pc *podContainer, l series.Labels, s []series.Sample) {
 		pc.throttled.raiseToRates(pc.window, l, s)
 	}},
-	{series.StartTimeMetric, nil, func(pc *podContainer, l series.Labels, s []series.Sample) {
-		pc.started[l["id"]] = max(pc.started[l["id"]], int64(s[0].V)*timeline.Second)
-	}},
-	{series.RestartsMetric, nil, (*podContainer).addRestarts},
-	{series.InitRestartsMetric, nil, (*podContainer).addRestarts},
 	{series.LastReasonMetric, nil, (*podContainer).addLastReason},
 	{series.LastEndMetric, nil, (*podContainer).addLastEnd},
 	{series.TerminatedMetric, []fetch.Matcher{fetch.Equal("reason", "OOMKilled")}, (*podContainer).addReason},

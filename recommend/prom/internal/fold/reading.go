@@ -96,8 +96,11 @@ func (rd *Reading) readShard(ctx context.Context, pods []owners.Pod) error {
 	}
 	start, lately := rd.window.Start, max(rd.window.Start, timeline.StepStart(rd.window.End-agreedFor-timeline.MaxGap))
 	representatives, siblings := groupReplicas(pods)
+	steady, others := rd.stillRunning(pods, lately)
 	err := rd.readContainers(ctx, podContainers,
 		podQuery{pods, metrics, start},
+		podQuery{others, restartMetrics, start},
+		podQuery{steady, restartMetrics, lately},
 		podQuery{representatives, requestMetrics, start},
 		podQuery{aliveSince(siblings, lately), requestMetrics, lately})
 	if err != nil {
@@ -105,6 +108,7 @@ func (rd *Reading) readShard(ctx context.Context, pods []owners.Pod) error {
 	}
 	running, ended := newestPods(pods, podContainers, lately)
 	err = rd.readContainers(ctx, podContainers,
+		podQuery{forgetRestarted(steady, podContainers), restartMetrics, start},
 		podQuery{inheritRequests(siblings, podContainers), requestMetrics, start},
 		podQuery{podsWith(pods, podContainers, (*podContainer).wasKilled), limitMetrics(fetch.Equal("resource", "memory")), start},
 		podQuery{podsWith(pods, podContainers, (*podContainer).lacksThrottling), limitMetrics(fetch.Equal("resource", "cpu")), start},

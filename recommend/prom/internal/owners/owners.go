@@ -93,7 +93,12 @@ func NamespacesOf(workloads []size.WorkloadID) []string {
 }
 
 func (ix *Index) readIntervals(ctx context.Context, sc *fetch.Scope, replays map[string]*outline.Replay, variant string) error {
-	groups := slices.Collect(slices.Chunk(ix.Namespaces, fetch.NamespacesPerRequest))
+	perRequest := fetch.NamespacesPerRequest
+	// Nothing else can be read meanwhile, so a whole window of few namespaces is shared among the requests too.
+	if slices.ContainsFunc(ix.Namespaces, func(name string) bool { return replays[name] == nil || replays[name].Span == outline.Span{} }) {
+		perRequest = min(len(ix.Namespaces)/sc.Concurrency+1, perRequest)
+	}
+	groups := slices.Collect(slices.Chunk(ix.Namespaces, perRequest))
 	return fetch.InParallel(ctx, sc.Concurrency, groups, func(ctx context.Context, group []string) error {
 		var subjects []outline.Subject
 		for _, namespace := range group {
