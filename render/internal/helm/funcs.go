@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"reflect"
@@ -12,13 +13,16 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
+	"sigs.k8s.io/yaml"
+
+	"github.com/snug-k8s/snug/render/internal/memo"
 )
 
 // maxSequence is far above the replica counts and port ranges that charts loop over.
 const maxSequence = 1_000_000
 
 // boundedFuncs replaces the template functions in which a wrong number could take all the memory,
-// or keep a cancelled render going. It also adds the depth checks, and a faster deepCopy.
+// or keep a cancelled render going. It also adds the depth checks, and a faster deepCopy and toYaml.
 func boundedFuncs(ctx context.Context, depth *depthLimit) template.FuncMap {
 	untilStep := func(start, stop, step int) ([]int, error) {
 		numbers := []int{}
@@ -35,6 +39,7 @@ func boundedFuncs(ctx context.Context, depth *depthLimit) template.FuncMap {
 		"snugName":     depth.name,
 		"deepCopy":     deepCopy,
 		"mustDeepCopy": deepCopy,
+		"toYaml":       func(value any) string { return toYAML(depth.cache, value) },
 		"untilStep":    untilStep,
 		"until":        func(count int) ([]int, error) { return untilStep(0, count, cmp.Compare(count, 0)) },
 		"repeat": func(count int, text string) (string, error) {
@@ -44,6 +49,19 @@ func boundedFuncs(ctx context.Context, depth *depthLimit) template.FuncMap {
 			return strings.Repeat(text, count), ctx.Err()
 		},
 	}
+}
+
+// toYAML is Helm's function, which also goes by way of JSON and hides errors. Between two renders few of its arguments change.
+func toYAML(cache *memo.Cache, value any) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return ""
+	}
+	text, _ := memo.Get(cache, "toYaml", data, func(data []byte) (string, error) {
+		text, err := yaml.JSONToYAML(data)
+		return strings.TrimSuffix(string(text), "\n"), err
+	})
+	return text
 }
 
 var sprigCopy = sprig.TxtFuncMap()["mustDeepCopy"].(func(any) (any, error))

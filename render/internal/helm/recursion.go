@@ -19,6 +19,9 @@ import (
 // maxFrames allows about two hundred nested calls; charts nest fewer than twenty.
 const maxFrames = 4000
 
+// callsPerCheck spares most calls the walk of the stack, which costs as much as a short template. So many more cannot overflow it.
+const callsPerCheck = 16
+
 var errEndless = errors.New("a template or value passes itself to tpl, include or template without end; remove the self-reference")
 
 var (
@@ -32,12 +35,14 @@ var (
 // A depthLimit serves the rewritten calls of one render.
 type depthLimit struct {
 	cache    *memo.Cache
+	calls    int
 	exceeded bool
 	inspect  func(text []byte) // is shown each rewritten text
 }
 
 func (d *depthLimit) name(name string) (string, error) {
-	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+	d.calls++
+	if d.calls%callsPerCheck == 0 && runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
 		d.exceeded = true
 		return "", errEndless
 	}

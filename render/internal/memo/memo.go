@@ -36,6 +36,10 @@ func Get[T any](c *Cache, kind string, text []byte, compute func([]byte) (T, err
 	}
 	found, err := c.results.Get(textKey{kind, sha256.Sum256(text)}, cacheBudget, func() (any, int, error) {
 		result, err := compute(text)
+		switch any(result).(type) {
+		case string, []byte:
+			return result, len(text), err
+		}
 		return result, len(text) + keyWeight*bytes.Count(text, []byte(":")), err
 	})
 	result, _ := found.(T) // fails only for a nil result
