@@ -14,10 +14,10 @@ import (
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
-// Limits on what apps may declare. Real repositories nest four deep and have a few thousand apps.
+// Limits on what apps may declare. Real repositories nest four deep, and a fleet of 50,000 containers may have an app for each.
 const (
 	maxDepth = 16
-	maxApps  = 20_000
+	maxApps  = 60_000
 )
 
 // A Translator returns the apps that an object declares: none, for most objects.
