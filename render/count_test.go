@@ -2,7 +2,9 @@ package render_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -60,5 +62,107 @@ func TestEditsThatFailTheProofShareTheirRenders(t *testing.T) {
 	}
 	if few, many := renders(12), renders(60); many > 2*few || many > 60 {
 		t.Errorf("12 services take %d renders and 60 take %d: want at most twice as many, and fewer than one each", few, many)
+	}
+}
+
+// countRenders returns options that count the renders of each app, and a function that gives the counts since its last call.
+func countRenders() (render.Options, func() map[string]int) {
+	var mu sync.Mutex
+	counts := map[string]int{}
+	progress := func(task string) func() {
+		mu.Lock()
+		defer mu.Unlock()
+		counts[strings.TrimPrefix(task, "Rendering ")]++
+		return func() {}
+	}
+	return render.Options{Progress: progress}, func() map[string]int {
+		defer func() { counts = map[string]int{} }()
+		return counts
+	}
+}
+
+// fussyChart fails to render if a service that is fussy has a CPU request of 200m.
+const fussyChart = `{{- range $name, $s := .Values }}
+{{- if and $s.fussy (eq $s.resources.requests.cpu "200m") }}{{ fail "too little CPU" }}{{ end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ $name }}}
+spec:
+  template:
+    spec:
+      containers: [{name: app, resources: {{ toJson $s.resources }}}]
+{{- end }}
+`
+
+// addFussyChart adds a chart of so many services.
+func addFussyChart(repo files, dir string, services int, fussy func(int) bool) files {
+	var values strings.Builder
+	for i := range services {
+		fmt.Fprintf(&values, "s%03d: {fussy: %v, resources: {requests: {cpu: 500m, memory: 512Mi}}}\n", i, fussy(i))
+	}
+	repo[dir+"/Chart.yaml"], repo[dir+"/values.yaml"] = "{apiVersion: v2, name: "+dir+", version: 1.0.0}", values.String()
+	repo[dir+"/templates/all.yaml"] = fussyChart
+	return repo
+}
+
+// cutAll asks for less CPU and memory for each container of the apps, or of all.
+func cutAll(t *testing.T, repo *render.Repo, apps ...string) *render.Change {
+	t.Helper()
+	var wants []render.Want
+	for ref, current := range containers(repo) {
+		if len(apps) == 0 || slices.Contains(apps, ref.App) {
+			current = current.With(size.RequestCPU, 200).With(size.RequestMemory, 256<<20)
+		}
+		wants = append(wants, render.Want{Ref: ref, Resources: current})
+	}
+	change, err := repo.Edit(t.Context(), wants)
+	expect.NoError(t, err)
+	return change
+}
+
+func TestEditsThatBreakTheRenderAlikeShareTheirRenders(t *testing.T) {
+	renders := func(services int, fussy func(int) bool) int {
+		opts, counts := countRenders()
+		change := cutAll(t, load(t, mapFS(addFussyChart(files{}, "shop", services, fussy)), opts))
+		if len(change.Outcomes) != services {
+			t.Fatalf("got %d outcomes for %d services", len(change.Outcomes), services)
+		}
+		for i, o := range change.Outcomes {
+			if o.Held != fussy(i) || o.Held && !strings.Contains(o.Notes[0].Text, "too little CPU") {
+				t.Errorf("%s: held is %v, with %v", o.Workload, o.Held, o.Notes)
+			}
+		}
+		return counts()["shop"]
+	}
+	all := func(int) bool { return true }
+	if few, many := renders(24, all), renders(96, all); many > few {
+		t.Errorf("24 services take %d renders and 96 take %d: want no more", few, many)
+	}
+	// A sample must not condemn edits that pass.
+	renders(24, func(i int) bool { return i%2 == 0 })
+	renders(24, func(i int) bool { return i < 20 })
+}
+
+func TestAnAppIsRenderedOnlyForItsOwnEdits(t *testing.T) {
+	repo := files{}
+	addFussyChart(repo, "fussy", 4, func(i int) bool { return i == 1 })
+	addFussyChart(repo, "easy", 4, func(int) bool { return false })
+	addFussyChart(repo, "idle", 4, func(int) bool { return false })
+	opts, counts := countRenders()
+	loaded := load(t, mapFS(repo), opts)
+	counts()
+	if change := cutAll(t, loaded, "fussy", "easy"); len(change.Files) != 2 {
+		t.Fatalf("edited %d files, want 2", len(change.Files))
+	}
+	if got := counts(); got["easy"] != 1 || got["idle"] != 0 {
+		t.Errorf("got the renders %v, want one of easy and none of idle", got)
+	}
+	// As for a pull request of its own.
+	if change := cutAll(t, loaded, "easy"); len(change.Files) != 1 {
+		t.Fatalf("edited %d files, want 1", len(change.Files))
+	}
+	if got := counts(); len(got) > 0 {
+		t.Errorf("the same edit again takes the renders %v, want none", got)
 	}
 }

@@ -104,7 +104,8 @@ func RenderOverlay(ctx context.Context, s *inventory.Scope, overlay map[string][
 
 func brokenApps(ctx context.Context, s *inventory.Scope, rendered *tree.Tree) []Failure {
 	var failed, gone []Failure
-	for _, before := range s.Nodes {
+	reached, _ := s.Reached(rendered)
+	for _, before := range reached {
 		switch n := rendered.Node(before.Name); {
 		case before.Err != nil:
 		case n == nil:

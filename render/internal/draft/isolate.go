@@ -35,9 +35,20 @@ func Isolate[T suspect](ctx context.Context, s *inventory.Scope, items []T, chec
 			return nil, failures[0].Err
 		}
 		before := len(bad)
+		byApp := map[string][]T{}
+		for _, item := range items {
+			if app, _ := item.WrittenFor(); app != "" {
+				byApp[app] = append(byApp[app], item)
+			}
+		}
 		for _, same := range byPlace(failures) {
-			if open := suspects(s, without(items, bad), same[0]); !attribute(ctx, open, same, check, bad) {
-				Bisect(ctx, open, first, bad)
+			open := without(byApp[same[0].App], bad)
+			if len(open) == 0 {
+				open = inFilesOf(s, without(items, bad), same[0])
+			}
+			if !attribute(ctx, open, same, check, bad) {
+				sample(ctx, open, first, bad)
+				Bisect(ctx, without(open, bad), first, bad)
 			}
 		}
 		if len(bad) == before { // they fail only together
@@ -70,23 +81,13 @@ func without[T comparable](items []T, bad map[T]error) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return bad[item] != nil })
 }
 
-// suspects returns the items written for the failed app or, without any, those in its files.
-func suspects[T suspect](s *inventory.Scope, items []T, f Failure) []T {
-	var own, near []T
+// inFilesOf returns the items that touch the failed file, or one that the failed app is made from.
+func inFilesOf[T suspect](s *inventory.Scope, items []T, f Failure) []T {
 	node := s.Node(f.App)
-	for _, item := range items {
-		app, files := item.WrittenFor()
-		if app != "" && app == f.App {
-			own = append(own, item)
-		}
-		if slices.ContainsFunc(files, func(file string) bool { return file == f.File || (node != nil && node.DependsOn(file)) }) {
-			near = append(near, item)
-		}
-	}
-	if len(own) > 0 {
-		return own
-	}
-	return near
+	return slices.DeleteFunc(items, func(item T) bool {
+		_, files := item.WrittenFor()
+		return !slices.ContainsFunc(files, func(file string) bool { return file == f.File || (node != nil && node.DependsOn(file)) })
+	})
 }
 
 // Bisect halves the items until it has found those that make try fail, and adds them to bad. It returns the rest, which pass together.

@@ -135,6 +135,9 @@ func (inv *Inventory) whyGenerated(root spec.App) string {
 	}
 	files := []string{source.OwnLayer(inv.Files.FS, root.Sources[0])}
 	if !source.OverridesOf(root.Sources[0]).Bases {
+		if !slices.ContainsFunc(n.Reads, func(file string) bool { return inv.Files.jsonnetSource(file) != "" }) {
+			return "" // and nothing need be parsed
+		}
 		workloads := inv.FindWorkloads(n)
 		files = slices.DeleteFunc(slices.Clone(n.Reads), func(file string) bool {
 			documents := inv.Files.Documents(file)

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/render/internal/cluster"
 	"github.com/snug-k8s/snug/render/internal/deploy"
 	"github.com/snug-k8s/snug/render/internal/discover"
@@ -39,6 +40,8 @@ type Scope struct {
 	Untraced  map[string]bool
 	readers   map[string][]*tree.Node // the apps that read each file
 	untouched *tree.Tree              // with the unlisted apps
+	// places has each app's in Nodes. It is nil unless untouched has just the renders of Nodes, and no app that they lack.
+	places map[string]int
 }
 
 // Render renders the scope's roots. It fills in the request's Roots, Names, Survey and Untouched.
@@ -50,11 +53,52 @@ func (s *Scope) Render(ctx context.Context, req tree.Request) (*tree.Tree, error
 
 // Node returns the app of that name, or nil.
 func (s *Scope) Node(name string) *tree.Node {
+	if i, ok := s.places[name]; ok {
+		return s.Nodes[i]
+	}
 	if i := slices.IndexFunc(s.Nodes, func(n *tree.Node) bool { return n.Name == name }); i >= 0 {
 		return s.Nodes[i]
 	}
 	return nil
 }
+
+// Reached returns the apps that may render otherwise in a trial, and those named besides, in the order of Nodes.
+// Unless all is true, the trial has the same apps as the scope, and no other depends on a file that it replaces.
+func (s *Scope) Reached(trial *tree.Tree, besides ...string) (nodes []*tree.Node, all bool) {
+	names, known := trial.Revised()
+	if !known || s.places == nil {
+		return s.Nodes, true
+	}
+	var places []int
+	for _, name := range append(names, besides...) {
+		if i, ok := s.places[name]; ok {
+			places = append(places, i)
+		}
+	}
+	slices.Sort(places)
+	return convert.Slice(slices.Compact(places), func(i int) *tree.Node { return s.Nodes[i] }), false
+}
+
+// Appears reports whether an app of a trial is a declared one that the untouched repository lacks.
+func (s *Scope) Appears(n *tree.Node) bool {
+	return n.Parent != nil && !n.Root().Unlisted && s.Baseline.Node(n.Name) == nil
+}
+
+func (s *Scope) indexPlaces() {
+	places := map[string]int{}
+	for i, n := range s.Nodes {
+		if same := s.untouched.Node(n.Name); same == nil || same.Result != n.Result {
+			return
+		}
+		places[n.Name] = i
+	}
+	if !slices.ContainsFunc(s.untouched.Nodes, s.Appears) {
+		s.places = places
+	}
+}
+
+// CountReaders returns how many apps read the file.
+func (s *Scope) CountReaders(file string) int { return len(s.readers[file]) }
 
 // OtherReader returns an app besides n that reads the file, or nil.
 func (s *Scope) OtherReader(n *tree.Node, file string) *tree.Node {
@@ -106,6 +150,7 @@ func (inv *Inventory) EditScope(ctx context.Context) (*Scope, error) {
 	}
 	s.Unrendered = possibleReadsOf(inv.Files.FS, s.Nodes)
 	s.indexFiles()
+	s.indexPlaces()
 	inv.editScope = s
 	return s, nil
 }

@@ -157,7 +157,8 @@ func (s *Scope) MayAlsoRead(app *tree.Node, file string) string {
 		return ""
 	}
 	isBase := !own && slices.ContainsFunc(app.Sources, func(src spec.Source) bool { return source.OverridesOf(src).Bases })
-	startsFile := func(prefix string) bool { return strings.HasPrefix(file+"/", prefix) }
+	asDir := file + "/"
+	startsFile := func(prefix string) bool { return strings.HasPrefix(asDir, prefix) }
 	for _, reads := range s.Unrendered {
 		if (reads.bases && isBase) || slices.ContainsFunc(reads.prefixes, startsFile) {
 			return reads.app

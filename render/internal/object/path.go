@@ -28,7 +28,7 @@ func Keys(keys ...string) Path { return Path(nil).Key(keys...) }
 
 // Key returns a copy of the path that goes on through maps.
 func (p Path) Key(keys ...string) Path {
-	p = slices.Grow(slices.Clip(p), len(keys))
+	p = append(make(Path, 0, len(p)+len(keys)), p...)
 	for _, key := range keys {
 		p = append(p, Step{Key: key})
 	}

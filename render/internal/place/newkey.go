@@ -52,7 +52,7 @@ func (vs *valuesSites) templateKeys(n *Need, templates string) []draft.TemplateK
 	var named, templated []draft.TemplateKey
 	for _, file := range n.Node.Reads {
 		data, err := vs.files.ReadFile(file)
-		if err != nil || !repofs.Within(templates, file) || !vs.mayEdit(n.Node, file) {
+		if err != nil || !repofs.Within(templates, file) || !bytes.Contains(data, []byte("ontainers:")) || !vs.mayEdit(n.Node, file) {
 			continue
 		}
 		for i, c := range containerLines(data) {

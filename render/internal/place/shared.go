@@ -54,12 +54,7 @@ func (n *Need) setAside(o option) {
 // so that production's clusters share production's values and not the base. That order is the same for every reader.
 func (pl *Placer) turnToShared(n *Need) {
 	rank := func(o option) int {
-		readers := 0
-		for _, app := range pl.scope.Nodes {
-			if app.Read(o.Site.File()) {
-				readers++
-			}
-		}
+		readers := pl.scope.CountReaders(o.Site.File())
 		// Among files with as many readers, the value is changed where it stands, unless it is a chart's default.
 		switch {
 		case !o.traced:

@@ -23,7 +23,7 @@ func (vs *valuesSites) usageOf(app *tree.Node, sourceIndex int, chart *helm.Char
 	usage := keyUsage{chart: chart}
 	for _, other := range vs.scope.Nodes {
 		for i, src := range other.Sources {
-			if other.Name == app.Name || !source.TakesValues(src) || !sameChart(src, app.Sources[sourceIndex]) {
+			if other.Name == app.Name || !sameChart(src, app.Sources[sourceIndex]) || !source.TakesValues(src) {
 				continue
 			}
 			given, _ := vs.given.Get(chartRef{other.Name, i}, func() (map[string]any, error) { return helm.Given(vs.files.FS, src), nil })

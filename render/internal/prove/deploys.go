@@ -40,7 +40,8 @@ func (p *Proof) followEdit(scope *inventory.Scope, edit *deploy.Edit) (failures 
 			File: x.Sites[0].File(), Text: object.Text(x.Value), App: c.Node, Object: object.KeyOf(x.Object), Path: x.Path,
 		})...)
 	}
-	for _, n := range scope.Nodes {
+	reached, _ := scope.Reached(edit.After)
+	for _, n := range reached {
 		for _, diff := range p.follows[n.Name] {
 			// No pod needs a checksum or a label, unless its object would be refused for it.
 			needed := diff.Object.Kind == "Job" || !under(diff, "annotations", "labels")

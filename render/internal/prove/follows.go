@@ -105,7 +105,7 @@ func isFraction(number string) bool {
 // as when a template takes the 1 of 1Gi for megabytes.
 func (in *intent) ignoresUnit(app string, diff object.Difference, ratio float64) bool {
 	near := func(a, b float64) bool { return a < b*aboutEqual && b < a*aboutEqual }
-	for _, s := range in.Settings {
+	for _, s := range in.settings[app] {
 		for _, f := range s.Fields {
 			reaches := f.App == app && (f.Object == diff.Object || diff.Object.Kind == "ConfigMap")
 			if !reaches || s.Value.Bare || s.Stays != "" || f.Current.Get(f.Field) == 0 {
@@ -149,8 +149,8 @@ func (p *Proof) FollowsFor(c *inventory.Container) []string {
 	var places []string
 	for _, diff := range p.follows[c.App] {
 		elsewhere := false
-		for other := range p.After {
-			elsewhere = elsewhere || (other.App == c.App && other.DefinedIn != c.DefinedIn && other.Object == diff.Object)
+		for _, other := range p.changing[c.App] {
+			elsewhere = elsewhere || (other.DefinedIn != c.DefinedIn && other.Object == diff.Object)
 		}
 		if !elsewhere && (len(p.Bumps)+len(p.HeapBumps) == 0 || !showsVersion(diff)) {
 			places = append(places, diff.String())

@@ -2,6 +2,7 @@ package prove
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/snug-k8s/snug/render/internal/inventory"
@@ -18,8 +19,8 @@ type intent struct {
 	extras map[string][]*place.Extra             // by app
 	edited map[string]bool                       // the apps that have any of either
 	kept   map[string]bool                       // the apps in which an override keeps a bystander as it is
-	// changing are, by app, the containers of After.
-	changing map[string][]*inventory.Container
+	// settings are, by app, those that set any of its fields.
+	settings map[string][]*place.Setting
 	// inputs are, by app, the objects that an edited app is made from.
 	inputs map[string][]object.Key
 }
@@ -28,8 +29,9 @@ func newIntent(s *inventory.Scope, p *Proof) *intent {
 	in := &intent{
 		Proof: p, fields: map[string][]*inventory.ResourceField{}, extras: map[string][]*place.Extra{},
 		edited: map[string]bool{}, kept: map[string]bool{}, inputs: map[string][]object.Key{},
-		changing: map[string][]*inventory.Container{},
+		settings: map[string][]*place.Setting{},
 	}
+	p.changing = map[string][]*inventory.Container{}
 	for c := range p.After {
 		in.changing[c.App] = append(in.changing[c.App], c)
 	}
@@ -51,12 +53,16 @@ func newIntent(s *inventory.Scope, p *Proof) *intent {
 	for _, setting := range p.Settings {
 		for _, f := range setting.Fields {
 			in.kept[f.App] = in.kept[f.App] || setting.KeepsBystanders()
+			in.settings[f.App] = append(in.settings[f.App], setting)
 		}
 	}
-	for _, app := range s.Nodes {
-		if !in.edited[app.Name] && !in.kept[app.Name] {
+	apps := maps.Clone(in.kept)
+	maps.Copy(apps, in.edited)
+	for name, changes := range apps {
+		if !changes {
 			continue
 		}
+		app := s.Node(name)
 		for _, n := range append(app.Dependencies(), app) {
 			for _, dependency := range append([]*tree.Node{n.Parent}, n.Suppliers...) {
 				if dependency != nil {

@@ -48,7 +48,8 @@ type Proof struct {
 	Unchanged []string                                // the other apps that read an edited file
 	// Obstacles are what stands between the merge and each field that changes.
 	Obstacles map[*inventory.ResourceField][]deploy.Obstacle
-	follows   map[string][]object.Difference // by app, what else changes because of the edit
+	changing  map[string][]*inventory.Container // by app, those of After
+	follows   map[string][]object.Difference    // by app, what else changes because of the edit
 }
 
 // A settingGroup is the settings that stand or fall together: those of one container, and of any that share a key with it.
@@ -59,6 +60,14 @@ func (g *settingGroup) WrittenFor() (app string, files []string) {
 		files = append(files, draft.Touched(s.Site)...)
 	}
 	return g.settings[0].Needs[0].App, files
+}
+
+// Likeness is the same for groups that set the same keys.
+func (g *settingGroup) Likeness() (keys string) {
+	for _, s := range g.settings {
+		keys += draft.KeyOf(s.Site) + " "
+	}
+	return keys
 }
 
 // madeFor returns the container whose change a need serves.
@@ -263,13 +272,17 @@ func (pr *Prover) check(ctx context.Context, p *Proof) []draft.Failure {
 func (pr *Prover) compare(ctx context.Context, p *Proof, edit *deploy.Edit) (failures []draft.Failure) {
 	p.follows = map[string][]object.Difference{}
 	intent := newIntent(pr.scope, p)
-	for _, before := range pr.scope.Nodes {
+	reached, all := pr.scope.Reached(edit.After, slices.AppendSeq(slices.Collect(maps.Keys(intent.edited)), maps.Keys(p.changing))...)
+	for _, before := range reached {
 		for _, err := range pr.checkApp(ctx, intent, before, edit) {
 			failures = append(failures, draft.Failure{App: before.Name, Err: err})
 		}
 	}
+	if !all {
+		return failures
+	}
 	for _, n := range edit.After.Nodes {
-		if n.Parent != nil && !n.Root().Unlisted && pr.scope.Baseline.Node(n.Name) == nil {
+		if pr.scope.Appears(n) {
 			failures = append(failures, draft.Failure{App: n.Parent.Name, Err: fmt.Errorf("app %s appears", n.Name)})
 		}
 	}
@@ -313,11 +326,8 @@ func (pr *Prover) checkApp(ctx context.Context, intent *intent, before *tree.Nod
 		}
 	}
 	unchanged := !intent.edited[app] && len(intent.inputs[app]) == 0 && len(intent.follows[app]) == 0
-	for file := range intent.Overlay {
-		if unchanged && before.DependsOn(file) {
-			intent.Unchanged = append(intent.Unchanged, app)
-			break
-		}
+	if unchanged && before.DependsOnAny(intent.Overlay) {
+		intent.Unchanged = append(intent.Unchanged, app)
 	}
 	return faults
 }

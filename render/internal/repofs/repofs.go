@@ -34,6 +34,7 @@ type FS struct {
 	cache    *memo.Cache
 	excluded Globs
 	overlay  map[string][]byte
+	overlaid map[string]map[string]bool // for each directory above a file of overlay, the names in it that lead to one
 	hide     func(name string, mode fs.FileMode) Hidden
 	trackers []*sync.Map // sets of real paths, of each listedDir and of remotes; the last is this view's own
 }
@@ -53,6 +54,15 @@ func (f *FS) Overlay(files map[string][]byte) *FS {
 	view.overlay = make(map[string][]byte, len(f.overlay)+len(files))
 	maps.Copy(view.overlay, f.overlay)
 	maps.Copy(view.overlay, files)
+	view.overlaid = map[string]map[string]bool{}
+	for name := range view.overlay {
+		for dir := path.Dir(name); dir != name; name, dir = dir, path.Dir(dir) {
+			if view.overlaid[dir] == nil {
+				view.overlaid[dir] = map[string]bool{}
+			}
+			view.overlaid[dir][path.Base(name)] = true
+		}
+	}
 	return &view
 }
 
@@ -170,17 +180,12 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	}
 	track(f, listedDir(dir))
 	entries = slices.Clone(entries)
-	for file := range f.overlay {
-		rest, below := strings.CutPrefix(file, dir+"/")
-		if !below && dir != "." {
-			continue
-		}
-		child, _, _ := strings.Cut(rest, "/")
+	for child := range f.overlaid[dir] {
 		at, listed := slices.BinarySearchFunc(entries, child, func(e fs.DirEntry, name string) int {
 			return strings.Compare(e.Name(), name)
 		})
 		if listed {
-			if child == rest && f.overlay[file] == nil {
+			if data, isFile := f.overlay[path.Join(dir, child)]; isFile && data == nil {
 				entries = slices.Delete(entries, at, at+1)
 			}
 			continue
@@ -224,15 +229,7 @@ func (f *FS) lstatHidden(name string) (fs.FileInfo, error) {
 	return info, err
 }
 
-func (f *FS) overlaysDir(dir string) bool {
-	prefix := dir + "/"
-	for file := range f.overlay {
-		if strings.HasPrefix(file, prefix) {
-			return true
-		}
-	}
-	return false
-}
+func (f *FS) overlaysDir(dir string) bool { return dir != "." && f.overlaid[dir] != nil }
 
 // isGit ignores case because some file systems do.
 func isGit(name string) bool { return strings.EqualFold(name, ".git") }

@@ -26,6 +26,9 @@ type Probe struct {
 // WrittenFor makes a probe a suspect for [draft.Isolate].
 func (p *Probe) WrittenFor() (string, []string) { return p.App, draft.Touched(p.Site) }
 
+// Likeness lets [draft.Isolate] take probes at the same key for alike.
+func (p *Probe) Likeness() string { return draft.KeyOf(p.Site) }
+
 // A Hit is a probe seen at a field.
 type Hit struct {
 	*inventory.ResourceField
@@ -120,7 +123,8 @@ func Observe(ctx context.Context, s *inventory.Scope, ns *Numbers, probes []*Pro
 		return nil, err
 	}
 	o := &Observation{Hits: map[string][]Hit{}, Refused: refused, rendered: rendered, numbers: ns}
-	for _, before := range s.Nodes {
+	reached, _ := s.Reached(rendered)
+	for _, before := range reached {
 		n := rendered.Node(before.Name)
 		if before.Err != nil && n != nil {
 			o.unseen = append(o.unseen, unseenApp{n, sourcesText(before), sourcesText(n)})
@@ -143,7 +147,7 @@ func (o *Observation) UnseenApp(at draft.Site) string {
 	number := strconv.Itoa(firstProbe + o.numbers.number(at.ID()))
 	for _, u := range o.unseen {
 		// The digits may have been there before, as in an image's digest.
-		if u.Read(at.File()) || strings.Count(u.probed, number) > strings.Count(u.before, number) {
+		if u.Read(at.File()) || u.probed != u.before && strings.Count(u.probed, number) > strings.Count(u.before, number) {
 			return u.Name + " (which does not render)"
 		}
 	}

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -15,13 +14,16 @@ import (
 )
 
 // A cache remembers every render of the untouched repository, and each app's
-// latest trial. Each round of trials changes a few apps, and the others render as before.
+// latest trials. Each round of trials changes a few apps, and the others render as before.
 type cache struct {
 	mu       sync.Mutex
 	baseline map[specHash][]*Result // one for each set of answers about the cluster
-	latest   map[string]entry       // by ID
+	trials   map[string][]trial     // by ID, the one used last first
 	before   map[string]*Result     // by ID, the baseline that the app had last
 }
+
+// keptTrials covers a round's probe of keys and of sites and its proofs of values, extras and heaps, which the next round repeats.
+const keptTrials = 8
 
 type specHash [sha256.Size]byte
 
@@ -35,37 +37,47 @@ func fingerprint(app spec.App) specHash {
 	return sha256.Sum256(data)
 }
 
-type entry struct {
+type trial struct {
 	spec     specHash
-	replaced map[string][]byte // the overlay's files that the render read
+	replaced digest // of the changes to what the render read
 	result   *Result
 }
 
-// withListings returns the overlay, and for each directory that it adds to, the new names as that directory's content.
+type digest [sha256.Size]byte
+
+// changes have a digest for each file of an overlay, and for each directory that it adds to.
 // A new file thus changes the apps that list its directory.
-func withListings(files *repofs.FS, overlay map[string][]byte) map[string][]byte {
-	changes := maps.Clone(overlay)
+type changes map[string]digest
+
+func changesOf(files *repofs.FS, overlay map[string][]byte) changes {
+	all := make(changes, len(overlay))
 	for _, file := range slices.Sorted(maps.Keys(overlay)) {
+		all[file] = sha256.Sum256(overlay[file])
+		if overlay[file] == nil {
+			all[file] = digest{} // deleted, which is not the same as empty
+		}
 		if dir, rest, ok := files.Missing(file); ok {
-			changes[dir] = fmt.Appendln(changes[dir], rest)
+			earlier := all[dir]
+			all[dir] = sha256.Sum256(append(earlier[:], rest...))
 		}
 	}
-	return changes
+	return all
 }
 
-// holdsFor reports whether the overlay leaves each file that the render read as it was then.
-func (e entry) holdsFor(overlay map[string][]byte) bool {
-	if e.result == nil {
-		return false
-	}
-	for _, file := range slices.Concat(e.result.Reads, e.result.listed) {
-		then, wasReplaced := e.replaced[file]
-		now, isReplaced := overlay[file]
-		if wasReplaced != isReplaced || !bytes.Equal(then, now) {
-			return false
+// seenBy returns a digest of the changes to what a render read. It is zero if there are none.
+func (c changes) seenBy(result *Result) digest {
+	var seen []byte
+	for _, names := range [][]string{result.Reads, result.listed} {
+		for _, name := range names {
+			if sum, ok := c[name]; ok {
+				seen = append(append(append(seen, name...), 0), sum[:]...)
+			}
 		}
 	}
-	return true
+	if seen == nil {
+		return digest{}
+	}
+	return sha256.Sum256(seen)
 }
 
 // untouched returns the render of the untouched repository that holds in a cluster, or nil. The caller has the lock.
@@ -78,38 +90,35 @@ func (c *cache) untouched(key specHash, view cluster.View) *Result {
 	return nil
 }
 
-func (c *cache) get(id string, key specHash, overlay map[string][]byte, view cluster.View) *Result {
+func (c *cache) get(id string, key specHash, changed changes, view cluster.View) *Result {
 	c.mu.Lock()
-	entries := []entry{{spec: key, result: c.untouched(key, view)}, c.latest[id]}
-	if len(overlay) == 0 && entries[0].result != nil {
-		c.before[id] = entries[0].result
+	defer c.mu.Unlock()
+	if result := c.untouched(key, view); result != nil && changed.seenBy(result) == (digest{}) {
+		if len(changed) == 0 {
+			c.before[id] = result
+		}
+		return result
 	}
-	c.mu.Unlock()
-	for _, e := range entries {
-		if e.spec == key && e.holdsFor(overlay) && e.result.inquiry.HoldsFor(view) {
-			return e.result
+	for i, t := range c.trials[id] {
+		if t.spec == key && t.replaced == changed.seenBy(t.result) && t.result.inquiry.HoldsFor(view) {
+			c.trials[id] = slices.Insert(slices.Delete(c.trials[id], i, i+1), 0, t)
+			return t.result
 		}
 	}
 	return nil
 }
 
-// put stores a result and returns the one to use, which is an earlier one if an equal app was stored first.
-func (c *cache) put(id string, key specHash, overlay map[string][]byte, view cluster.View, result *Result) *Result {
-	e := entry{spec: key, result: result, replaced: map[string][]byte{}}
-	for _, file := range slices.Concat(result.Reads, result.listed) {
-		if data, ok := overlay[file]; ok {
-			e.replaced[file] = data
-		}
-	}
+func (c *cache) putTrial(id string, key specHash, changed changes, result *Result) {
+	t := trial{key, changed.seenBy(result), result}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.baseline == nil {
-		c.baseline, c.latest, c.before = map[specHash][]*Result{}, map[string]entry{}, map[string]*Result{}
-	}
-	if len(overlay) > 0 {
-		c.latest[id] = e
-		return result
-	}
+	c.trials[id] = slices.Insert(c.trials[id][:min(len(c.trials[id]), keptTrials-1)], 0, t)
+}
+
+// putUntouched stores a result and returns the one to use, which is an earlier one if an equal app was stored first.
+func (c *cache) putUntouched(id string, key specHash, view cluster.View, result *Result) *Result {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if earlier := c.untouched(key, view); earlier != nil {
 		result = earlier
 	} else {

@@ -41,7 +41,10 @@ type Renderer struct {
 
 // New returns a renderer for the repository.
 func New(files *repofs.FS, config Config) *Renderer {
-	return &Renderer{repository: files, config: config}
+	return &Renderer{
+		repository: files, config: config,
+		cache: cache{baseline: map[specHash][]*Result{}, trials: map[string][]trial{}, before: map[string]*Result{}},
+	}
 }
 
 // A Request says what to render.
@@ -64,10 +67,11 @@ type Request struct {
 // Render renders the roots and all that they declare. An app that fails has its
 // error in its node; the error returned is the context's.
 func (r *Renderer) Render(ctx context.Context, req Request) (*Tree, error) {
-	if revised := r.newTraversal(req).revise(ctx); revised != nil {
+	t := r.newTraversal(req)
+	if revised := t.revise(ctx); revised != nil {
 		return revised, ctx.Err()
 	}
-	t := r.newTraversal(req)
+	t.tree.basis = newBasis()
 	roots := make([]*Node, len(req.Roots))
 	for i, app := range req.Roots {
 		app.ID = app.Name
@@ -82,7 +86,7 @@ func (r *Renderer) Render(ctx context.Context, req Request) (*Tree, error) {
 type traversal struct {
 	*Renderer
 	req     Request
-	changes map[string][]byte // the overlay, and the listings that it changes
+	changes changes
 	tree    *Tree
 	files   *repofs.FS
 	objects objectIndex
@@ -93,7 +97,7 @@ type traversal struct {
 
 func (r *Renderer) newTraversal(req Request) *traversal {
 	return &traversal{
-		Renderer: r, req: req, tree: &Tree{byName: map[string]*Node{}, basis: newBasis()}, changes: withListings(r.repository, req.Overlay),
+		Renderer: r, req: req, tree: &Tree{byName: map[string]*Node{}, basis: newBasis()}, changes: changesOf(r.repository, req.Overlay),
 		files: r.repository.Overlay(req.Overlay), objects: objectIndex{}, ids: map[string]bool{}, entered: map[repetition]bool{},
 	}
 }
@@ -165,14 +169,21 @@ func (t *traversal) result(ctx context.Context, n *Node) *Result {
 	if ctx.Err() != nil {
 		return result
 	}
-	if untouched := t.cache.lastUntouched(n.ID); t.isTrial() && untouched != nil {
-		result.keepAsDeltas(untouched)
-	} else {
-		for _, o := range result.objects {
-			t.parts.Share(o.Object)
-		}
+	if t.isTrial() {
+		t.keepTrial(n.ID, key, t.changes, result)
+		return result
 	}
-	return t.cache.put(n.ID, key, t.changes, n.Runs, result)
+	for _, o := range result.objects {
+		t.parts.Share(o.Object)
+	}
+	return t.cache.putUntouched(n.ID, key, n.Runs, result)
+}
+
+func (r *Renderer) keepTrial(id string, key specHash, changed changes, result *Result) {
+	if untouched := r.cache.lastUntouched(id); untouched != nil {
+		result.keepAsDeltas(untouched)
+	}
+	r.cache.putTrial(id, key, changed, result)
 }
 
 // isTrial reports whether the render tries out edits, rather than reading the repository as it is.
@@ -180,7 +191,15 @@ func (t *traversal) isTrial() bool { return len(t.req.Overlay) > 0 }
 
 // RenderApp renders a changed copy of a node's app by itself, from the repository as it is.
 func (r *Renderer) RenderApp(ctx context.Context, app spec.App) *Result {
-	return r.renderApp(ctx, r.repository, app, true)
+	key := fingerprint(app)
+	if cached := r.cache.get(app.ID, key, nil, app.Runs); cached != nil {
+		return cached
+	}
+	result := r.renderApp(ctx, r.repository, app, true)
+	if ctx.Err() == nil {
+		r.keepTrial(app.ID, key, nil, result)
+	}
+	return result
 }
 
 func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App, trial bool) *Result {

@@ -24,18 +24,19 @@ func (t *traversal) revise(ctx context.Context) *Tree {
 	if old == nil || t.req.Only != nil || t.req.Fresh != nil {
 		return nil
 	}
+	var reading []int
 	for file, data := range t.req.Overlay {
 		// A translator may go by which files there are.
 		if _, _, isNew := t.repository.Missing(file); isNew || data == nil || old.basis.files[file] {
 			return nil
 		}
+		reading = append(reading, old.readersOf(file)...)
 	}
-	revised := &Tree{Nodes: slices.Clone(old.Nodes), byName: maps.Clone(old.byName)}
+	slices.Sort(reading)
+	revised := &Tree{Nodes: slices.Clone(old.Nodes), byName: map[string]*Node{}, revises: old}
 	var touched []*Node
-	for i, n := range old.Nodes {
-		if (entry{result: n.Result}).holdsFor(t.changes) {
-			continue
-		}
+	for _, i := range slices.Compact(reading) {
+		n := old.Nodes[i]
 		if old.basis.parents[n] || n.doubt.Code != "" || old.basis.takesFrom(n) {
 			return nil
 		}
@@ -58,6 +59,23 @@ func (t *traversal) revise(ctx context.Context) *Tree {
 		return nil
 	}
 	return revised
+}
+
+func (t *Tree) readersOf(file string) []int {
+	t.indexed.Do(func() {
+		t.readers = map[string][]int{}
+		for i, n := range t.Nodes {
+			for _, file := range n.Reads {
+				t.readers[file] = append(t.readers[file], i)
+			}
+		}
+	})
+	return t.readers[file]
+}
+
+// Revised returns the names of the only apps that can differ from those of the request's untouched tree, if that is known.
+func (t *Tree) Revised() (names []string, known bool) {
+	return slices.Collect(maps.Keys(t.byName)), t.revises != nil
 }
 
 // takesFrom reports whether a translator has looked up any of the app's objects.

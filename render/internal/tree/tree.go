@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -20,10 +21,20 @@ type Tree struct {
 	byName map[string]*Node
 	// basis is what decided which apps there are, and their specs.
 	basis basis
+	// revises is the tree of which this one has new renders of some apps, or nil. Then byName has only those.
+	revises *Tree
+
+	indexed sync.Once
+	readers map[string][]int // of each file, as places in Nodes
 }
 
 // Node returns the app of that name, or nil.
-func (t *Tree) Node(name string) *Node { return t.byName[name] }
+func (t *Tree) Node(name string) *Node {
+	if n := t.byName[name]; n != nil || t.revises == nil {
+		return n
+	}
+	return t.revises.Node(name)
+}
 
 // A Node is one app and what it rendered.
 type Node struct {
@@ -67,6 +78,17 @@ func (n *Node) Dependencies() []*Node {
 // DependsOn reports whether the app, or anything that it is made from, read the file.
 func (n *Node) DependsOn(file string) bool {
 	return slices.ContainsFunc(append(n.Dependencies(), n), func(f *Node) bool { return f.Read(file) || slices.Contains(f.Via, file) })
+}
+
+// DependsOnAny is [Node.DependsOn] for the files of an overlay.
+func (n *Node) DependsOnAny(overlay map[string][]byte) bool {
+	replaced := func(file string) bool {
+		_, ok := overlay[file]
+		return ok
+	}
+	return slices.ContainsFunc(append(n.Dependencies(), n), func(f *Node) bool {
+		return slices.ContainsFunc(f.Reads, replaced) || slices.ContainsFunc(f.Via, replaced)
+	})
 }
 
 // ShortNames returns, by ID, the shortest name that tells each declared app from
