@@ -17,6 +17,14 @@ func TestAnAppsErrorQuotesNoSecret(t *testing.T) {
 	const application = `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web}, spec: {destination: {namespace: shop},
   source: {repoURL: "https://git.example/acme/fleet", path: web, helm: {valuesObject: {token: made-up-inline}}}}}`
 	for want, files := range map[string]map[string]string{
+		"apps/monitoring/exporter/prod/kustomization.yaml: read": {
+			"apps/monitoring/exporter/prod/kustomization.yaml": "resources: [s.yaml, ../../../../gone]",
+			"apps/monitoring/exporter/prod/s.yaml":             secret + "made-up/monitoring/exporter/eu",
+		},
+		"ApplicationSet hyper-clusters: it has no generators": {
+			"argocd/set.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: hyper-clusters}, spec: {}}",
+			"argocd/s.yaml":   secret + "hyper",
+		},
 		"'***' does not match": {
 			"web/Chart.yaml": chart, "web/values.yaml": "password: made-up-value", "web/templates/a.yaml": "",
 			"web/values.schema.json": `{"properties": {"password": {"pattern": "^x"}}}`,

@@ -39,7 +39,7 @@ func label(path string) string {
 func terminalDiff(files []render.File) string {
 	var b strings.Builder
 	for _, f := range files {
-		b.WriteString(secret.New(append(secret.InFile(f.Old, f.Path), secret.InFile(f.New, f.Path)...)...).Hide(Diff([]render.File{f})))
+		b.WriteString(secret.HideInDiff(Diff([]render.File{f}), f.Path, f.Old, f.New))
 	}
 	return b.String()
 }

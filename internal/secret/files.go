@@ -33,6 +33,12 @@ func InFile(file []byte, path string) []string {
 	return found
 }
 
+// HideInDiff masks in a diff what [InFile] finds in either version of a file.
+func HideInDiff(diff, path string, before, after []byte) string {
+	isHeader := func(word string) bool { return word == "a/"+path || word == "b/"+path }
+	return New(append(InFile(before, path), InFile(after, path)...)...).HideOutside(diff, isHeader)
+}
+
 func inDocument(document string) (found []string) {
 	const none = -1
 	isSecret := strings.Contains(document, "Secret") && kindSecret.MatchString(document)

@@ -128,3 +128,23 @@ func BenchmarkInFile(b *testing.B) {
 		InFile(file, "app.yaml")
 	}
 }
+
+func TestHideInDiffLeavesThePath(t *testing.T) {
+	const header = "--- a/apps/monitoring/exporter/api.yaml\n+++ b/apps/monitoring/exporter/api.yaml\n"
+	const line = "password: vault/monitoring/exporter/made-up\n"
+	got := HideInDiff(header+" "+line, "apps/monitoring/exporter/api.yaml", []byte(line), nil)
+	expect.Equal(t, got, header+" password: ***\n")
+}
+
+func TestHideOutsideShowsNoPartOfALongerSecret(t *testing.T) {
+	isShown := func(word string) bool { return word == "shop-prod" }
+	for secret, want := range map[string]string{
+		"shop":          "app shop-prod!x9 of ***",
+		"shop-prod":     "app ***!x9 of shop",
+		"prod!x9":       "app shop-*** of shop",
+		"app shop":      "***-prod!x9 of shop",
+		"shop-prod!x9 ": "app ***of shop",
+	} {
+		expect.Equal(t, New(secret).HideOutside("app shop-prod!x9 of shop", isShown), want)
+	}
+}

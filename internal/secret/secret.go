@@ -70,11 +70,26 @@ func (s *Set) add(values ...string) {
 
 // Hide masks the secrets in a message, also where they are escaped, in base64, cut short or broken across lines.
 func (s *Set) Hide(message string) string {
+	return s.HideOutside(message, func(string) bool { return false })
+}
+
+// HideOutside is [Set.Hide], but leaves whole the names and paths that are shown anyway, of which a secret happens to match a part.
+func (s *Set) HideOutside(message string, isShown func(word string) bool) string {
 	message = passwordInURL.ReplaceAllString(userInURL.ReplaceAllString(message, "${1}"+Mask+"@"), "${1}"+Mask+"@")
-	return mask(message, s.find(message))
+	hidden := s.find(message)
+	for _, at := range nameOrPath.FindAllStringIndex(message, -1) {
+		from, to := at[0], at[1]
+		word := hidden[from:to]
+		goesOn := from > 0 && hidden[from-1] && hidden[from] || to < len(hidden) && hidden[to-1] && hidden[to]
+		if !goesOn && slices.Contains(word, true) && slices.Contains(word, false) && isShown(message[from:to]) {
+			clear(word)
+		}
+	}
+	return mask(message, hidden)
 }
 
 var (
+	nameOrPath = regexp.MustCompile(`[\w./-]*\w`)
 	// Over HTTP, a user alone may be a token.
 	userInURL     = regexp.MustCompile(`(https?://)[^/\s"]+@`)
 	passwordInURL = regexp.MustCompile(`(://)[^/\s":]*:[^/\s"]+@`)

@@ -47,7 +47,7 @@ func (e *Explanation) Text(paint terminal.Painter) string {
 		b.section("The edit")
 		diff := e.Diff
 		for _, f := range e.change.Files {
-			diff = secret.New(append(secret.InFile(f.Old, f.Path), secret.InFile(f.New, f.Path)...)...).Hide(diff)
+			diff = secret.HideInDiff(diff, f.Path, f.Old, f.New)
 		}
 		b.WriteString(terminal.Text(diff))
 	}

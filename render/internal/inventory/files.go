@@ -201,7 +201,11 @@ func (f *Files) SafeError(ctx context.Context, n *tree.Node) error {
 		})
 		quoted = append(quoted, inFile...)
 	}
-	text = terminal.Text(secret.New(quoted...).Hide(text))
+	isShown := func(word string) bool {
+		_, err := f.Stat(word)
+		return err == nil || word == n.Short || word == n.Path
+	}
+	text = terminal.Text(secret.New(quoted...).HideOutside(text, isShown))
 	if text == n.Err.Error() {
 		return n.Err
 	}
