@@ -40,11 +40,22 @@ func markAmbiguous(workloads, candidates []*workload) {
 // ambiguity is the reason that holds a workload which all these apps render.
 func ambiguity(apps []*render.App, clusterAdvice func() string) recommend.Reason {
 	remedy := "keep it in one of them."
-	if differIn(apps, destination) || differIn(apps, place) {
+	switch dirs := applicationSetPaths(apps); {
+	case differIn(apps, destination) || differIn(apps, place):
 		remedy = clusterAdvice()
+	case len(dirs) > 1:
+		remedy = fmt.Sprintf("say which Argo CD has the cluster: in .snug.yaml, set clusters.%s.applicationSets to those of these "+
+			"directories that it deploys: %s.", apps[0].Cluster, strings.Join(dirs, ", "))
 	}
 	return reasonf(CodeAmbiguous, "The apps %s render the same workload, so its usage could be any of theirs. Choose one with --app, or %s",
 		some(convert.Slice(apps, func(app *render.App) string { return app.Name })), remedy)
+}
+
+// applicationSetPaths returns the directories whose clusters generators make some of the apps.
+func applicationSetPaths(apps []*render.App) []string {
+	dirs := convert.Slice(apps, func(app *render.App) string { return app.ApplicationSetPath })
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return dir == "" })
 }
 
 // Settlement returns the lines of a configuration that give a cluster to each app

@@ -28,6 +28,8 @@ type App struct {
 	// ClusterNames are the names of a cluster that its root would go to, in order of precedence: the root's own name,
 	// its directories and its environment. A listed root has none.
 	ClusterNames []string
+	// ApplicationSetPath is the Path of the app that declares it, if a clusters generator makes it, or fails for want of clusters.
+	ApplicationSetPath string
 	// Hold says why no edit to this repository would reach it, if so.
 	Hold *Note
 
@@ -83,6 +85,9 @@ func (r *Repo) describe(ctx context.Context, n *tree.Node) App {
 	app := App{
 		Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination,
 		Err: r.inventory.Files.SafeError(ctx, n), Objects: n.Objects(), Root: n.Root().Name, ClusterNames: n.Root().ClusterNames,
+	}
+	if n.PerCluster {
+		app.ApplicationSetPath = n.Parent.Path
 	}
 	if n.Hold.Code != "" {
 		app.Hold = &Note{n.Hold.Code, n.Hold.Text}

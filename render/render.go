@@ -95,6 +95,8 @@ type Cluster struct {
 	Labels map[string]string
 	// Annotations are those of its Secret in Argo CD.
 	Annotations map[string]string
+	// ApplicationSets are globs like [Options.Exclude], for the directories whose ApplicationSets see it. Without any, all do.
+	ApplicationSets []string
 	// Platform is what it runs. Its APIVersions add to those of [Options.Platform].
 	Platform Platform
 }
@@ -171,7 +173,13 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	which := inventory.Options{Listed: listed, URLs: opts.URLs, Branch: opts.Branch, Runaway: opts.Runaway, Progress: opts.Progress}
 	which.Declaring, which.ReadOnly, which.Settings = declaring, readOnly, settings
 	for _, c := range opts.Clusters {
-		which.Clusters = append(which.Clusters, spec.Cluster{Name: c.Name, Server: c.Server, Labels: c.Labels, Annotations: c.Annotations})
+		sets, err := newGlobs(opts.GlobDir, c.ApplicationSets)
+		if err != nil {
+			return nil, fmt.Errorf("clusters.%s.applicationSets: %w", c.Name, err)
+		}
+		which.Clusters = append(which.Clusters, spec.Cluster{
+			Name: c.Name, Server: c.Server, Labels: c.Labels, Annotations: c.Annotations, ApplicationSets: sets.Patterns, GlobDir: sets.Dir,
+		})
 	}
 	for _, k := range opts.Kinds {
 		which.Kinds = append(which.Kinds, workload.Kind(k))

@@ -19,6 +19,8 @@ type Cluster struct {
 	Labels      map[string]string `yaml:"labels" doc:"The cluster's labels, for ApplicationSets."`
 	Annotations map[string]string `yaml:"annotations" doc:"The cluster's annotations, for ApplicationSets."`
 
+	ApplicationSets []string `yaml:"applicationSets" doc:"Globs for the directories whose ApplicationSets see the cluster. Default: all."`
+
 	Platform `yaml:",inline"`
 }
 
@@ -81,6 +83,15 @@ func checkApps(apps []App, clusters map[string]Cluster) error {
 			remedy = suggest(a.Cluster, slices.Sorted(maps.Keys(clusters)))
 		}
 		return keyError{fmt.Sprintf("apps[%d].cluster", i), fmt.Sprintf("%q is not under clusters: %s", a.Cluster, remedy)}
+	}
+	return nil
+}
+
+func checkClusters(clusters map[string]Cluster) error {
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		if err := checkGlobs("clusters."+name+".applicationSets", clusters[name].ApplicationSets); err != nil {
+			return err
+		}
 	}
 	return nil
 }

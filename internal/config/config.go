@@ -64,7 +64,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 func (c *Config) check() error {
 	return cmp.Or(c.Platform.check(), checkApps(c.Apps, c.Clusters), checkGlobs("exclude", c.Exclude), checkGlobs("readOnly", c.ReadOnly),
-		checkStages(c.Rules))
+		checkStages(c.Rules), checkClusters(c.Clusters))
 }
 
 // Actuator holds what only snug actuate reads.

@@ -143,6 +143,7 @@ func (w *Workspace) RenderOptions() render.Options {
 		c := w.Config.Clusters[name]
 		opts.Clusters = append(opts.Clusters, render.Cluster{
 			Name: name, Server: c.Server, Labels: c.Labels, Annotations: c.Annotations, Platform: render.Platform(c.Platform),
+			ApplicationSets: c.ApplicationSets,
 		})
 	}
 	for _, app := range w.Config.Apps {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snug-k8s/snug/internal/incluster"
+	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
@@ -23,15 +24,21 @@ type clusterGenerator struct {
 }
 
 func (s *set) clusters(g clusterGenerator) ([]params, error) {
-	if len(s.env.Clusters) == 0 {
+	s.perCluster = true
+	seen := s.clustersSeen()
+	switch {
+	case len(s.env.Clusters) == 0:
 		return nil, fmt.Errorf("its clusters are known only to Argo CD; name them in .snug.yaml as Argo CD does, "+
 			"such as `clusters: {%s: {labels: {%s}}}`", incluster.Name, g.Selector.example())
+	case len(seen) == 0:
+		return nil, fmt.Errorf("no cluster in .snug.yaml has %s among its applicationSets; add the clusters of that Argo CD, "+
+			"or exclude the directory if it runs nowhere", s.env.Parent.Path)
 	}
 	if err := g.Selector.check(); err != nil {
 		return nil, err
 	}
 	var all []params
-	for _, c := range s.env.Clusters {
+	for _, c := range seen {
 		p := params{"name": c.Name, "nameNormalized": normalize(c.Name), "server": serverOf(c), "project": ""}
 		if hasSecret(c) {
 			labels, annotations := map[string]string{secretType: "cluster"}, map[string]string{}
@@ -54,6 +61,13 @@ func (s *set) clusters(g clusterGenerator) ([]params, error) {
 		return []params{{"clusters": all}}, nil
 	}
 	return all, nil
+}
+
+// clustersSeen returns the clusters of the Argo CD that runs the set.
+func (s *set) clustersSeen() []spec.Cluster {
+	return slices.DeleteFunc(slices.Clone(s.env.Clusters), func(c spec.Cluster) bool {
+		return len(c.ApplicationSets) > 0 && !repofs.Globs{Dir: c.GlobDir, Patterns: c.ApplicationSets}.Match(s.env.Parent.Path)
+	})
 }
 
 // hasSecret is false for Argo CD's own cluster as it is after an installation. Another name, a label or an annotation takes a Secret.

@@ -34,15 +34,18 @@ type set struct {
 	*templater
 	// hold is the reason, if the current generator has found one, not to edit its apps.
 	hold note.Note
+	// perCluster is true once the current generator has asked for the clusters.
+	perCluster bool
 	// produced counts the parameter sets of all generators, nested ones too.
 	produced int
 }
 
 // An instance is what one Application is made from.
 type instance struct {
-	params   params
-	template map[string]any // the set's, under its generator's
-	hold     note.Note
+	params     params
+	template   map[string]any // the set's, under its generator's
+	hold       note.Note
+	perCluster bool
 }
 
 // applicationSet returns the apps of all generators that work, and a problem for each that does not.
@@ -73,18 +76,20 @@ func (d declaration) applicationSet(rawSpec any) []spec.App {
 func (s *set) instances() (instances []instance, problems []spec.App) {
 	for i, entry := range s.Generators {
 		for _, g := range entry.split() {
-			s.hold = note.Note{}
+			s.hold, s.perCluster = note.Note{}, false
 			all, err := s.generate(g, nil)
 			if err == nil && len(instances)+len(all) > maxGenerated {
 				err = errTooMany
 			}
 			if err != nil {
-				problems = append(problems, s.problem(s.key.Name, fmt.Errorf("generators[%d]: %w", i, err)))
+				problem := s.problem(s.key.Name, fmt.Errorf("generators[%d]: %w", i, err))
+				problem.PerCluster = s.perCluster && len(s.clustersSeen()) == 0
+				problems = append(problems, problem)
 				continue
 			}
 			template := overTemplate(s.Template, g.template())
 			for _, p := range all {
-				instances = append(instances, instance{p, template, s.hold})
+				instances = append(instances, instance{p, template, s.hold, s.perCluster})
 			}
 		}
 	}
@@ -113,6 +118,7 @@ func (s *set) apps(instances []instance, specAt object.Path) (apps []spec.App, f
 		names[name] = true
 		app := s.application(name, object.Keys("spec").Get(made), specAt)
 		app.Hold, app.Generated = cmp.Or(app.Hold, one.hold), &unstructured.Unstructured{Object: object.Keys().Map(made)}
+		app.PerCluster = one.perCluster
 		apps = append(apps, app)
 	}
 	return apps, first

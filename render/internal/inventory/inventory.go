@@ -52,6 +52,7 @@ type Inventory struct {
 	undeclared []spec.App
 	releases   []discover.Release // of helmfiles and fleet.yaml files
 
+	clusters []spec.Cluster
 	settings map[string]cluster.Settings
 	findings map[cluster.Finding]bool // behind the survey
 	apis     map[string][]string      // those that each app installs, by its ID
@@ -82,7 +83,7 @@ func Load(ctx context.Context, files *repofs.FS, opts Options) (*Inventory, erro
 			Roots: opts.Listed, Fields: map[string][]*ResourceField{},
 		},
 		Workloads: map[string][]workload.Workload{}, Containers: map[Ref]*Container{}, listed: len(opts.Listed) > 0, kinds: opts.Kinds,
-		apis: map[string][]string{},
+		apis: map[string][]string{}, clusters: env.Clusters,
 	}
 	inv.outerRoots, inv.settings, inv.survey = outerRoots, opts.Settings, cluster.NewSurvey(opts.Settings, nil)
 	if !inv.listed {
@@ -92,6 +93,11 @@ func Load(ctx context.Context, files *repofs.FS, opts Options) (*Inventory, erro
 	}
 	if err := inv.renderBaseline(ctx, others); err != nil {
 		return nil, err
+	}
+	if !inv.listed { // otherwise only an edit renders every app
+		if err := checkApplicationSets(inv.clusters, slices.Concat(inv.Baseline.Nodes, inv.unsized)); err != nil {
+			return nil, err
+		}
 	}
 	inv.Policies = inv.policiesOf(inv.Baseline)
 	inv.Nodes = slices.DeleteFunc(slices.Clone(inv.Baseline.Nodes), func(n *tree.Node) bool { return bootstraps(n) || inv.isTwin(n) })

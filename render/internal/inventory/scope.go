@@ -145,6 +145,9 @@ func (inv *Inventory) EditScope(ctx context.Context) (*Scope, error) {
 	if err == nil {
 		s.untouched, err = s.Render(ctx, tree.Request{})
 	}
+	if err == nil && inv.listed {
+		err = checkApplicationSets(inv.clusters, s.untouched.Nodes)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,8 @@ type App struct {
 	Declared object.Key
 	// Generated is the Application that an ApplicationSet makes for it, or nil.
 	Generated *unstructured.Unstructured
+	// PerCluster is true if a clusters generator makes it, or would if it knew a cluster.
+	PerCluster bool
 	// Inputs are the other objects that its sources were made from, such as a ConfigMap of values.
 	Inputs []object.Key
 	// SizeKeys name the entries of its Inputs that a targetPath puts at a size.
@@ -68,6 +70,9 @@ type Cluster struct {
 	Labels map[string]string
 	// Annotations are those of its Secret in Argo CD.
 	Annotations map[string]string
+	// ApplicationSets are globs, from GlobDir, for the directories whose ApplicationSets see it. Without any, all do.
+	ApplicationSets []string
+	GlobDir         string
 }
 
 // An Env is what a translator of Argo CD or Flux objects knows besides the object and the files.
