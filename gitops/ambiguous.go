@@ -64,7 +64,7 @@ func (p *Plan) Settlement() string {
 	if p.repo == nil {
 		return ""
 	}
-	m := mapClusters(p.repo.selected)
+	m := p.repo.mapClusters()
 	if len(m.servers) == 0 {
 		return ""
 	}
@@ -75,6 +75,10 @@ func (p *Plan) Settlement() string {
 func (m *clusterMapping) advice(roots []render.AppSpec) string {
 	text := "add these lines to .snug.yaml at the repository's root, " +
 		"with the labels that tell your clusters apart in Prometheus as the matchers"
+	if m.setsWait {
+		text += ". These names are guessed from directories, and ApplicationSets wait for the real ones: " +
+			"keep only the clusters that Argo CD has, and give each its labels there"
+	}
 	if all := len(roots); len(m.listed) > 0 && all > maxListedApps {
 		roots = slices.DeleteFunc(roots, func(app render.AppSpec) bool { return m.listed[app.Name] == "" })
 		text += fmt.Sprintf(". Keep the other %d entries of apps", all-len(roots))

@@ -18,7 +18,7 @@ func (p *Plan) UnconfiguredClusters() []render.Cluster {
 	if p.repo == nil {
 		return nil
 	}
-	m := mapClusters(p.repo.selected)
+	m := p.repo.mapClusters()
 	for _, w := range p.repo.selected {
 		if w.app.Cluster == "" && hasDestination(w.app) {
 			m.addDestination(w.app)
@@ -62,16 +62,21 @@ func differIn(apps []*render.App, field func(*render.App) string) bool {
 type clusterMapping struct {
 	servers map[string]string // by cluster; "" for one that goes by its name
 	listed  map[string]string // the cluster of each listed root that needs one
+	// setsWait is true if ApplicationSets lack their clusters. They will say where a directory goes, so none needs a cluster made up for it.
+	setsWait bool
 
 	names  map[string][]string        // the ClusterNames of each discovered root that needs a cluster
 	rivals map[string]map[string]bool // the roots that render a workload of each
 }
 
-func mapClusters(workloads []*workload) *clusterMapping {
+func (r *repository) mapClusters() *clusterMapping {
 	m := &clusterMapping{
 		servers: map[string]string{}, listed: map[string]string{}, names: map[string][]string{}, rivals: map[string]map[string]bool{},
 	}
-	for _, w := range workloads {
+	m.setsWait = slices.ContainsFunc(r.rendered.Apps(), func(app render.App) bool {
+		return app.ApplicationSetPath != "" && app.Cluster == "" && app.Err != nil
+	})
+	for _, w := range r.selected {
 		switch apps := w.renderedBy; {
 		case apps == nil:
 		case differIn(apps, destination):
@@ -134,31 +139,72 @@ func (m *clusterMapping) nameListed(name string, roots []string) {
 }
 
 // nameDiscovered gives each discovered root the last of its names that no rival has: its environment, or else its deepest directory.
+// A root goes to the first of its names that is a cluster, so production, chosen for dns/production, would also take
+// shop/production/eu and shop/production/us. A name that joins more rivals than it parts is not used.
 func (m *clusterMapping) nameDiscovered() {
-	roots := slices.Sorted(maps.Keys(m.names))
-	hasRival := func(root string, is func(rival string) bool) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(m.rivals[root])), is)
+	unused := map[string]bool{}
+	chosen := m.choose(unused)
+	for name := m.tooWide(chosen); name != ""; name = m.tooWide(chosen) {
+		unused[name] = true
+		chosen = m.choose(unused)
 	}
-	for _, root := range roots {
-		for _, name := range slices.Backward(m.names[root]) {
-			if !hasRival(root, func(rival string) bool { return slices.Contains(m.names[rival], name) }) {
-				m.addName(name)
+	for name := range chosen {
+		m.addName(name)
+	}
+	for _, root := range slices.Sorted(maps.Keys(m.names)) {
+		if _, joined := m.clusterOf(root, nil); joined && !m.setsWait {
+			m.addName(m.names[root][0]) // its own name comes before any
+		}
+	}
+}
+
+// choose returns how many roots each name is chosen for.
+func (m *clusterMapping) choose(unused map[string]bool) map[string]int {
+	chosen := map[string]int{}
+	for root, names := range m.names {
+		if m.setsWait {
+			names = names[1:]
+		}
+		for _, name := range slices.Backward(names) {
+			if !unused[name] && !m.hasRival(root, func(rival string) bool { return slices.Contains(m.names[rival], name) }) {
+				chosen[name]++
 				break
 			}
 		}
 	}
-	// A name that was chosen for another root may come first for two rivals. Their own names come before any.
-	clusterOf := func(root string) string {
+	return chosen
+}
+
+// tooWide returns a chosen name that joins more roots with a rival than it was chosen for, or "".
+func (m *clusterMapping) tooWide(chosen map[string]int) string {
+	joins := map[string]int{}
+	for root := range m.names {
+		if name, joined := m.clusterOf(root, chosen); joined {
+			joins[name]++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(chosen)) {
+		if joins[name] > chosen[name] {
+			return name
+		}
+	}
+	return ""
+}
+
+// clusterOf returns where a root would go if the chosen names were clusters too, and whether a rival would join it there.
+func (m *clusterMapping) clusterOf(root string, chosen map[string]int) (cluster string, joined bool) {
+	first := func(root string) string {
 		for _, name := range m.names[root] {
-			if _, ok := m.servers[name]; ok {
+			if _, known := m.servers[name]; known || chosen[name] > 0 {
 				return name
 			}
 		}
 		return ""
 	}
-	for _, root := range roots {
-		if hasRival(root, func(rival string) bool { return clusterOf(rival) == clusterOf(root) }) {
-			m.addName(m.names[root][0])
-		}
-	}
+	cluster = first(root)
+	return cluster, m.hasRival(root, func(rival string) bool { return first(rival) == cluster })
+}
+
+func (m *clusterMapping) hasRival(root string, is func(rival string) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.rivals[root])), is)
 }

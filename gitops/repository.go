@@ -110,7 +110,7 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*repository, error) {
 		}
 	}
 	r := &repository{rendered: rendered, opts: opts, filter: filter, byRef: map[render.Ref]*container{}, usageErrs: map[string]error{}}
-	r.clusterAdvice = sync.OnceValue(func() string { return mapClusters(r.selected).advice(rendered.Roots()) })
+	r.clusterAdvice = sync.OnceValue(func() string { return r.mapClusters().advice(rendered.Roots()) })
 	if opts.BriefHistory {
 		r.columns = &spill.Store{}
 	}
