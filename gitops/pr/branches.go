@@ -15,6 +15,7 @@ import (
 	"github.com/snug-k8s/snug/internal/failure"
 	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/internal/linediff"
 	"github.com/snug-k8s/snug/render"
 )
 
@@ -87,7 +88,7 @@ func (b *branches) readFile(commit gitrepo.Hash, path string) (string, error) {
 
 // merge joins two sets of line edits. As in Git, edits that touch conflict.
 func merge(ancestor, ours, theirs string) (merged string, clean bool) {
-	mine, others := udiff.Lines(ancestor, ours), udiff.Lines(ancestor, theirs)
+	mine, others := linediff.Edits(ancestor, ours), linediff.Edits(ancestor, theirs)
 	for _, a := range mine {
 		if slices.ContainsFunc(others, func(b udiff.Edit) bool { return a.Start <= b.End && b.Start <= a.End }) {
 			return "", false

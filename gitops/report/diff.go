@@ -6,6 +6,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/snug-k8s/snug/internal/linediff"
 	"github.com/snug-k8s/snug/internal/secret"
 	"github.com/snug-k8s/snug/render"
 )
@@ -22,7 +23,9 @@ func Diff(files []render.File) string {
 		if f.Delete {
 			to = "/dev/null"
 		}
-		b.WriteString(udiff.Unified(from, to, string(f.Old), string(f.New)))
+		// It fails only for edits that overlap or lie outside the text.
+		text, _ := udiff.ToUnified(from, to, string(f.Old), linediff.Edits(string(f.Old), string(f.New)), udiff.DefaultContextLines)
+		b.WriteString(text)
 	}
 	return b.String()
 }

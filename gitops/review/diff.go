@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-git/go-git/v5/utils/diff"
+	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/linediff"
 )
 
 const (
@@ -78,19 +78,10 @@ func plainText(data []byte) string {
 func splitLines(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
 
 func hunks(before, after string) []hunk {
-	all := []hunk{{oldLine: 1, line: 1}}
-	for _, d := range diff.DoWithTimeout(before, after, diffTimeout) {
-		switch h, lines := &all[len(all)-1], splitLines(d.Text); {
-		case d.Text == "":
-		case d.Type < 0:
-			h.removed = append(h.removed, lines...)
-		case d.Type > 0:
-			h.added = append(h.added, lines...)
-		default:
-			all = append(all, hunk{oldLine: h.oldLine + len(h.removed) + len(lines), line: h.line + len(h.added) + len(lines)})
-		}
-	}
-	return slices.DeleteFunc(all, func(h hunk) bool { return h.added == nil && h.removed == nil })
+	trim := func(line string) string { return strings.TrimSuffix(line, "\n") }
+	return convert.Slice(linediff.Hunks(before, after, diffTimeout), func(h linediff.Hunk) hunk {
+		return hunk{oldLine: h.Old + 1, line: h.New + 1, removed: convert.Slice(h.Removed, trim), added: convert.Slice(h.Added, trim)}
+	})
 }
 
 // Relocate renumbers the lines of a review of a test merge as they are in the pull
