@@ -154,6 +154,7 @@ func (p *Plan) record(change *render.Change) {
 		asked := entry.Proposed
 		entry.takeOutcome(outcomes[entry.Ref()])
 		entry.noteShared(change.Shared[entry.Ref()], asked)
+		entry.reword(asked)
 	}
 	p.addAppsOfEntries()
 }

@@ -28,6 +28,7 @@ const (
 	CodeGoesFirst     = "goes-first"
 	CodeSwitchedOff   = "switched-off"
 	CodePartOfCut     = "part-of-cut"
+	CodeComesAlong    = "comes-along"
 )
 
 // Reasons returns the code of every reason that this package adds, with its meaning.
@@ -40,6 +41,7 @@ func Reasons() []recommend.Reason {
 		reasonf(CodeUnscraped, "The container has opted in to live resizing, but Prometheus has none of the actuator's metrics."),
 		reasonf(CodePolicyDiffers, "The actuator runs under other rules than these."),
 		reasonf(CodeLeftOut, "The container is not selected, but shares a value with one that is. Only what it shares changes."),
+		reasonf(CodeComesAlong, "A value changes only because another container needs that of a key which they share."),
 		reasonf(CodeGoesFirst, "Another stage's cuts wait for this one, so it is proposed however little it saves."),
 		reasonf(CodePartOfCut, "Not lowered: only a part of the change can be made, "+
 			"which would break limit: equal, cpu.step or memoryPerCore."),

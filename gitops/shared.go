@@ -202,7 +202,7 @@ func (p *Plan) dropIncidental(change *render.Change) (found bool) {
 	entries := p.entriesByRef()
 	for _, o := range change.Outcomes {
 		entry := entries[o.Ref]
-		if entry == nil || entry.Usage == nil || change.Shared[o.Ref] == nil && notDeployed(&o) == nil {
+		if entry == nil || entry.Usage == nil || o.Resources == entry.Current && change.Shared[o.Ref] == nil && notDeployed(&o) == nil {
 			continue
 		}
 		if entry.Policy.MinMemoryPerCore > 0 || entry.Policy.MaxMemoryPerCore > 0 {
@@ -243,10 +243,6 @@ func (c *Container) noteShared(values map[size.Field]render.Source, asked size.R
 		if _, isShared := values[f]; isShared && c.Proposed.Get(f) == c.Current.Get(f) {
 			c.markHeld(recommend.Reason{Code: render.CodeSharedWithApp})
 		}
-	}
-	if c.Shared != nil && asked == c.Current {
-		isKeep := func(why recommend.Reason) bool { return why.Code == recommend.CodeWithinBand }
-		c.Reasons = slices.DeleteFunc(slices.Clone(c.Reasons), isKeep)
 	}
 	if values != nil && c.Wanted == nil {
 		c.Wanted = &asked

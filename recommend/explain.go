@@ -1,6 +1,7 @@
 package recommend
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -79,7 +80,7 @@ func (ch *change) explain() []Reason {
 	switch {
 	case ch.to.request == ch.from.request:
 	case ch.from.request == 0:
-		add(CodeNoRequest, "%s and has no request: set %s.", use, to)
+		add(CodeNoRequest, "%s, and there is no request: set %s.", use, to)
 	case ch.policy.MaxCut > 0 && ch.rule.Max > 0 && ch.to.request > ch.rule.Max && ch.lowers():
 		add(CodeOutOfBounds, "The %s request of %s is above %s.max: lower it to %s, as a first step.", name, from, ch.res, to)
 	case ch.raisesForPoint():
@@ -91,9 +92,9 @@ func (ch *change) explain() []Reason {
 	case ch.raisesForPerCore():
 		add(CodeMemoryPerCore, "The %s request of %s is too low for memoryPerCore: raise it to %s.", name, from, to)
 	case ch.to.request > ch.from.request:
-		add(byResource(ch.res, CodeCPUShort, CodeMemoryShort), "%s against a request of %s: raise it to %s.", use, from, to)
+		add(byResource(ch.res, CodeCPUShort, CodeMemoryShort), "%s", ch.explainMove("raise"))
 	default:
-		add(byResource(ch.res, CodeCPUUnused, CodeMemoryUnused), "%s against a request of %s: lower it to %s.", use, from, to)
+		add(byResource(ch.res, CodeCPUUnused, CodeMemoryUnused), "%s", ch.explainMove("lower"))
 	}
 	from, to = ch.format(ch.from.limit), ch.format(ch.to.limit)
 	switch {
@@ -110,7 +111,52 @@ func (ch *change) explain() []Reason {
 		add(CodeLimitRaised, "The %s limit goes up from %s to %s, as it leaves too little room. Set %s.limit: fixed to forbid that.",
 			name, from, to, ch.res)
 	}
+	if along := ch.alongWithOther(); along != "" && ch.to.request == ch.from.request {
+		reasons[len(reasons)-1].Text += " This only comes along with " + along + "."
+	}
 	return reasons
+}
+
+// explainMove says why a request moves, where no setting demands it. Use is named as the cause only if it is one.
+func (ch *change) explainMove(verb string) string {
+	use, from, to := ch.describeUse(), ch.format(ch.from.request), ch.format(ch.to.request)
+	raised := ch.to.request > ch.from.request
+	fits, lacksBuffer := raised && ch.estimate <= ch.from.request, raised && ch.need > ch.from.request
+	switch along := cmp.Or(ch.alongWithOther(), ch.alongWithOwn()); {
+	case along != "" && fits && lacksBuffer:
+		return fmt.Sprintf("%s. The request only comes along with %s, from %s to %s, which restores its buffer.", use, along, from, to)
+	case along != "":
+		return fmt.Sprintf("%s. The request only comes along with %s, from %s to %s.", use, along, from, to)
+	case ch.res == size.Memory && ch.killLimit > int64(ch.memory.Peak):
+		return fmt.Sprintf("%s: %s the request from %s to %s.", use, verb, from, to)
+	case fits && lacksBuffer:
+		return fmt.Sprintf("%s, which leaves too little buffer in a request of %s: raise it to %s.", use, from, to)
+	case fits: // A note says why, such as a LimitRange's.
+		return fmt.Sprintf("%s. The request goes from %s to %s.", use, from, to)
+	}
+	return fmt.Sprintf("%s against a request of %s: %s it to %s.", use, from, verb, to)
+}
+
+// alongWithOther names the other resource's change, if this one would not be made without it.
+func (ch *change) alongWithOther() string {
+	if ch.due || ch.gate == GateResponsive && ch.share() >= responsiveShare || !ch.other().accepted {
+		return ""
+	}
+	return "the change of " + label(ch.other().res)
+}
+
+// alongWithOwn names the values of the same resource that take the request with them, if usage would leave it alone.
+func (ch *change) alongWithOwn() string {
+	beyondUse := ch.to.request > ch.from.request && ch.target <= ch.from.request
+	switch verdict := ch.verdict(); {
+	case ch.resized != nil && ch.to == *ch.resized:
+	case beyondUse && ch.isPodLevel():
+		return "the containers' values"
+	case ch.to.limit == ch.from.limit:
+	case beyondUse && ch.limitIsRequest(), verdict == limitShrinks, verdict == nearCPULimit:
+		return "the change of the limit"
+	}
+	return ""
 }
 
 func (ch *change) noUsage() Reason {

@@ -46,7 +46,7 @@ func littleHistory(ch *change) string {
 	if measurable >= runs && over >= need-day {
 		return ""
 	}
-	return ch.wouldBut("%d runs over %s were long enough to measure, and it takes %d over %s to %s a value. Wait, or scrape more often.",
+	return ch.wouldBut("%d runs over %s could be measured, and it takes %d runs over %s to %s a value. Wait, or scrape more often.",
 		measurable, formatDuration(over), runs, formatDuration(need), verb)
 }
 
