@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/chart"
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/markdown"
 	"github.com/snug-k8s/snug/internal/secret"
 	"github.com/snug-k8s/snug/internal/terminal"
@@ -21,19 +23,8 @@ func Table(r *Result, color bool) string {
 	}
 	var b strings.Builder
 	painter := terminal.Painter(color)
-	if len(r.Changes) > 0 {
-		header := []string{"CONTAINER", "CHANGE", "OBSERVED", strings.ToUpper(r.Prices.Currency) + "/MONTH"}
-		rows := []terminal.Row{{Style: terminal.Bold, Cells: header}}
-		for _, c := range r.Changes {
-			rows = append(rows, terminal.Row{Cells: []string{
-				terminal.Line(c.String()), strings.Join(c.values(), "\n"), strings.ReplaceAll(c.observed(), ", ", "\n"),
-				fmt.Sprintf("%+.2f", c.Cost.PerMonth),
-			}})
-		}
-		b.WriteString(painter.Table(rows) + "\n")
-	}
 	styles := map[Severity]terminal.Style{Risk: terminal.Red, Warning: terminal.Yellow}
-	for _, m := range r.Remarks() {
+	for _, m := range r.briefRemarks() {
 		title := terminal.Line(strings.Join([]string{string(m.Severity), m.Code, m.place()}, " "))
 		b.WriteString(painter.Paint(styles[m.Severity], title) + "\n")
 		if m.Subject != "" {
@@ -45,7 +36,18 @@ func Table(r *Result, color bool) string {
 		}
 		b.WriteString("\n")
 	}
-	for _, notice := range r.Notices {
+	if len(r.Changes) > 0 {
+		header := []string{"CONTAINER", "CHANGE", "OBSERVED", strings.ToUpper(r.Prices.Currency) + "/MONTH"}
+		rows := []terminal.Row{{Style: terminal.Bold, Cells: header}}
+		for _, c := range r.Changes {
+			rows = append(rows, terminal.Row{Cells: []string{
+				terminal.Line(c.String()), strings.Join(c.values(), "\n"), strings.ReplaceAll(c.observed(), ", ", "\n"),
+				fmt.Sprintf("%+.2f", c.Cost.PerMonth),
+			}})
+		}
+		b.WriteString(painter.Table(rows) + "\n")
+	}
+	for _, notice := range cause.Once(r.Notices) {
 		b.WriteString(terminal.Wrap("", terminal.Line(notice)))
 	}
 	return b.String() + terminal.Wrap("", r.headline())
@@ -61,12 +63,14 @@ func Markdown(r *Result, maxBytes int) string {
 	if !r.Empty() {
 		blocks[0] = "### snug review\n\n**" + markdown.Text(r.headline()) + "**\n\n"
 	}
-	for _, notice := range r.Notices {
+	remarks := r.briefRemarks()
+	risks := len(slices.DeleteFunc(slices.Clone(remarks), func(m Remark) bool { return m.Severity != Risk }))
+	blocks = append(blocks, convert.Slice(remarks[:risks], Remark.markdown)...)
+	// What could not be judged is not the first to be left out.
+	for _, notice := range cause.Once(r.Notices) {
 		blocks = append(blocks, "> "+markdown.Text(notice)+"\n\n")
 	}
-	for _, m := range r.Remarks() {
-		blocks = append(blocks, m.markdown())
-	}
+	blocks = append(blocks, convert.Slice(remarks[risks:], Remark.markdown)...)
 	header := markdown.Header("Container", "Change", "Observed", markdown.Text(r.Prices.Currency+" a month"))
 	for _, c := range r.Changes {
 		blocks = append(blocks, header+c.markdown())

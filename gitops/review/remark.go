@@ -3,7 +3,9 @@ package review
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/words"
 )
@@ -42,8 +44,39 @@ func (r *Result) Remarks() []Remark {
 		}
 		all = append(all, first)
 	}
-	slices.SortStableFunc(all, graver)
+	// Under a severity, what is wrong with a size comes before what could not be rendered.
+	slices.SortStableFunc(all, func(a, b Remark) int {
+		switch {
+		case a.Severity != b.Severity || a.isRenderError() == b.isRenderError():
+			return graver(a, b)
+		case a.isRenderError():
+			return 1
+		}
+		return -1
+	})
 	return all
+}
+
+func (m Remark) isRenderError() bool {
+	return m.Code == CodeRenderFailed || m.Code == CodeNewHost || m.Code == CodeNewRepository
+}
+
+// briefRemarks is [Result.Remarks], with one remark for all the apps that a common cause keeps from rendering, or adds or removes.
+func (r *Result) briefRemarks() []Remark {
+	n := 0
+	groups := cause.Common(r.Remarks(), func(m Remark) string {
+		if n++; m.Subject != "" || !m.isRenderError() && m.Severity != Note {
+			return strconv.Itoa(n)
+		}
+		return string(m.Severity) + " " + m.Code + " " + cause.Of(m.Text)
+	})
+	return convert.Slice(groups, func(group []Remark) Remark {
+		m := group[0]
+		if len(group) > 1 {
+			m.Text = cause.AndMore(m.Text, len(group)-1)
+		}
+		return m
+	})
 }
 
 func (m Remark) belongsIn(group []Remark) bool {
