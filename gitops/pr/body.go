@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/internal/holds"
 	"github.com/snug-k8s/snug/gitops/verify"
 	"github.com/snug-k8s/snug/internal/chart"
 	"github.com/snug-k8s/snug/internal/convert"
@@ -25,6 +26,18 @@ const closingRoom = 1024
 // foldAfter is how many items a list may have before it is folded away, so that the table and chart fit one screen.
 const foldAfter = 3
 
+// oneScreen is how many characters the body for one container should have, with its chart and its data.
+const oneScreen = 1800
+
+// A layout says what becomes of the text under the chart.
+type layout int
+
+const (
+	whole layout = iota
+	terse        // without what the diff or the warning shows, and with the holds as a count
+	folded
+)
+
 // A proposal is what a pull request's body tells.
 type proposal struct {
 	forge      *forgeapi.Kind
@@ -33,6 +46,7 @@ type proposal struct {
 	changes    []gitops.Container // those of plan that change
 	containers []gitops.Container // all of the group's
 	verdicts   *verify.Result     // may be nil
+	layout     layout
 }
 
 // body fits the forge's limit by dropping rows, never the record.
@@ -50,7 +64,11 @@ func (p proposal) body() (string, error) {
 	}
 	// Incidents take every sample, so they are found once.
 	incidents := p.incidents()
-	for most := max(len(p.containers), 100); most > 0; most = most * 2 / 3 { // 100: more files and apps than anyone reads
+	most := max(len(p.containers), 100) // more files and apps than anyone reads
+	for len(p.changes) == 1 && p.layout < folded && len(p.text(most, incidents))+1+len(data) >= oneScreen {
+		p.layout++
+	}
+	for ; most > 0; most = most * 2 / 3 {
 		body := p.text(most, incidents) + "\n" + data
 		if len(body) <= p.forge.MaxBody-closingRoom {
 			return body, nil
@@ -62,44 +80,97 @@ func (p proposal) body() (string, error) {
 
 // text shows at most that many items of each list.
 func (p proposal) text(most int, incidents []string) string {
-	var risks, rows, why, held []string
+	var risks, rows, why []string
 	for _, c := range p.changes {
 		if c.Urgent && c.Container != size.PodLevel && !isRevert(c) {
-			risks = append(risks, "> - "+p.name(c)+" "+risk(c)+"\n")
+			risks = append(risks, "> - "+p.subject(c)+" "+risk(c)+"\n")
 		}
 		rows = append(rows, valueRows(p.name(c), c))
-		why = append(why, "- "+p.name(c)+": "+reasons(c)+"\n")
-	}
-	for _, c := range p.containers {
-		if c.Action == recommend.Hold && !p.group.Urgent {
-			held = append(held, "- "+p.name(c)+": "+reasons(c)+"\n")
+		if len(p.changes) == 1 {
+			why = append(why, p.reasons(c)+"\n")
+		} else {
+			why = append(why, "- "+p.name(c)+": "+p.reasons(c)+"\n")
 		}
-	}
-	list := func(heading string, items []string) string {
-		if len(items) > most {
-			items = append(items[:most:most], fmt.Sprintf("\nAnd %d more: `snug plan` shows them all.\n", len(items)-most))
-		}
-		if len(items) == 0 {
-			return ""
-		}
-		return heading + strings.Join(items, "")
 	}
 	section := func(heading string, items []string) string {
-		if len(items) > foldAfter {
-			return list("<details><summary>"+heading+" ("+words.Count(len(items), "container")+")</summary>\n\n", items) + "\n</details>\n"
+		if len(items) > foldAfter || p.layout == folded {
+			return fold(heading, list("", items, most))
 		}
-		return list("### "+heading+"\n\n", items)
+		return list("### "+heading+"\n\n", items, most)
 	}
+	// A warning names a few, and the table the rest.
+	warning := func(heading string, items []string) string {
+		if len(items) > foldAfter {
+			items = append(items[:foldAfter:foldAfter], fmt.Sprintf("> - And %d more.\n", len(items)-foldAfter))
+		}
+		return list("> "+heading+"\n", items, len(items))
+	}
+	header, shown := markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), min(len(rows), foldAfter+1, most)
 	parts := []string{
-		list("> **Urgent: a merged cut did harm, and this takes it back.**\n", p.regressions()),
-		list("> **Urgent: at risk of running out of memory until this is merged.**\n", risks),
-		p.shortfall(), p.headline(), p.live(most),
-		list("> **A large raise rests on one incident.** It is needed only if that may happen again.\n", incidents),
-		list(markdown.Header("Container", "Value", "Old", "New", "Observed per pod"), rows), p.chart(),
-		section("Evidence", p.evidence()), list(readersHeading, p.readerRows()),
-		section("Why", why), section("Held", held), p.proof(most), p.window(),
+		warning("**Urgent: a merged cut did harm, and this takes it back.**", p.regressions()),
+		warning("**Urgent: at risk of running out of memory until this is merged.**", risks),
+		p.shortfall(), p.headline(), p.live(min(most, foldAfter)),
+		warning("**A large raise rests on one incident.** It is needed only if that may happen again.", incidents),
+		list(header, rows[:shown], most), fold(words.Count(len(rows)-shown, "more container"), list(header, rows[shown:], most)), p.chart(),
+		section("Evidence", p.evidence()), p.readers(most), section("Why", why), p.held(most), p.proof(most), p.window(),
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
+}
+
+// list is "" if there are no items.
+func list(heading string, items []string, most int) string {
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("\nAnd %d more: `snug plan` shows them all.\n", len(items)-most))
+	}
+	if len(items) == 0 {
+		return ""
+	}
+	return heading + strings.Join(items, "")
+}
+
+// fold hides Markdown until it is asked for. The summary is HTML.
+func fold(summary, text string) string {
+	if text == "" {
+		return ""
+	}
+	return "<details><summary>" + summary + "</summary>\n\n" + text + "\n</details>\n"
+}
+
+func (p proposal) readers(most int) string {
+	rows := p.readerRows()
+	if len(rows) > foldAfter {
+		return readersLead + fold(words.Count(len(rows), "reader"), list(readersHeader, rows, most))
+	}
+	return list(readersLead+readersHeader, rows, most)
+}
+
+// held tells of the group's containers that do not change. Only those in danger are named in the open.
+func (p proposal) held(most int) string {
+	held := slices.DeleteFunc(slices.Clone(p.containers), func(c gitops.Container) bool { return c.Action != recommend.Hold })
+	if len(held) == 0 || p.group.Urgent {
+		return ""
+	}
+	var text string
+	if urgent := slices.DeleteFunc(slices.Clone(held), func(c gitops.Container) bool { return !holds.IsUrgent(c) }); len(urgent) > 0 {
+		text = "**Held, and short of memory:** " + words.Some(convert.Slice(urgent, p.name), foldAfter) + ".\n\n"
+	}
+	title := "Held: " + words.Count(len(held), "container")
+	if p.layout == terse {
+		return text + title + ". `snug plan` says why.\n"
+	}
+	items := convert.Slice(holds.ByCause(held, nil), func(group []holds.Hold) string {
+		name := words.Some(convert.Slice(group, func(h holds.Hold) string { return p.name(*h.Container) }), 1)
+		return "- " + name + ": " + markdown.Text(sentence(group[0].Text)) + "\n"
+	})
+	return text + fold(title, list("", items, most))
+}
+
+// subject starts a sentence above the table, which names the container too.
+func (p proposal) subject(c gitops.Container) string {
+	if p.layout == terse {
+		return "It"
+	}
+	return p.name(c)
 }
 
 func risk(c gitops.Container) string {
@@ -110,6 +181,9 @@ func risk(c gitops.Container) string {
 }
 
 func (p proposal) window() string {
+	if p.layout == terse {
+		return ""
+	}
 	prices := p.plan.Prices
 	text := fmt.Sprintf("The estimate takes %g %s a core and %g a GiB each month.",
 		prices.CoreMonth, markdown.Text(prices.Currency), prices.GiBMonth)
@@ -122,18 +196,27 @@ func (p proposal) window() string {
 func (p proposal) proof(most int) string {
 	change := p.plan.Change()
 	files := convert.Slice(change.Files, func(f render.File) string { return f.Path })
-	others := "No other app reads what was edited."
-	if len(change.Unchanged) > 0 {
-		others = "Other apps that read what was edited were proved unchanged: " + codeList(change.Unchanged, most) + "."
-	}
 	differs := "only these values differ."
 	if slices.ContainsFunc(p.changes, func(c gitops.Container) bool { return hasReason(c, render.CodeFollows, render.CodeVersionBump) }) {
 		differs = "**more than these values differs**: what follows from the edit is listed under Why."
 	}
-	return "### Before you merge\n\n" + p.rollout(most) +
-		"- The edit is in " + codeList(files, most) + ". snug rendered it again, and " + differs + "\n" +
-		"- " + others + "\n" +
-		p.forge.Say("- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n")
+	edit := "The edit is in " + codeList(files, min(most, foldAfter)) + ". snug rendered it again, and "
+	others := "No other app reads what was edited."
+	switch n := len(change.Unchanged); {
+	case n > foldAfter || n > 0 && p.layout == terse:
+		others = "Proved unchanged: " + words.Count(n, "other app") + "."
+	case n > 0:
+		others = "Other apps that read what was edited were proved unchanged: " + codeList(change.Unchanged, most) + "."
+	}
+	choice := p.forge.Say("- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n")
+	short := p.rollout(most) + "- Rendered again, " + differs + " " + others + "\n"
+	if p.layout == terse && p.group.Urgent {
+		return short // Its warning takes the room.
+	}
+	if p.layout == terse {
+		return short + choice
+	}
+	return "### Before you merge\n\n" + p.rollout(min(most, foldAfter)) + "- " + edit + differs + "\n- " + others + "\n" + choice
 }
 
 // rollout says what the merge does to the pods.
@@ -149,6 +232,9 @@ func (p proposal) rollout(most int) string {
 				delays = append(delays, item)
 			}
 		}
+	}
+	if len(delays) == 0 && p.layout == terse {
+		return "- **Merging starts a rollout.**\n"
 	}
 	if len(delays) == 0 {
 		return "- **Merging starts a rollout**, because it changes the pod template of each workload above.\n"
@@ -183,10 +269,13 @@ func (p proposal) name(c gitops.Container) string {
 	return text
 }
 
-func reasons(c gitops.Container) string {
-	isSaidBelow := func(r recommend.Reason) bool { return r.Code == render.CodeDeploysLater }
+func (p proposal) reasons(c gitops.Container) string {
+	isSaidElsewhere := func(r recommend.Reason) bool {
+		isShown := r.Code == render.CodeOverride || r.Code == render.CodeRestated || r.Code == recommend.CodeOOMKilled && c.Urgent
+		return r.Code == render.CodeDeploysLater || p.layout == terse && isShown
+	}
 	said := map[string]bool{}
-	texts := convert.Slice(slices.DeleteFunc(slices.Clone(c.Reasons), isSaidBelow), func(r recommend.Reason) string {
+	texts := convert.Slice(slices.DeleteFunc(slices.Clone(c.Reasons), isSaidElsewhere), func(r recommend.Reason) string {
 		if r.Code == recommend.CodeRegressed { // CPU and memory each tell of the same harm
 			r.Text = newSentences(r.Text, said)
 		}
@@ -229,7 +318,12 @@ func amount(v float64) string {
 
 func valueRows(label string, c gitops.Container) string {
 	var b strings.Builder
+	said := map[string]bool{}
 	row := func(what, old, proposed, seen string) {
+		if said[seen] { // by the request's row
+			seen = ""
+		}
+		said[seen] = true
 		b.WriteString(markdown.Row(label, what, old, "**"+proposed+"**", seen))
 		label = ""
 	}

@@ -16,14 +16,7 @@ import (
 
 // chartStyle keeps the chart low, in colours that read on light and dark pages.
 const chartStyle = `---
-config:
-  xyChart:
-    height: 220
-    xAxis:
-      labelFontSize: 11
-  themeVariables:
-    xyChart:
-      plotColorPalette: "#8c959f, #1a7f37, #cf222e"
+config: {xyChart: {height: 220}, themeVariables: {xyChart: {plotColorPalette: "#8c959f,#1a7f37,#cf222e"}}}
 ---
 `
 
@@ -47,22 +40,39 @@ func (p proposal) chart() string {
 			what, unit, perUnit = "peak of memory", "Mi", float64(size.Mi)
 		}
 		line := func(level float64) string {
-			return "  line " + numbers(slices.Repeat([]float64{level}, len(days)), perUnit) + "\n"
+			return "line " + numbers(slices.Repeat([]float64{level}, len(days)), perUnit) + "\n"
 		}
 		const headroom = 1.1 // keeps the top line off the frame
 		old, proposed := float64(c.Current.Get(f)), float64(c.Proposed.Get(f))
 		top := math.Ceil(headroom * max(slices.Max(use), old, proposed, perUnit) / perUnit)
-		diagram := fmt.Sprintf("%sxychart-beta\n  x-axis [\"%s\"]\n  y-axis %q 0 --> %.0f\n  bar %s\n%s",
-			chartStyle, strings.Join(days, `", "`), unit, top, numbers(use, perUnit), line(proposed))
+		diagram := fmt.Sprintf("%sxychart-beta\nx-axis [\"%s\"]\ny-axis %q 0 --> %.0f\nbar %s\n%s",
+			chartStyle, strings.Join(shortDays(days), `","`), unit, top, numbers(use, perUnit), line(proposed))
 		// The legend gives the values too, since not everyone tells red from green.
-		legend := "the new " + string(f) + " of " + value(c.Proposed, f) + " (green)"
+		legend := "Bars: each day's " + what + ". Green: the new " + string(f) + ", " + value(c.Proposed, f) + "."
 		if c.Current.Has(f) {
 			diagram += line(old)
-			legend += " and the old one of " + value(c.Current, f) + " (red)"
+			legend += " Red: the old, " + value(c.Current, f) + "."
 		}
-		return markdown.Block("mermaid", diagram) + fmt.Sprintf("<sub>%s: each day's %s (bars), with %s.</sub>\n", p.name(c), what, legend)
+		if len(p.changes) > 1 {
+			legend = p.name(c) + ". " + legend
+		}
+		return markdown.Block("mermaid", diagram) + "<sub>" + legend + "</sub>\n"
 	}
 	return ""
+}
+
+// shortDays names a month only where it starts, or where Mermaid would otherwise get a label twice.
+func shortDays(days []string) []string {
+	said := map[string]bool{}
+	return convert.Slice(days, func(day string) string {
+		if month, number, _ := strings.Cut(day, " "); !said[month] {
+			said[month] = true
+		} else if !said[number] {
+			said[number] = true
+			return number
+		}
+		return day
+	})
 }
 
 // chartedField is the memory limit that is in danger, or else the value that moves the most money.
@@ -120,7 +130,7 @@ func dailyUse(c gitops.Container, res size.Resource) (days []string, use []float
 
 func numbers(values []float64, perUnit float64) string {
 	texts := convert.Slice(values, func(v float64) string { return fmt.Sprintf("%.0f", v/perUnit) })
-	return "[" + strings.Join(texts, ", ") + "]"
+	return "[" + strings.Join(texts, ",") + "]"
 }
 
 const (

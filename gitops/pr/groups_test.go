@@ -395,7 +395,7 @@ spec:
 		})
 	}
 	w.open()
-	expect.Contains(t, w.Pulls()[0].Body, "| cpu target of `HorizontalPodAutoscaler/api` | 30% | **", "| resizePolicy.memory | none | **RestartContainer** |", "bar [200, 200,")
+	expect.Contains(t, w.Pulls()[0].Body, "| cpu target of `HorizontalPodAutoscaler/api` | 30% | **", "| resizePolicy.memory | none | **RestartContainer** |", "bar [200,200,")
 	expect.Contains(t, w.Git("log", "-1", "--format=%(trailers)", branch), " resizePolicy.memory=none->RestartContainer HorizontalPodAutoscaler/api.cpu=30%->")
 	w.expect(pr.Unchanged)
 	w.Commit("main", map[string]string{"shop/hpa.yaml": strings.Replace(w.Git("show", "main:shop/hpa.yaml"), "30", "31", 1) + "\n"})

@@ -45,7 +45,7 @@ func TestARevertTellsOfItsHarmOnce(t *testing.T) {
 		}
 	}
 	body := w.expect(pr.Opened, "push", "create", "label").PullRequests[0].Body
-	expect.Contains(t, body, ": The cut regressed. It restarted. Memory goes back. It was throttled. CPU goes back.\n")
+	expect.Contains(t, body, "\nThe cut regressed. It restarted. Memory goes back. It was throttled. CPU goes back.\n")
 }
 
 func TestARevertClosesWhenAPersonGoesFurther(t *testing.T) {

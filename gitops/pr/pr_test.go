@@ -255,7 +255,7 @@ func TestBodyNamesHeldContainersAndProvedApps(t *testing.T) {
 		}
 	}
 	w.open()
-	for _, want := range []string{"### Held\n\n- `shop/Deployment/api` `proxy`: Ask @&#8288;all \\| &lt;b&gt;.\n", "proved unchanged: `copy`."} {
+	for _, want := range []string{"Held: 1 container</summary>\n\n- `shop/Deployment/api` `proxy`: Ask @&#8288;all \\| &lt;b&gt;.\n", "proved unchanged: `copy`."} {
 		if body := w.Pulls()[0].Body; !strings.Contains(body, want) {
 			t.Errorf("no %q in:\n%s", want, body)
 		}

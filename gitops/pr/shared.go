@@ -110,5 +110,6 @@ func (p proposal) readerRows() (rows []string) {
 	return rows
 }
 
-var readersHeading = "**Several apps read these values**, so each takes the largest need among them.\n\n" +
-	markdown.Header("Reader", "Cluster", "By itself it would have", "Saves a month")
+const readersLead = "**Several apps read these values**, so each takes the largest need among them.\n\n"
+
+var readersHeader = markdown.Header("Reader", "Cluster", "By itself it would have", "Saves a month")

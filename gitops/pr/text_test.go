@@ -104,7 +104,7 @@ func TestChartLeavesOutDaysWithoutData(t *testing.T) {
 		Name: "```", Container: "app", Current: size.Resources{}.With(size.RequestMemory, size.Gi), Proposed: size.Resources{}.With(size.RequestMemory, 384*size.Mi),
 		History: &recommend.Usage{Start: time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC), Step: 12 * time.Hour, Containers: map[string]*recommend.History{"app": {Memory: memory}}},
 	}
-	const want = "xychart-beta\n  x-axis [\"Jan 31\", \"Feb 2\"]\n  y-axis \"Mi\" 0 --> 1127\n  bar [300, 200]\n  line [384, 384]\n  line [1024, 1024]\n```\n"
+	const want = "xychart-beta\nx-axis [\"Jan 31\",\"Feb 2\"]\ny-axis \"Mi\" 0 --> 1127\nbar [300,200]\nline [384,384]\nline [1024,1024]\n```\n"
 	if got := (proposal{forge: forgeapi.GitHubKind, plan: &gitops.Plan{}, changes: []gitops.Container{c}}).chart(); !strings.Contains(got, want) {
 		t.Error(got)
 	}
@@ -112,7 +112,7 @@ func TestChartLeavesOutDaysWithoutData(t *testing.T) {
 		t.Errorf("a forge without Mermaid gets:\n%s", got)
 	}
 	c.Current = size.Resources{}
-	if got := (proposal{forge: forgeapi.GitHubKind, plan: &gitops.Plan{}, changes: []gitops.Container{c}}).chart(); strings.Count(got, "line [") != 1 || strings.Contains(got, "(red)") {
+	if got := (proposal{forge: forgeapi.GitHubKind, plan: &gitops.Plan{}, changes: []gitops.Container{c}}).chart(); strings.Count(got, "line [") != 1 || strings.Contains(got, "Red:") {
 		t.Errorf("a value that was not set is drawn:\n%s", got)
 	}
 }
