@@ -19,7 +19,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 DIST := dist
 RELEASE_FLAGS := -trimpath -buildvcs=false -ldflags='-s -w $(STAMP)'
 
-.PHONY: build image dist demo test test-install test-gitea test-stores e2e e2e-kubelet conformance lint lint-api record-release test-browser
+.PHONY: build image dist demo test test-install test-gitea test-stores e2e e2e-kubelet conformance lint lint-api record-release test-browser picture
 
 build:
 	go build -ldflags='$(STAMP)' -o bin/snug ./cmd/snug
@@ -61,6 +61,9 @@ test-stores:
 # Needs chromium on the PATH, or SNUG_TEST_CHROMIUM.
 test-browser:
 	$(GOTEST) -tags browser -v ./test/browser
+
+picture:
+	$(GOTEST) -tags browser ./test/browser -run TestPicture -screenshots $(CURDIR)/docs
 
 # These tests mostly wait, so more run at once than there are cores.
 e2e:

@@ -140,7 +140,7 @@ func (o *backtestOptions) readHistory(ctx context.Context, p *process) ([]backte
 	if err != nil {
 		return nil, err
 	}
-	if err := checkApps(p, plan, o.strict); err != nil {
+	if err := o.checkApps(p, plan); err != nil {
 		return nil, err
 	}
 	return backtestdata.FromPlan(plan), nil

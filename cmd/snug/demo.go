@@ -54,7 +54,7 @@ func (o *demoOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	if err := printPlan(p, o.output, result.Plan, demoLabel); err != nil {
+	if err := o.printPlan(p, result.Plan, demoLabel); err != nil {
 		return err
 	}
 	if !document {

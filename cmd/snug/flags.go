@@ -45,6 +45,7 @@ type commonOptions struct {
 	base       string
 	offline    bool
 	strict     bool
+	listAll    bool
 	output     format
 
 	search  kubeconfigOptions // where Prometheus is looked for
@@ -103,6 +104,10 @@ func (o *commonOptions) addRepositoryFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.base, "base", "", "`BRANCH` that edits are merged into (default the remote's default branch)")
 	o.addOfflineFlag(cmd)
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail if any app does not render")
+}
+
+func (o *commonOptions) addAllFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.listAll, "all", false, "list everything, in place of a count and an example for each cause")
 }
 
 func (o *commonOptions) addOfflineFlag(cmd *cobra.Command) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/report"
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/scope"
@@ -15,16 +16,18 @@ import (
 )
 
 // printPlan writes a plan to stdout. The note heads an HTML page.
-func printPlan(p *process, f format, plan *gitops.Plan, note string) error {
-	switch f {
-	case formatJSON:
+func (o *commonOptions) printPlan(p *process, plan *gitops.Plan, note string) error {
+	switch {
+	case o.output == formatJSON:
 		return report.JSON(p.stdout, plan)
-	case formatMarkdown:
+	case o.output == formatMarkdown && o.listAll:
 		return report.Markdown(p.stdout, plan)
-	case formatHTML:
+	case o.output == formatMarkdown:
+		return report.BriefMarkdown(p.stdout, plan)
+	case o.output == formatHTML:
 		return report.HTML(p.stdout, plan, report.HTMLOptions{Note: note})
 	default:
-		return report.Table(p.stdout, plan, report.TableOptions{Color: p.color})
+		return report.Table(p.stdout, plan, report.TableOptions{Color: p.color, Brief: !o.listAll})
 	}
 }
 
@@ -67,21 +70,37 @@ func subjectOf(c gitops.Container) config.Subject {
 
 // checkApps reports warnings, and the apps that did not render. The others go on, unless
 // there are none or --strict is given.
-func checkApps(p *process, plan *gitops.Plan, strict bool) error {
-	for _, warning := range plan.Warnings() {
-		p.warning(warning)
-	}
+func (o *commonOptions) checkApps(p *process, plan *gitops.Plan) error {
+	o.warn(p, plan.Warnings())
 	failed := plan.Failed()
-	for _, app := range failed {
-		p.statusf("snug: app %s does not render: %s", terminal.Line(app.Name), terminal.Text(app.Error))
+	for _, apps := range cause.Common(failed, func(app gitops.App) string {
+		if o.listAll {
+			return app.Name
+		}
+		return cause.Of(app.Error, app.Name)
+	}) {
+		p.statusf("snug: app %s does not render: %s", terminal.Line(apps[0].Name), terminal.Text(apps[0].Error))
+		if len(apps) > 1 {
+			p.statusf("snug: %d more apps do not render for the same cause: snug scan --all lists them", len(apps)-1)
+		}
 	}
 	switch {
 	case len(failed) == 0:
 	case len(failed) == len(plan.Apps):
 		return errors.New("no app renders: mend the files above, or list the apps with their values in " + config.FileName)
-	case strict:
+	case o.strict:
 		return fmt.Errorf("%d of %d apps did not render: mend them, or leave out --strict to go on without them",
 			len(failed), len(plan.Apps))
 	}
 	return nil
+}
+
+// warn says a common cause once, unless --all is given.
+func (o *commonOptions) warn(p *process, warnings []string) {
+	if !o.listAll {
+		warnings = cause.Once(warnings)
+	}
+	for _, warning := range warnings {
+		p.warning(warning)
+	}
 }

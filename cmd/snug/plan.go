@@ -17,7 +17,8 @@ func newPlanCommand(p *process) *cobra.Command {
 		Use:   "plan [DIR]",
 		Short: "Show recommendations, savings, holds and the diff",
 		Long: `Plan reads 14 days of usage, or a rule's window, decides what each container under DIR should
-have, and proves the edits by rendering again. It writes nothing.`,
+have, and proves the edits by rendering again. It writes nothing. Of more than ten containers,
+it lists the changes and the urgent holds, and counts the other holds by cause.`,
 		Example: `  snug plan --prometheus http://localhost:9090
   snug plan --app shop-prod -o markdown
   snug plan -o html > plan.html
@@ -26,6 +27,7 @@ have, and proves the edits by rendering again. It writes nothing.`,
 		RunE: parseAndRun(p, &o),
 	}
 	o.addFlags(cmd, formatHTML)
+	o.addAllFlag(cmd)
 	return cmd
 }
 
@@ -40,8 +42,8 @@ func (o *planOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	warnOfRules(p, w.Config, plan)
-	if err := errors.Join(printPlan(p, o.output, plan, ""), p.step.ReportPlan(plan)); err != nil {
+	if err := errors.Join(o.printPlan(p, plan, ""), p.step.ReportPlan(plan)); err != nil {
 		return err
 	}
-	return errors.Join(checkApps(p, plan, o.strict), plan.UsageErr())
+	return errors.Join(o.checkApps(p, plan), plan.UsageErr())
 }

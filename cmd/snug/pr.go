@@ -44,6 +44,7 @@ An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`,
 		RunE: parseAndRun(p, &o),
 	}
 	o.addFlags(cmd)
+	o.addAllFlag(cmd)
 	cmd.Flags().StringVar(&o.repo, "repo", "", "fetch the repository at `URL`, with no checkout; DIR is then a directory in it")
 	o.addForgeFlags(cmd)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would be done, and write nothing")
@@ -84,10 +85,9 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 	if len(result.PullRequests) == 0 && err == nil {
 		p.statusf(o.forge.Kind.Say("No pull request is needed.%s"), waiting(result.Plan))
 	}
+	result.Brief = !o.listAll
 	err = errors.Join(err, o.print(p, result))
-	for _, text := range result.Warnings {
-		p.warning(text)
-	}
+	o.warn(p, result.Warnings)
 	return errors.Join(err, p.step.ReportPullRequests(result))
 }
 
@@ -142,7 +142,7 @@ func (o *prOptions) plan(ctx context.Context, p *process, w *workspace.Workspace
 		return nil, err
 	}
 	warnOfRules(p, w.Config, plan)
-	return plan, checkApps(p, plan, o.strict)
+	return plan, o.checkApps(p, plan)
 }
 
 func (o *prOptions) print(p *process, result *pr.Result) error {

@@ -126,7 +126,7 @@ func (o *restoreOptions) restoreGit(ctx context.Context, p *process) error {
 	}
 	done, err := restore.Run(ctx, w, restore.Options{
 		Options: o.gitopsOptions(p, w), Choose: o.name.choose, DryRun: o.actuator.DryRun, Merged: o.merged(p),
-		CheckScan: func(scan *gitops.Plan) error { return checkApps(p, scan, o.strict) },
+		CheckScan: func(scan *gitops.Plan) error { return o.checkApps(p, scan) },
 	})
 	if err != nil {
 		return err

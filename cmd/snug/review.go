@@ -13,6 +13,7 @@ import (
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/review"
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/command/branchreview"
 	"github.com/snug-k8s/snug/internal/workspace"
 )
@@ -101,7 +102,7 @@ func (o *reviewOptions) print(p *process, result *review.Result) error {
 		return printUnescapedJSON(p, result)
 	case result.Empty():
 		p.statusf("No sizing changed.")
-		for _, notice := range result.Notices {
+		for _, notice := range cause.Once(result.Notices) {
 			p.status(notice)
 		}
 		return nil

@@ -25,6 +25,7 @@ It needs no Prometheus and writes nothing.`,
 	}
 	// One set of flags works for every command, so a script can pass the same to each.
 	o.addFlags(cmd, formatHTML)
+	o.addAllFlag(cmd)
 	for _, unused := range []string{"prometheus", "usage", "at", "no-cache", "kubeconfig", "context"} {
 		cmd.Flags().Lookup(unused).Hidden = true
 	}
@@ -46,8 +47,8 @@ func (o *scanOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	warnOfRules(p, w.Config, plan)
-	if err := printPlan(p, o.output, plan, ""); err != nil {
+	if err := o.printPlan(p, plan, ""); err != nil {
 		return err
 	}
-	return checkApps(p, plan, o.strict)
+	return o.checkApps(p, plan)
 }

@@ -67,7 +67,7 @@ func (o *snapshotOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkApps(p, plan, o.strict), ctx.Err()); err != nil {
+	if err := errors.Join(o.checkApps(p, plan), ctx.Err()); err != nil {
 		return err
 	}
 	if err := taken.Save(o.file); err != nil {

@@ -69,7 +69,7 @@ func (o *verifyOptions) run(ctx context.Context, p *process) error {
 	for _, notice := range result.Notices {
 		p.warning(notice)
 	}
-	err = errors.Join(checkApps(p, result.Scan, o.strict), result.Err())
+	err = errors.Join(o.checkApps(p, result.Scan), result.Err())
 	if n := result.Count(verify.Regressed); o.failOn != "" && n > 0 {
 		err = errors.Join(err, findingError{fmt.Errorf("--fail-on %s: found %d", o.failOn, n)})
 	}

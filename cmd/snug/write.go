@@ -12,6 +12,7 @@ import (
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/badinput"
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/internal/workspace"
 	"github.com/snug-k8s/snug/render"
 )
@@ -40,6 +41,7 @@ and exits 1.`,
 	}
 	o.given = cmd.Flags().Changed
 	o.addFlags(cmd, formatHTML)
+	o.addAllFlag(cmd)
 	cmd.Flags().StringVar(&o.planFile, "plan", "", "take the values from the JSON plan in `FILE`, or - for standard input")
 	return cmd
 }
@@ -65,7 +67,7 @@ func (o *writeOptions) run(ctx context.Context, p *process) error {
 		return err
 	}
 	warnOfRules(p, w.Config, plan)
-	if err := errors.Join(checkApps(p, plan, o.strict), ctx.Err()); err != nil {
+	if err := errors.Join(o.checkApps(p, plan), ctx.Err()); err != nil {
 		return err
 	}
 	if err := render.Write(w.Root, plan.Change().Files); err != nil {
@@ -75,10 +77,15 @@ func (o *writeOptions) run(ctx context.Context, p *process) error {
 	if len(plan.Files) > 0 {
 		note = "These edits were written to the working tree."
 	}
-	if err := printPlan(p, o.output, plan, note); err != nil {
+	if err := o.printPlan(p, plan, note); err != nil {
 		return err
 	}
-	for _, file := range plan.Files {
+	const mostFiles = 10 // the diff above names them all
+	for i, file := range plan.Files {
+		if i == mostFiles && !o.listAll {
+			p.statusf("Wrote %s.", words.Count(len(plan.Files)-i, "more file"))
+			break
+		}
 		p.statusf("Wrote %s", terminal.Line(file))
 	}
 	if len(plan.Files) == 0 {

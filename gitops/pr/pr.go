@@ -107,6 +107,8 @@ type Result struct {
 	// Plan is what [Options.Plan] returned. Its files are gone once Run has
 	// returned, so it can be printed but not edited further.
 	Plan *gitops.Plan `json:"-"`
+	// Brief has the table and the Markdown show one row for all that are left alone, or fail, for a common cause.
+	Brief bool `json:"-"`
 
 	forge *forgeapi.Kind // for its words
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/cause"
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/markdown"
 	"github.com/snug-k8s/snug/internal/prdata"
 	"github.com/snug-k8s/snug/internal/terminal"
@@ -18,7 +20,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 	var b strings.Builder
 	rows := []terminal.Row{{Cells: []string{"APP", "BRANCH", "OUTCOME", r.forge.Say("PULL REQUEST")}}}
 	var links string
-	for _, p := range r.PullRequests {
+	for _, p := range r.rows() {
 		detail := r.detail(p)
 		if p.URL != "" {
 			// URLs go under the table: one that is wrapped in a cell cannot be opened.
@@ -56,7 +58,7 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 	if len(r.PullRequests) > 0 {
 		b.WriteString(markdown.Header("App", "Branch", "Outcome", r.forge.Say("Pull request")))
 	}
-	for _, p := range r.PullRequests {
+	for _, p := range r.rows() {
 		detail := markdown.Text(r.detail(p))
 		if p.URL != "" {
 			detail = fmt.Sprintf("[%d](%s) %s", p.Number, markdown.Destination(p.URL), detail)
@@ -73,7 +75,7 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 	if status != "" {
 		b.WriteString("\n" + status + "\n")
 	}
-	for _, warning := range r.Warnings {
+	for _, warning := range r.warnings() {
 		fmt.Fprintf(&b, "\n**Warning:** %s\n", markdown.Text(warning))
 	}
 	for _, p := range r.previews() {
@@ -84,6 +86,33 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// rows returns the pull requests to list. One that is written, open or urgent always has its own row.
+func (r *Result) rows() []PullRequest {
+	if !r.Brief {
+		return r.PullRequests
+	}
+	groups := cause.Common(r.PullRequests, func(p PullRequest) string {
+		if p.Outcome != Skipped && p.Outcome != Failed || p.Number != 0 || p.Urgent {
+			return p.Branch
+		}
+		return string(p.Outcome) + " " + cause.Of(p.Reason, p.App)
+	})
+	return convert.Slice(groups, func(group []PullRequest) PullRequest {
+		p := group[0]
+		if len(group) > 1 {
+			p.Reason += fmt.Sprintf("; the same for %d more, which --all lists", len(group)-1)
+		}
+		return p
+	})
+}
+
+func (r *Result) warnings() []string {
+	if r.Brief {
+		return cause.Once(r.Warnings)
+	}
+	return r.Warnings
 }
 
 // Text returns the body as a reader sees it, without its hidden data.

@@ -1,6 +1,8 @@
 package pr
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -19,6 +21,24 @@ func TestTableFitsAndKeepsURLsWhole(t *testing.T) {
 	for line := range strings.SplitSeq(b.String(), "\n") {
 		if len(line) > terminal.Width {
 			t.Errorf("too wide: %s", line)
+		}
+	}
+}
+
+func TestBriefResultCountsWhatIsLeftAlone(t *testing.T) {
+	r := Result{PullRequests: []PullRequest{{App: "open", Branch: "snug/open", Outcome: Skipped, Number: 7, Reason: "5 are open"}}}
+	for i := range 40 {
+		app := fmt.Sprint("app-", i)
+		r.PullRequests = append(r.PullRequests, PullRequest{App: app, Branch: "snug/" + app, Outcome: Skipped, Reason: "5 are open"})
+	}
+	for brief, rows := range map[bool]int{false: 41, true: 2} {
+		var table, markdown strings.Builder
+		r.Brief = brief
+		err := errors.Join(r.WriteTable(&table), r.WriteMarkdown(&markdown))
+		for _, text := range []string{table.String(), markdown.String()} {
+			if err != nil || strings.Count(text, "skipped") != rows || strings.Contains(text, "39 more") != brief {
+				t.Errorf("%v, want %d rows:\n%s", err, rows, text)
+			}
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/internal/holds"
 	"github.com/snug-k8s/snug/gitops/internal/htmlpage"
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -32,7 +34,10 @@ type page struct {
 	Apps     []string
 	Rows     []row
 	Warnings []string
-	Failed   []gitops.App
+	Totals   []breakdown
+	// Failures are the Failed apps that did not render, by cause.
+	Failures [][]gitops.App
+	Failed   int
 	Holds    []holdGroup
 	Held     int
 	Files    []fileDiff
@@ -59,7 +64,8 @@ type diffRun struct{ Kind, Text string }
 
 func newPage(plan *gitops.Plan) *page {
 	p := &page{
-		Scan: isScan(plan), Summary: summary(plan)[0], Currency: plan.Prices.Currency, Warnings: plan.Warnings(), Failed: plan.Failed(),
+		Scan: isScan(plan), Summary: summary(plan)[0], Currency: plan.Prices.Currency,
+		Warnings: cause.Once(plan.Warnings()), Failures: failures(plan), Failed: len(plan.Failed()),
 		Potentials: potentialRows(plan), PotentialsTitle: potentialsTitle, PotentialsHint: potentialsHint,
 	}
 	if !plan.At.IsZero() {
@@ -73,7 +79,7 @@ func newPage(plan *gitops.Plan) *page {
 		r := newRow(c, i, plan)
 		p.Rows = append(p.Rows, r)
 		p.Apps = append(p.Apps, c.App)
-		for _, reason := range holds(c) {
+		for _, reason := range holds.Of(c) {
 			p.hold(reason.Code, heldItem{r.Anchor, fmt.Sprintf("%s: %s/%s, %s", c.App, c.Kind, c.Name, c.Container), reason.Text})
 		}
 	}
@@ -86,7 +92,7 @@ func newPage(plan *gitops.Plan) *page {
 	if p.Scan {
 		p.Tiles = scanTiles(plan)
 	} else {
-		p.Tiles, p.Actions = planTiles(plan), countActions(p.Rows)
+		p.Tiles, p.Totals, p.Actions = planTiles(plan), breakdowns(plan), countActions(p.Rows)
 	}
 	return p
 }
@@ -94,9 +100,17 @@ func newPage(plan *gitops.Plan) *page {
 // actionOrder puts first what needs attention first.
 var actionOrder = []string{"urgent", string(recommend.Change), string(recommend.Hold), string(recommend.Keep)}
 
+// rank puts an urgent hold right after the urgent changes.
+func rank(c gitops.Container) int {
+	if holds.IsUrgent(c) {
+		return 1
+	}
+	return 2 * slices.Index(actionOrder, action(c))
+}
+
 func byImportance(containers []gitops.Container) []gitops.Container {
 	return slices.SortedStableFunc(slices.Values(containers), func(a, b gitops.Container) int {
-		return cmp.Or(slices.Index(actionOrder, action(a))-slices.Index(actionOrder, action(b)),
+		return cmp.Or(rank(a)-rank(b),
 			cmp.Compare(b.Saving.PerMonth, a.Saving.PerMonth), cmp.Compare(a.App, b.App), a.ID().Compare(b.ID()))
 	})
 }
@@ -119,9 +133,23 @@ func scanTiles(plan *gitops.Plan) []htmlpage.Tile {
 }
 
 func planTiles(plan *gitops.Plan) []htmlpage.Tile {
+	detail, urgent, urgentHolds := "in "+words.Count(len(plan.Change().Files), "file"), 0, 0
+	for _, c := range plan.Containers {
+		if action(c) == "urgent" {
+			urgent++
+		} else if holds.IsUrgent(c) {
+			urgentHolds++
+		}
+	}
+	if urgent > 0 {
+		detail += fmt.Sprintf("; %d urgent", urgent)
+	}
+	if urgentHolds > 0 {
+		detail += "; " + words.Count(urgentHolds, "urgent hold")
+	}
 	return append(htmlpage.SavingTiles("Estimated", plan.Saving, plan.Prices), htmlpage.Tile{
 		Label: "Containers to change", Value: fmt.Sprint(plan.Count(recommend.Change)), Unit: fmt.Sprint("of ", len(plan.Containers)),
-		Detail: "in " + words.Count(len(plan.Change().Files), "file"),
+		Detail: detail,
 	})
 }
 
@@ -183,17 +211,6 @@ var meanings = sync.OnceValue(func() map[string]string {
 	}
 	return all
 })
-
-// holds returns what holds a container, or one resource of a container that changes.
-func holds(c gitops.Container) []recommend.Reason {
-	switch {
-	case c.Action == "": // A scan has no other reasons.
-		return c.Reasons
-	case c.Action == recommend.Hold && len(c.HeldBy) == 0: // as in a plan written by hand
-		return c.Reasons[:min(1, len(c.Reasons))]
-	}
-	return slices.DeleteFunc(slices.Clone(c.Reasons), func(r recommend.Reason) bool { return !slices.Contains(c.HeldBy, r.Code) })
-}
 
 func (p *page) hold(code string, item heldItem) {
 	i := slices.IndexFunc(p.Holds, func(g holdGroup) bool { return g.Code == code })

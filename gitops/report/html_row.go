@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -72,7 +71,7 @@ type chartData struct {
 func newRow(c gitops.Container, i int, plan *gitops.Plan) row {
 	r := row{Container: c, Anchor: "c" + strconv.Itoa(i), Action: action(c), Saved: htmlpage.Typeset(saved(c))}
 	r.WouldSave = potentials(c, plan.Prices)
-	r.Rank = slices.Index(actionOrder, r.Action)
+	r.Rank = rank(c)
 	for n, res := range []size.Resource{size.CPU, size.Memory} {
 		r.Resources[n] = resourceCell{Order: c.Current.Request(res), Request: newShift(c, res.Request())}
 		if f := res.Limit(); c.Proposed.Has(f) {

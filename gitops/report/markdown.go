@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"strings"
 
@@ -12,9 +13,18 @@ import (
 
 // Markdown writes the plan for a job summary or a comment. Names and messages stay text.
 func Markdown(w io.Writer, plan *gitops.Plan) error {
+	return writeMarkdown(w, plan, newView(plan, false))
+}
+
+// BriefMarkdown is [Markdown] of what [TableOptions.Brief] shows. Apps that fail for a common cause are counted too.
+func BriefMarkdown(w io.Writer, plan *gitops.Plan) error {
+	return writeMarkdown(w, plan, newView(plan, true))
+}
+
+func writeMarkdown(w io.Writer, plan *gitops.Plan, v view) error {
 	blocks := []string{markdown.Text(strings.Join(summary(plan), " ")) + "\n"}
 	scan := isScan(plan)
-	for _, g := range groups(plan) {
+	for _, g := range groups(plan, v.listed) {
 		blocks = append(blocks, "### "+markdown.Text(g.title())+"\n")
 		if scan {
 			blocks = append(blocks, markdownSources(g))
@@ -25,14 +35,26 @@ func Markdown(w io.Writer, plan *gitops.Plan) error {
 			blocks = append(blocks, list)
 		}
 	}
-	if !scan && len(plan.Containers) > 0 {
-		blocks = append(blocks, legend(plan)+"\n")
+	if !scan && len(v.listed) > 0 {
+		blocks = append(blocks, legend(v.listed)+"\n")
 	}
-	for _, e := range heldApps(plan) {
-		blocks = append(blocks, markdown.Code(e.subject())+" is not edited, "+markdown.Text(e.Code+": "+e.Text)+"\n")
+	for _, apps := range v.heldApps {
+		blocks = append(blocks, notEdited(apps, markdown.Code)+", "+markdown.Text(apps[0].Code+": "+apps[0].Text)+"\n")
 	}
-	for _, app := range plan.Failed() {
-		blocks = append(blocks, "### "+markdown.Text(app.Name)+" does not render\n", markdown.Block("text", app.Error))
+	if len(v.causes) > 0 {
+		blocks = append(blocks, "### "+causesTitle+"\n", strings.Join(convert.Slice(v.causes, func(held heldCause) string {
+			return markdownItem(markdown.Text(held.title())+" "+markdown.Code(held.example)+". ", held.Text)
+		}), ""))
+	}
+	if len(v.rest) > 0 {
+		blocks = append(blocks, markdown.Text(strings.Join(v.rest, " "))+"\n")
+	}
+	for _, apps := range v.failures {
+		title := apps[0].Name + " does not render"
+		if len(apps) > 1 {
+			title = fmt.Sprintf("%d apps do not render for one cause, such as %s", len(apps), apps[0].Name)
+		}
+		blocks = append(blocks, "### "+markdown.Text(title)+"\n", markdown.Block("text", apps[0].Error))
 	}
 	if diff := publishedDiff(plan.Change().Files); diff != "" {
 		blocks = append(blocks, "### Diff\n", markdown.Block("diff", diff))
@@ -78,17 +100,22 @@ func markdownDecisions(g group) string {
 	return b.String()
 }
 
-// markdownExplanations sets what follows a reason's first line, such as lines of configuration, as code.
 func markdownExplanations(g group) string {
 	var b strings.Builder
 	for _, e := range g.explanations() {
-		first, rest, more := strings.Cut(e.Text, "\n")
-		b.WriteString("- " + markdown.Code(e.subject()) + ", " + markdown.Text(e.label()+first) + "\n")
-		if more {
-			for line := range strings.Lines(markdown.Block("text", strings.ReplaceAll(rest, "\r", ""))) {
-				b.WriteString("  " + line)
-			}
-		}
+		b.WriteString(markdownItem(markdown.Code(e.subject())+", ", e.label()+e.Text))
 	}
 	return b.String()
+}
+
+// markdownItem sets what follows a reason's first line, such as lines of configuration, as code. The lead is Markdown already.
+func markdownItem(lead, reason string) string {
+	first, rest, more := strings.Cut(reason, "\n")
+	item := "- " + lead + markdown.Text(first) + "\n"
+	if more {
+		for line := range strings.Lines(markdown.Block("text", strings.ReplaceAll(rest, "\r", ""))) {
+			item += "  " + line
+		}
+	}
+	return item
 }

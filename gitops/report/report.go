@@ -25,13 +25,13 @@ type group struct {
 	prices     gitops.Prices
 }
 
-func groups(plan *gitops.Plan) []group {
+func groups(plan *gitops.Plan, containers []gitops.Container) []group {
 	apps := map[string]gitops.App{}
 	for _, app := range plan.Apps {
 		apps[app.Name] = app
 	}
 	var all []group
-	for _, c := range slices.SortedStableFunc(slices.Values(plan.Containers), func(a, b gitops.Container) int {
+	for _, c := range slices.SortedStableFunc(slices.Values(containers), func(a, b gitops.Container) int {
 		return cmp.Or(cmp.Compare(a.App, b.App), a.ID().Compare(b.ID()))
 	}) {
 		if n := len(all); n == 0 || all[n-1].app.Name != c.App || all[n-1].namespace != c.Namespace {
@@ -204,9 +204,9 @@ func summary(plan *gitops.Plan) []string {
 }
 
 // legend explains the marks that the plan's tables use.
-func legend(plan *gitops.Plan) string {
+func legend(listed []gitops.Container) string {
 	text := "CPU and memory are requests. Used is per pod: 95th-percentile CPU, peak memory. Savings are a month's."
-	if plan.Count(recommend.Hold) > 0 {
+	if slices.ContainsFunc(listed, func(c gitops.Container) bool { return c.Action == recommend.Hold }) {
 		text += " A value in brackets is recommended, and held."
 	}
 	return text

@@ -16,6 +16,8 @@ import (
 // TableOptions adapt a table to its terminal.
 type TableOptions struct {
 	Color bool
+	// Brief lists only the changes and the urgent holds of a plan with over ten containers, and counts the other holds by cause.
+	Brief bool
 }
 
 // Table writes the plan for a person, in 100 columns. Only the lines of the
@@ -27,7 +29,8 @@ func Table(w io.Writer, plan *gitops.Plan, opts TableOptions) error {
 		b.WriteString(paint.Paint(style, strings.TrimSpace(terminal.Wrap("", terminal.Line(text)))) + "\n")
 	}
 	printed := map[string]bool{}
-	for _, g := range groups(plan) {
+	v := newView(plan, opts.Brief)
+	for _, g := range groups(plan, v.listed) {
 		heading(terminal.Bold, g.title())
 		if scan {
 			writeSources(&b, g)
@@ -37,20 +40,44 @@ func Table(w io.Writer, plan *gitops.Plan, opts TableOptions) error {
 		writeExplanations(&b, g, printed)
 		b.WriteString("\n")
 	}
-	for _, e := range heldApps(plan) {
-		heading(terminal.Yellow, e.subject()+" is not edited")
-		b.WriteString(terminal.Wrap("    - ", e.Code+": "+e.Text) + "\n")
-	}
-	if !scan && len(plan.Containers) > 0 {
-		b.WriteString(paint.Paint(terminal.Faint, terminal.Wrap("", legend(plan))) + "\n")
+	if !scan && len(v.listed) > 0 {
+		b.WriteString(paint.Paint(terminal.Faint, terminal.Wrap("", legend(v.listed))) + "\n")
 	}
 	writeDiff(&b, paint, terminalDiff(plan.Change().Files))
+	for _, apps := range v.heldApps {
+		heading(terminal.Yellow, notEdited(apps, terminal.Line))
+		b.WriteString(terminal.Wrap("    - ", apps[0].Code+": "+apps[0].Text) + "\n")
+	}
+	writeCauses(&b, paint, v)
 	for _, line := range summary(plan) {
 		b.WriteString(terminal.Wrap("", terminal.Line(line)))
 	}
 	writePotentials(&b, paint, potentialRows(plan))
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func writeCauses(b *strings.Builder, paint terminal.Painter, v view) {
+	if len(v.causes) > 0 {
+		b.WriteString(paint.Heading(causesTitle))
+	}
+	for _, held := range v.causes {
+		title := terminal.Wrap("  ", terminal.Line(held.title()+held.example))
+		b.WriteString(paint.Paint(terminal.Yellow, strings.TrimSuffix(title, "\n")) + "\n")
+		if first, rest, more := strings.Cut(held.Text, "\n"); more && isConfig(held.Code) {
+			b.WriteString(terminal.Wrap("    ", first) + terminal.Text(strings.TrimSuffix(rest, "\n")) + "\n")
+		} else {
+			b.WriteString(terminal.Wrap("    ", held.Text))
+		}
+	}
+	if len(v.rest) > 0 {
+		b.WriteString(terminal.Wrap("", terminal.Line(strings.Join(v.rest, " "))) + "\n")
+	}
+}
+
+// isConfig reports whether the lines after a reason's first are configuration.
+func isConfig(code string) bool {
+	return code == gitops.CodeAmbiguous || code == render.CodeUnmappedKind
 }
 
 func writePotentials(b *strings.Builder, paint terminal.Painter, cells [][]string) {
@@ -126,7 +153,7 @@ func writeExplanations(b *strings.Builder, g group, printed map[string]bool) {
 		}
 		first, rest, more := strings.Cut(e.Text, "\n")
 		switch {
-		case !more || (e.Code != gitops.CodeAmbiguous && e.Code != render.CodeUnmappedKind):
+		case !more || !isConfig(e.Code):
 			b.WriteString(terminal.Wrap("    - ", e.label()+e.Text))
 		case printed[rest]:
 			b.WriteString(terminal.Wrap("    - ", e.Code+": "+first+" see above."))

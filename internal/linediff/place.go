@@ -2,7 +2,8 @@ package linediff
 
 import "strings"
 
-// A run is adjacent changed lines, after so many unchanged ones. Where the lines around it repeat its own, it could stand in several places.
+// A run is adjacent changed lines, after so many unchanged ones.
+// Where the lines around it repeat its own, it could stand in several places.
 type run struct {
 	side
 	start, end, after int

@@ -38,7 +38,18 @@ func TestPage(t *testing.T) {
 	t.Run("policy", func(t *testing.T) { policy(browser.open(t, page)) })
 	t.Run("scan", func(t *testing.T) { scan(t, browser) })
 	t.Run("hostile names", func(t *testing.T) { hostileNames(t, browser) })
+	t.Run("long names", func(t *testing.T) { longNames(t, browser) })
 	t.Run("2000 containers", func(t *testing.T) { manyContainers(t, browser) })
+}
+
+// TestPicture draws docs/plan.png.
+func TestPicture(t *testing.T) {
+	b := startChromium(t).open(t, writePage(t, demoPlan(t), ""))
+	b.resize(1200, 926)
+	b.prefer("light")
+	b.click(`tbody tr`)
+	b.want(`all(".plot .peaks").length + " " + (all(".plot")[0].getBoundingClientRect().bottom + scrollY < innerHeight)`, "2 true")
+	b.screenshot("plan")
 }
 
 func (b *tab) screenshot(name string) {
@@ -164,6 +175,28 @@ func hostileNames(t *testing.T, browser *chromium) {
 	b.want(`[all("img").length, all("script").length, document.title === "run", document.body.textContent.includes("\u202e")]`, "0,1,false,false")
 	b.want(`document.documentElement.scrollWidth <= innerWidth`, "true")
 	b.wantNoTrouble()
+}
+
+// brokenWords lists the words of names that stand on two lines.
+const brokenWords = `all("#table tr[id] > :is(th, .app), .totals li").flatMap(cell => {
+	const found = [], walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range();
+	while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/[a-z]+/gi)) {
+		range.setStart(walker.currentNode, word.index);
+		range.setEnd(walker.currentNode, word.index + word[0].length);
+		if (range.getClientRects().length > 1) found.push(word[0]);
+	}
+	return found;
+}).length`
+
+func longNames(t *testing.T, browser *chromium) {
+	const name = "internationalisation-authenticating-proxy"
+	b := browser.open(t, writePage(t, build(t, fstest.MapFS{
+		"preproduction/" + name + "/all.yaml": {Data: append(manifest(name, name, "app", 900), manifest(name, "web", "app", 900)...)},
+	}), ""))
+	for _, width := range []int{1280, 900, 770, 390, 320} {
+		b.resize(width, 900)
+		b.want(brokenWords+" + ' ' + ("+fits+")", "0 true")
+	}
 }
 
 func manyContainers(t *testing.T, browser *chromium) {

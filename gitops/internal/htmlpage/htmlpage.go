@@ -12,6 +12,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/terminal"
@@ -28,8 +29,28 @@ func Template(markup string) func() *template.Template {
 		for line := range strings.Lines(markup) {
 			compact.WriteString(strings.TrimSpace(line))
 		}
-		return template.Must(template.New("page").Funcs(template.FuncMap{"count": words.Count}).Parse(compact.String()))
+		return template.Must(template.New("page").Funcs(template.FuncMap{"count": words.Count, "name": breakable}).Parse(compact.String()))
 	})
+}
+
+// longestWord fits a phone's width. Only a longer one is broken where it has no separator.
+const longestWord = 30
+
+// breakable escapes text, and lets a line break after a slash, a dot or an underscore, as it does after a hyphen.
+func breakable(text string) template.HTML {
+	var b strings.Builder
+	run, last := 0, ' '
+	for _, r := range text {
+		if run >= longestWord || strings.ContainsRune("/._", last) && unicode.IsLetter(r) {
+			b.WriteString("<wbr>")
+			run = 0
+		}
+		b.WriteString(template.HTMLEscapeString(string(r)))
+		if run, last = run+1, r; r == ' ' || r == '-' || r == '\n' {
+			run = 0
+		}
+	}
+	return template.HTML(b.String())
 }
 
 // A Head is a page's style and script, and the policy that allows nothing else.

@@ -44,7 +44,7 @@ func (s *Step) ReportPlan(plan *gitops.Plan) error {
 		return nil
 	}
 	var summary strings.Builder
-	if err := report.Markdown(&summary, plan); err != nil {
+	if err := report.BriefMarkdown(&summary, plan); err != nil {
 		return err
 	}
 	return s.report("## snug plan\n\n"+summary.String(), plan, planOutputs(plan)...)
@@ -79,7 +79,7 @@ func (s *Step) ReportPullRequests(result *pr.Result) error {
 	outputs := []output{{"pull-requests", "[" + strings.Join(written, ",") + "]"}}
 	if result.Plan != nil {
 		summary.WriteString("\n## Plan\n\n")
-		if err := report.Markdown(&summary, result.Plan); err != nil {
+		if err := report.BriefMarkdown(&summary, result.Plan); err != nil {
 			return err
 		}
 		outputs = append(outputs, planOutputs(result.Plan)...)
