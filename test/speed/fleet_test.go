@@ -66,10 +66,14 @@ func (f fleet) workload(n int) synth.Workload {
 }
 
 // series gives every team the first team's samples, under labels of its own.
-func (f fleet) series() []testbed.Copies {
+func (f fleet) series() []testbed.Copies { return f.seriesOfAge(14 * synth.Day) }
+
+func (f fleet) seriesOfAge(age time.Duration) []testbed.Copies {
 	var all []testbed.Copies
 	for n := range f.perTeam() {
-		for _, s := range synth.History(end, f.workload(n)) {
+		w := f.workload(n)
+		w.Age = age
+		for _, s := range synth.History(end, w) {
 			c := testbed.Copies{Of: s}
 			for team := range f.teams {
 				labels := map[string]string{}

@@ -19,9 +19,13 @@ import (
 // a few million samples a metric, far below the 50 million that a query may load.
 const shardWindows = 25
 
+// keptShards is how many shards become one where only the newest samples are read, since the server's load is
+// then mostly for each request. As many fewer are under way, because their columns take as much memory as ever.
+const keptShards = 4
+
 // shards groups pods into requests. All series of a pod are in one shard, so
 // shards are decoded and folded in parallel without locks.
-func shards(pods []owners.Pod, w timeline.Window) [][]owners.Pod {
+func shards(pods []owners.Pod, w timeline.Window, windows int64) [][]owners.Pod {
 	var (
 		all      [][]owners.Pod
 		lifetime int64
@@ -29,7 +33,7 @@ func shards(pods []owners.Pod, w timeline.Window) [][]owners.Pod {
 	)
 	for _, p := range pods {
 		length := len(p.ID.Namespace) + len(p.ID.Name) + 2
-		if all == nil || lifetime >= shardWindows*(w.End-w.Start) || text+length > fetch.MaxQueryText ||
+		if all == nil || lifetime >= windows*(w.End-w.Start) || text+length > fetch.MaxQueryText ||
 			len(all[len(all)-1]) == fetch.IndexedNames {
 			all, lifetime, text = append(all, nil), 0, 0
 		}
@@ -130,7 +134,8 @@ func (rd *Reading) readPodSeries(
 	ctx context.Context, pods []owners.Pod, metrics []containerMetric, visit func(size.WorkloadID, series.Labels, []series.Sample),
 ) error {
 	var mu sync.Mutex
-	return fetch.InParallel(ctx, rd.scope.Concurrency, shards(pods, rd.window), func(ctx context.Context, group []owners.Pod) error {
+	groups := shards(pods, rd.window, shardWindows)
+	return fetch.InParallel(ctx, rd.scope.Concurrency, groups, func(ctx context.Context, group []owners.Pod) error {
 		var selectors []outline.Query
 		for _, m := range metrics {
 			s := rd.scope.Selector(m.name, append(podMatchers(group), m.only...)...)

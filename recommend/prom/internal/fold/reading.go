@@ -54,17 +54,28 @@ type Reading struct {
 
 // Read reads the containers of all pods of an index. It fails if they ran in several clusters.
 func Read(ctx context.Context, sc *fetch.Scope, index *owners.Index, options Options) (*Reading, error) {
-	parts := shards(index.Pods, sc.Window)
+	var unknown, kept []owners.Pod
+	for _, p := range index.Pods {
+		if len(p.Periods) == 1 && options.Columns[p.Periods[0].Workload] != nil {
+			kept = append(kept, p)
+		} else {
+			unknown = append(unknown, p)
+		}
+	}
+	parts, keptParts := shards(unknown, sc.Window, shardWindows), shards(kept, sc.Window, keptShards*shardWindows)
 	rd := &Reading{
 		Workloads: Workloads{}, options: options, scope: sc, window: sc.Window, index: index,
-		laterPods: laterPods(index.Pods), coverage: podCoverage{}, shardCount: len(parts),
+		laterPods: laterPods(index.Pods), coverage: podCoverage{}, shardCount: len(parts) + len(keptParts),
 		serverMetrics: serverMetrics{known: map[string]bool{}},
 	}
 	for id := range index.Wanted {
 		rd.Workloads[id] = &Workload{Window: sc.Window, containers: map[string]*workloadContainer{}, wholeRSS: !options.ForNow}
 	}
-	options.Progress(0, len(parts))
+	options.Progress(0, rd.shardCount)
 	if err := fetch.InParallel(ctx, sc.Concurrency, parts, rd.readShard); err != nil {
+		return nil, err
+	}
+	if err := fetch.InParallel(ctx, max(sc.Concurrency/keptShards, 1), keptParts, rd.readShard); err != nil {
 		return nil, err
 	}
 	rd.restoreColumns()
@@ -252,7 +263,8 @@ func (rd *Reading) readRSS(ctx context.Context) error {
 }
 
 func (rd *Reading) addRSS(ctx context.Context, pods []owners.Pod, from int64) error {
-	return fetch.InParallel(ctx, rd.scope.Concurrency, shards(pods, rd.window), func(ctx context.Context, shard []owners.Pod) error {
+	parts := shards(pods, rd.window, shardWindows)
+	return fetch.InParallel(ctx, rd.scope.Concurrency, parts, func(ctx context.Context, shard []owners.Pod) error {
 		podContainers := map[podContainerKey]*podContainer{}
 		if err := rd.readContainers(ctx, podContainers, podQuery{shard, rssMetrics, from}); err != nil {
 			return err
