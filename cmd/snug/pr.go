@@ -118,7 +118,7 @@ func (o *prOptions) locate() (*workspace.Workspace, gitrepo.Remote, error) {
 	return w, remote, err
 }
 
-// openForge returns no host where only branches can be handled.
+// openForge returns a host that is not set where only branches can be handled.
 func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Remote) (host *forge.Host, token string, err error) {
 	switch {
 	case o.forge.Site(remote) == "":
@@ -127,7 +127,7 @@ func (o *prOptions) openForge(ctx context.Context, p *process, remote gitrepo.Re
 	case o.dryRun && !o.forge.CanSignIn():
 		const text = "Neither SNUG_TOKEN nor %s is set, so existing pull requests are not taken into account."
 		p.statusf(o.forge.Kind.Say(text), o.forge.Kind.TokenVariable)
-		return nil, "", nil
+		return (*forge.Host)(o.forge.Kind.Unset()), "", nil
 	}
 	return o.forge.Connect(ctx, remote)
 }

@@ -72,9 +72,12 @@ type backend interface {
 // IsSet is false for a nil or zero client, which stands for no forge.
 func (c *Client) IsSet() bool { return c != nil && c.api != nil }
 
+// Unset returns a client that stands for no forge, but has this kind's words and limits.
+func (k *Kind) Unset() *Client { return &Client{conn: &connection{kind: k}} }
+
 // Kind returns the default for a nil or zero client.
 func (c *Client) Kind() *Kind {
-	if !c.IsSet() {
+	if c == nil || c.conn == nil {
 		return Kinds()[0]
 	}
 	return c.conn.kind
