@@ -2,6 +2,7 @@ package review
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,4 +69,75 @@ func TestPublishOnGitLab(t *testing.T) {
 	expect.Contains(t, notes[1].Body, "```suggestion:-0+0\nmemory: 1Gi\n```")
 	g.Close(1)
 	publish(result("3Gi"), "the merge request is closed", 0)
+}
+
+// A discussion is merge request 1 on the fake of GitLab. It changes both lines of a.yaml.
+type discussion struct {
+	*forgetest.GitLab
+	t *testing.T
+}
+
+func startDiscussion(t *testing.T) discussion {
+	d := discussion{forgetest.StartGitLab(t, map[string]string{"a.yaml": "cpu: 1\nmemory: 1Gi\n"}), t}
+	d.Commit("cut", map[string]string{"a.yaml": "cpu: 1m\nmemory: 1Mi\n"})
+	d.Add(forgetest.MergeRequest{Author: "tanuki", Branch: "cut"})
+	return d
+}
+
+// publish has a fix for each of the lines, and returns how many writes it took.
+func (d discussion) publish(token, fix string, lines ...int) (writes int, err error) {
+	host, err := forge.NewGitLab(forge.Options{URL: d.URL, Repository: forgetest.GitLabProject, Token: token})
+	expect.NoError(d.t, err)
+	r := &Result{Head: d.Head("cut"), added: map[string][]int{"a.yaml": slices.Sorted(slices.Values(lines))}}
+	for _, line := range lines {
+		suggestion := &Suggestion{Line: line, Text: fix}
+		r.Findings = append(r.Findings, Finding{Code: "low", Severity: Risk, Text: fix, File: "a.yaml", Line: line, Suggestion: suggestion})
+	}
+	d.TakeWrites()
+	_, err = Publish(d.t.Context(), r, Target{Forge: host, Number: 1})
+	return len(d.TakeWrites()), err
+}
+
+func (d discussion) takes(want int, token, fix string, lines ...int) {
+	d.t.Helper()
+	if got, err := d.publish(token, fix, lines...); err != nil || got != want {
+		d.t.Fatalf("got %d writes and %v, want %d", got, err, want)
+	}
+}
+
+func TestPublishOnGitLabFindsItsOwnAmongManyNotes(t *testing.T) {
+	d := startDiscussion(t)
+	d.takes(2, forgetest.GitLabUserToken, "memory: 1Gi", 2) // which looks like the bot's
+	d.Change(1, func(m *forgetest.MergeRequest) {
+		for i := range 250 {
+			note := m.Notes[0]
+			note.ID, note.Body, note.System = int64(1000+i), "added 1 commit", true
+			m.Notes = append(m.Notes, note)
+		}
+	})
+	d.takes(2, forgetest.GitLabToken, "memory: 1Gi", 2)
+	d.takes(0, forgetest.GitLabToken, "memory: 1Gi", 2)
+}
+
+func TestPublishOnGitLabRepeatsNoSuggestionAfterAPush(t *testing.T) {
+	d := startDiscussion(t)
+	d.takes(2, forgetest.GitLabToken, "memory: 1Gi", 2)
+	d.Commit("cut", map[string]string{"a.yaml": "# lower\ncpu: 1m\nmemory: 1Mi\n"})
+	d.takes(1, forgetest.GitLabToken, "memory: 1Gi", 3)
+	d.takes(2, forgetest.GitLabToken, "memory: 2Gi", 3)
+}
+
+func TestPublishOnGitLabGoesOnAfterARefusal(t *testing.T) {
+	d := startDiscussion(t)
+	if _, err := d.publish(forgetest.GitLabToken, "memory: 1Gi", 9, 2); !errors.Is(err, forge.ErrRejected) {
+		t.Errorf("with a line that the file lacks: %v", err)
+	}
+	d.takes(1, forgetest.GitLabToken, "memory: 1Gi", 2) // the comment loses a finding, and the thread is there
+	expect.Equal(t, len(d.MergeRequests()[0].Notes), 2)
+
+	d.Configure(forgetest.GitLabSettings{Archived: true})
+	_, err := d.publish(forgetest.GitLabToken, "memory: 2Gi", 2)
+	if !errors.Is(err, forge.ErrForbidden) || !strings.Contains(err.Error(), "not archived") {
+		t.Errorf("in an archived project: %v", err)
+	}
 }
