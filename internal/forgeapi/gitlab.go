@@ -92,9 +92,14 @@ func newGitLab(conn *connection, o Options) (backend, error) {
 	token := gitlab.OAuthTokenSource{TokenSource: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: o.Token})}
 	// The library's own retries would repeat a write that may have been carried out.
 	g.client, err = gitlab.NewAuthSourceClient(token, gitlab.WithBaseURL(site.String()), gitlab.WithUserAgent("snug"),
-		gitlab.WithHTTPClient(newHTTPClient(inertText{conn.retrier})), gitlab.WithoutRetries())
+		gitlab.WithHTTPClient(newHTTPClient(inertText{conn.retrier})), gitlab.WithoutRetries(), gitlab.WithCustomLimiter(unpaced{}))
 	return g, err
 }
+
+// unpaced replaces the library's limiter, which would pause before each request without a word, and beyond [maxWait].
+type unpaced struct{}
+
+func (unpaced) Wait(context.Context) error { return nil }
 
 // fromGitLab takes the results of a call to the library, and turns an error status into a [refusal].
 func fromGitLab[T any](answer T, _ *gitlab.Response, err error) (T, error) {
@@ -279,7 +284,7 @@ func gitlabState(state string) State {
 	return State(state)
 }
 
-// create follows the project's choice on deleting merged branches, which GitLab applies only in its own form.
+// create follows the project's choices on deleting merged branches and on squashing, which older versions apply only in their own form.
 func (g *gitlabAPI) create(ctx context.Context, p PullRequest) (made PullRequest, err error) {
 	project, err := g.project(ctx)
 	if err != nil {
@@ -291,6 +296,10 @@ func (g *gitlabAPI) create(ctx context.Context, p PullRequest) (made PullRequest
 	request := &gitlab.CreateMergeRequestOptions{
 		Title: gitlabTitle(p.Title), Description: &p.Body, SourceBranch: &p.Branch, TargetBranch: &p.Base,
 		RemoveSourceBranch: &project.RemoveSourceBranchAfterMerge,
+	}
+	// Where squashing is required, auto-merge fails without this. It is never false, as a branch's own rule may require it.
+	if project.SquashOption == gitlab.SquashOptionAlways || project.SquashOption == gitlab.SquashOptionDefaultOn {
+		request.Squash = new(true)
 	}
 	err = untilCaughtUp(ctx, func() error {
 		raw, err := fromGitLab(g.client.MergeRequests.CreateMergeRequest(g.path, request, gitlab.WithContext(ctx)))

@@ -11,8 +11,12 @@ import (
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 )
 
-// autoMergeStop matches GitLab's notes on the end of an auto-merge, with or without a merge train.
-var autoMergeStop = regexp.MustCompile(`^((cancell?ed|aborted) (the )?automatic |removed this merge request from the merge train)`)
+var (
+	// autoMergeStop matches GitLab's notes on the end of an auto-merge, with or without a merge train.
+	autoMergeStop = regexp.MustCompile(`^((cancell?ed|aborted) (the )?automatic |removed this merge request from the merge train)`)
+	// afterPush is the reason in such a note. A push to the base ends auto-merge if the project allows only fast-forwards.
+	afterPush = regexp.MustCompile(`(source|target) branch was updated`)
+)
 
 // autoMerge does not count the stop that follows a push: nobody chose it, and other forges have none.
 func (g *gitlabAPI) autoMerge(ctx context.Context, number int) (AutoMerge, error) {
@@ -23,7 +27,7 @@ func (g *gitlabAPI) autoMerge(ctx context.Context, number int) (AutoMerge, error
 	state := AutoMerge{On: raw.MergeWhenPipelineSucceeds, Mine: raw.MergeWhenPipelineSucceeds && g.isMyUser(raw.MergeUser)}
 	notes, err := g.notes(ctx, number)
 	for _, n := range notes {
-		if n.System && autoMergeStop.MatchString(n.Body) && !strings.Contains(n.Body, "source branch was updated") {
+		if n.System && autoMergeStop.MatchString(n.Body) && !afterPush.MatchString(n.Body) {
 			state.Stops++
 		}
 	}
@@ -89,6 +93,8 @@ func (g *gitlabAPI) enableAutoMerge(ctx context.Context, number int, commit stri
 		return errMayNotMerge
 	case code == http.StatusConflict:
 		return errNotYet
+	case code == http.StatusUnprocessableEntity: // some versions try to merge once the pipeline has passed, whatever else is missing
+		return refuse(fmt.Sprintf("GitLab tried to merge at once, and could not in the state %s, so merge it yourself", raw.DetailedMergeStatus))
 	case code == http.StatusMethodNotAllowed, code == http.StatusNotAcceptable,
 		err == nil && !answer.MergeWhenPipelineSucceeds && answer.State == "opened":
 		return refuse(fmt.Sprintf("GitLab does not take it in the state %s: see what the merge request waits for, and run again",

@@ -13,7 +13,7 @@ import (
 	"github.com/snug-k8s/snug/internal/convert"
 )
 
-// groupRequest starts the comment that asks a group for a review. A reviewer must be a user, but a mention gives each member a to-do item.
+// groupRequest starts the comment that asks a group for a review. A reviewer must be a user, but a mention gives to-do items.
 const groupRequest = "<!-- snug:review-request -->\n"
 
 var (
@@ -62,13 +62,16 @@ func (g *gitlabAPI) requestReview(ctx context.Context, number int, reviewer stri
 	}
 	group, err := fromGitLab(g.client.Groups.GetGroup(reviewer, nil, gitlab.WithContext(ctx)))
 	if status(err) == http.StatusNotFound {
-		return rejected("the token sees no such user or group")
+		return rejected("the token sees no such user or group (its account must be a member of a private group)")
 	}
 	if err != nil {
 		return err
 	}
 	if !strings.EqualFold(group.FullPath, reviewer) { // the history would not show that it was asked
 		return rejected("the group's path is now " + group.FullPath)
+	}
+	if group.MentionsDisabled {
+		return rejected(`a mention would reach nobody: turn off "Group mentions are disabled" in the group's settings`)
 	}
 	return g.comment(ctx, number, fmt.Sprintf("%s@%s, please review this merge request.", groupRequest, group.FullPath))
 }

@@ -1,6 +1,7 @@
 package forgeapi
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -206,6 +207,54 @@ func TestAutoMergeOnGitLabNeverMerges(t *testing.T) {
 	g.Configure(forgetest.GitLabSettings{PipelineMustSucceed: true, FastForward: true})
 	expect.Contains(t, fmt.Sprint(enable()), "needs a rebase")
 	expect.Equal(t, g.MergeRequests()[0].State, "opened")
+}
+
+func TestAPushToTheBaseIsNobodysStopOfAutoMerge(t *testing.T) {
+	g, c := startGitLab(t, PullRequest{Title: "Title"})
+	g.Configure(forgetest.GitLabSettings{PipelineMustSucceed: true, FastForward: true})
+	expect.NoError(t, c.EnableAutoMerge(t.Context(), 1, g.Head("topic"), MergeRules{required: true}))
+	g.Commit("main", map[string]string{"b.yaml": "b: 1\n"})
+	expect.Contains(t, fmt.Sprint(g.MergeRequests()[0].Notes), "target branch was updated")
+	if found, err := c.AutoMerge(t.Context(), 1); err != nil || found != (AutoMerge{}) {
+		t.Errorf("got %+v, %v; want it off, with no stop", found, err)
+	}
+}
+
+func TestAutoMergeWhereGitLabRequiresASquash(t *testing.T) {
+	g, c := startGitLab(t, PullRequest{Title: "Title"})
+	g.Configure(forgetest.GitLabSettings{PipelineMustSucceed: true, Squash: true})
+	g.Commit("second", map[string]string{"b.yaml": "b: 1\n"})
+	_, err := c.Create(t.Context(), PullRequest{Title: "Squashed", Branch: "second", Base: "main"})
+	expect.NoError(t, err)
+	expect.NoError(t, c.EnableAutoMerge(t.Context(), 2, g.Head("second"), MergeRules{required: true}))
+	g.Pass(2)
+	expect.Equal(t, g.MergeRequests()[1].State, "merged")
+}
+
+func TestAGitLabThatTriesToMergeWithoutTheApproval(t *testing.T) {
+	g, c := startGitLab(t, PullRequest{Title: "Title"})
+	g.Configure(forgetest.GitLabSettings{ApprovalOn: "main", MergesOncePassed: true})
+	err := c.EnableAutoMerge(t.Context(), 1, g.Head("topic"), MergeRules{required: true})
+	expect.Equal(t, failure.ScopeOf(err), failure.Refused)
+	expect.Contains(t, err.Error(), "not_approved, so merge it yourself")
+}
+
+func TestAGroupWithoutMentionsIsNotTakenForAsked(t *testing.T) {
+	g, c := startGitLab(t, PullRequest{Title: "Title"})
+	g.Configure(forgetest.GitLabSettings{NoMentions: true})
+	err := c.Finish(t.Context(), PullRequest{Number: 1}, nil, []string{forgetest.GitLabGroup})
+	expect.Contains(t, fmt.Sprint(err), "Group mentions are disabled")
+	expect.Equal(t, len(g.MergeRequests()[0].Notes), 0)
+}
+
+func TestALimitThatGitLabOnlyAnnouncesCausesNoPause(t *testing.T) {
+	g, c := startGitLab(t, PullRequest{Title: "Title"})
+	g.Configure(forgetest.GitLabSettings{PerMinute: 1})
+	// The library's limiter fails at once if its pause, here 90 seconds, would pass the deadline.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := c.ListOpen(ctx, "main")
+	expect.NoError(t, err)
 }
 
 func TestADiffThatGitLabDoesNotCompute(t *testing.T) {

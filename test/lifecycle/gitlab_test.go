@@ -2,6 +2,10 @@ package lifecycle_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -117,7 +121,9 @@ func TestGitLabRefusals(t *testing.T) {
 		"a revoked token":    {token: "glpat-revoked0123456789", code: 1, says: "GITLAB_TOKEN"},
 		"a job token":        {token: "glcbt-64_job0123456789", code: 2, says: "a job token (CI_JOB_TOKEN) cannot open merge requests"},
 		"a protected branch": {settings: settings{Protected: urgentBranches}, code: 1, opened: 1, says: "snug/** out of that rule"},
-		"a push rule":        {settings: settings{MembersOnly: true}, code: 1, says: "Settings > Repository > Push rules"},
+		"a push rule": {settings: settings{PushRule: "Author's email 'snug@snug.invalid' does not follow the pattern '@acme'"},
+			code: 1, says: "Settings > Repository > Push rules"},
+		"a moved project":    {settings: settings{Moved: true}, code: 1, says: "point the remote at the project's new address"},
 		"a branch not seen":  {settings: settings{StaleBranches: 2}, opened: 2, says: "!2"},
 		"a comma in a label": {config: `pullRequests: {labels: ["a,b"]}`, opened: 2, says: "choose a label without one"},
 		"an unknown group":   {config: "pullRequests: {reviewers: [acme/nobody]}", code: 1, opened: 2, says: "no such user or group"},
@@ -147,6 +153,15 @@ func TestGitLabRefusals(t *testing.T) {
 	}
 }
 
+// publicRepository lets anyone read from a site.
+func publicRepository(site, token string) http.Handler {
+	target, _ := url.Parse(site) // it is a test server's
+	return &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.SetBasicAuth("oauth2", token)
+	}}
+}
+
 func TestGitLabsTokenAndSite(t *testing.T) {
 	s := startGitLabAside(t)
 	dir := s.person.(gitlabPerson).Clone()
@@ -163,6 +178,14 @@ func TestGitLabsTokenAndSite(t *testing.T) {
 	inJob, token := "CI_SERVER_URL="+site, "GITLAB_TOKEN="+s.token
 	expect.Contains(t, run(2, "pr", inJob), "set SNUG_TOKEN or GITLAB_TOKEN") // and GITHUB_TOKEN is not sent
 	expect.Contains(t, run(2, "pr", inJob, "GITLAB_TOKEN=of-the-job", "CI_JOB_TOKEN=of-the-job"), "a job token")
+	dryRun := program{t: t, token: "unused-token", env: []string{"SNUG_TOKEN="}}
+	public := httptest.NewServer(publicRepository(site, s.readToken))
+	defer public.Close()
+	args := []string{"pr", "--dry-run", "--forge", "gitlab", "--repo", public.URL + "/" + forgetest.GitLabProject + ".git"}
+	out := dryRun.run(0, append(args, usage()...)...)
+	if !strings.Contains(out, "Right-size") || strings.Contains(strings.ToLower(out), "pull request") {
+		t.Errorf("a dry run without a token must speak of merge requests:\n%s", out)
+	}
 	expect.Contains(t, run(1, "pr", token), "--forge-url, like https://example.com/gitlab")
 	expect.Contains(t, run(0, "doctor", inJob, token), "reads the merge requests of acme/infra/fleet", "ok scopes", "until 2099-01-31", "ok push")
 	expect.Contains(t, run(1, "doctor", inJob, "GITLAB_TOKEN="+s.readToken), "warning scopes", "serves snug verify", "failed push")

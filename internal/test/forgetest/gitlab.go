@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -48,16 +49,25 @@ type GitLabSettings struct {
 	Role gitlab.AccessLevelValue
 	// Protected is a pattern of the branches to which nobody may push.
 	Protected string
-	// MembersOnly is the push rule that an author must be a user.
-	MembersOnly bool
+	// PushRule is what a push rule says of every new commit.
+	PushRule string
+	// Moved has the project at a new path, to which the old one leads only those who read.
+	Moved bool
+	// NoMentions turns off the mentions of every group.
+	NoMentions bool
+	// PerMinute is the limit on requests that each answer announces.
+	PerMinute int
 
 	PipelineMustSucceed bool
 	// ApprovalOn is the protected branch, or pattern, for which a rule requires an approval.
 	ApprovalOn string
 	// FastForward makes no merge commits. Without AutoRebase, a branch that is behind cannot be merged then.
 	FastForward, AutoRebase bool
-	Squash, DeleteBranches  bool
-	MergeTrains             bool
+	// Squash is required. A merge request that does not ask for it cannot be merged then.
+	Squash                      bool
+	DeleteBranches, MergeTrains bool
+	// MergesOncePassed is an older version, which tries to merge when it is asked for auto-merge after the pipeline has passed.
+	MergesOncePassed bool
 
 	// StuckDiffs has GitLab never get round to a diff.
 	StuckDiffs bool
@@ -112,6 +122,9 @@ func (g *GitLab) serve(w http.ResponseWriter, r *http.Request, api http.Handler)
 		default:
 			g.mu.Lock()
 			defer g.mu.Unlock()
+			if g.settings.PerMinute > 0 {
+				w.Header().Set("RateLimit-Limit", strconv.Itoa(g.settings.PerMinute))
+			}
 			api.ServeHTTP(w, r)
 		}
 	})
@@ -138,8 +151,8 @@ func (g *GitLab) judgePush(c *packp.Command, _ string) verdict {
 	if protected, _ := path.Match(g.settings.Protected, c.Name.Short()); protected { // a bad pattern matches nothing
 		return verdict{declined, "GitLab: You are not allowed to push code to protected branches on this project.\n"}
 	}
-	if g.settings.MembersOnly && !c.New.IsZero() {
-		return verdict{declined, fmt.Sprintf("GitLab: Author '%s' is not a member of team\n", g.Git("log", "-1", "--format=%ae", c.New.String()))}
+	if g.settings.PushRule != "" && !c.New.IsZero() {
+		return verdict{declined, "GitLab: " + g.settings.PushRule + "\n"}
 	}
 	return verdict{}
 }
@@ -157,12 +170,16 @@ func (g *GitLab) role(login string) gitlab.AccessLevelValue {
 	return gitlab.MaintainerPermissions
 }
 
-// inProject wants the project's path as one escaped segment. An archived project takes no write.
+// inProject wants the project's ID, or its path as one escaped segment. An archived project takes no write.
 func (g *GitLab) inProject(handle http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.PathValue("project") != GitLabProject:
+		switch name, id := r.PathValue("project"), strconv.Itoa(gitlabProjectID); {
+		case name != GitLabProject && name != id:
 			refuse(w, http.StatusNotFound, "404 Project Not Found")
+		case name != id && g.settings.Moved && r.Method == http.MethodGet:
+			http.Redirect(w, r, GitLabPrefix+strings.Replace(r.URL.RequestURI(), url.PathEscape(name), id, 1), http.StatusMovedPermanently)
+		case name != id && g.settings.Moved:
+			refuse(w, http.StatusMethodNotAllowed, "Non GET methods are not allowed for moved projects")
 		case g.settings.Archived && r.Method != http.MethodGet:
 			gitlabError(w, http.StatusForbidden)
 		default:
@@ -182,7 +199,7 @@ func (g *GitLab) projectRoutes(mux *http.ServeMux) {
 	})
 	mux.HandleFunc("GET /api/v4/groups/{group}", func(w http.ResponseWriter, r *http.Request) {
 		if name := strings.ToLower(r.PathValue("group")); slices.Contains(gitlabGroups, name) {
-			answer(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"full_path":%q}`, name)))
+			answer(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"full_path":%q,"mentions_disabled":%t}`, name, g.settings.NoMentions)))
 			return
 		}
 		refuse(w, http.StatusNotFound, "404 Group Not Found")
@@ -192,9 +209,10 @@ func (g *GitLab) projectRoutes(mux *http.ServeMux) {
 		answer(w, http.StatusOK, json.RawMessage(`{"active":true,"expires_at":"2099-01-31","scopes":[`+scopes+`]}`))
 	})
 	mux.HandleFunc("GET "+project, g.inProject(func(w http.ResponseWriter, _ *http.Request) {
-		answer(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"id":%d,"issues_access_level":%q,`+
+		answer(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"id":%d,"issues_access_level":%q,"squash_option":%q,`+
 			`"only_allow_merge_if_pipeline_succeeds":%t,"remove_source_branch_after_merge":%t}`, gitlabProjectID,
-			map[bool]string{true: "disabled", false: "enabled"}[g.settings.NoIssues], g.settings.PipelineMustSucceed, g.settings.DeleteBranches)))
+			map[bool]string{true: "disabled", false: "enabled"}[g.settings.NoIssues],
+			map[bool]string{true: "always", false: "default_off"}[g.settings.Squash], g.settings.PipelineMustSucceed, g.settings.DeleteBranches)))
 	}))
 	mux.HandleFunc("GET "+project+"/members/all/{user}", g.inProject(func(w http.ResponseWriter, r *http.Request) {
 		id, _ := strconv.Atoi(r.PathValue("user")) // 0 is nobody

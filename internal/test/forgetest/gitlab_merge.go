@@ -32,15 +32,31 @@ func (g *GitLab) refresh(m *MergeRequest) {
 	m.unchecked = false
 	switch head := g.Head(m.Branch); head {
 	case m.diff.HeadSha:
+		if m.AutoMerge != "" && g.needsRebase(m) {
+			g.abortAutoMerge(m, "target branch was updated")
+		}
 	case "":
 		m.State, m.AutoMerge = "closed", ""
 	default:
 		m.diff = gitlab.MergeRequestDiffRefs{HeadSha: head, StartSha: g.Head(m.Base), BaseSha: g.Git("merge-base", m.Base, head)}
 		if m.AutoMerge != "" {
-			g.systemNote(m, m.AutoMerge, "aborted the automatic merge because the source branch was updated")
-			m.AutoMerge = ""
+			g.abortAutoMerge(m, "the source branch was updated. [Learn more](/help).")
 		}
 	}
+}
+
+func (g *GitLab) abortAutoMerge(m *MergeRequest, why string) {
+	g.systemNote(m, m.AutoMerge, "aborted the automatic merge because "+why)
+	m.AutoMerge = ""
+}
+
+func (g *GitLab) needsRebase(m *MergeRequest) bool {
+	return g.settings.FastForward && !g.settings.AutoRebase && g.Git("rev-list", m.diff.HeadSha+".."+m.Base) != ""
+}
+
+// canMerge has a condition that the status does not show.
+func (g *GitLab) canMerge(m *MergeRequest) bool {
+	return g.mergeStatus(m) == "mergeable" && (m.squash || !g.settings.Squash)
 }
 
 func (g *GitLab) mergeStatus(m *MergeRequest) string {
@@ -54,7 +70,7 @@ func (g *GitLab) mergeStatus(m *MergeRequest) string {
 		return "checking"
 	case m.Draft():
 		return "draft_status"
-	case g.settings.FastForward && !g.settings.AutoRebase && g.Git("rev-list", m.diff.HeadSha+".."+m.Base) != "":
+	case g.needsRebase(m):
 		return "need_rebase"
 	case g.settings.PipelineMustSucceed && !passed:
 		return "ci_must_pass"
@@ -76,9 +92,11 @@ func (g *GitLab) accept(w http.ResponseWriter, r *http.Request, m *MergeRequest)
 		gitlabError(w, http.StatusUnauthorized)
 	case in.SHA != "" && in.SHA != m.diff.HeadSha:
 		refuse(w, http.StatusConflict, "SHA does not match HEAD of source branch: "+m.diff.HeadSha)
-	case status == "mergeable":
+	case g.canMerge(m):
 		g.merge(m, g.settings)
 		answer(w, http.StatusOK, g.view(r, m))
+	case status == "mergeable", status == "not_approved" && g.settings.MergesOncePassed:
+		refuse(w, http.StatusUnprocessableEntity, "Branch cannot be merged")
 	case !in.AutoMerge || slices.Contains([]string{"not_open", "preparing", "checking"}, status):
 		gitlabError(w, http.StatusMethodNotAllowed)
 	default:

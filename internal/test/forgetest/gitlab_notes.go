@@ -59,7 +59,7 @@ func (g *GitLab) comment(w http.ResponseWriter, r *http.Request, m *MergeRequest
 		return
 	}
 	for _, name := range gitlabMention.FindAllStringSubmatch(in.Body, -1) {
-		if slices.Contains(gitlabGroups, name[1]) {
+		if slices.Contains(gitlabGroups, name[1]) && !g.settings.NoMentions {
 			m.Todos = append(m.Todos, name[1])
 		}
 	}

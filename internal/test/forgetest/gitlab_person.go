@@ -92,7 +92,7 @@ func (g *GitLab) SetAutoMerge(number int, login string, on bool) {
 func (g *GitLab) Pass(number int) {
 	g.Change(number, func(m *MergeRequest) {
 		g.passed = append(g.passed, m.diff.HeadSha)
-		if m.AutoMerge != "" && g.mergeStatus(m) == "mergeable" {
+		if m.AutoMerge != "" && g.canMerge(m) {
 			g.merge(m, g.settings)
 		}
 	})

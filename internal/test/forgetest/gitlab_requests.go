@@ -31,7 +31,7 @@ type MergeRequest struct {
 	diff                      gitlab.MergeRequestDiffRefs // of the last diff that was computed
 	unchecked                 bool                        // it is not yet known whether that diff merges
 	labelEvents               []gitlab.LabelEvent
-	deleteBranch              bool
+	deleteBranch, squash      bool
 	created, updated          time.Time
 	merged                    *time.Time
 	mergeCommit, squashCommit string
@@ -144,6 +144,7 @@ type change struct {
 	SourceBranch       string `json:"source_branch"`
 	TargetBranch       string `json:"target_branch"`
 	RemoveSourceBranch bool   `json:"remove_source_branch"`
+	Squash             bool
 	StateEvent         string `json:"state_event"`
 	AddLabels          string `json:"add_labels"`
 	ReviewerIDs        *[]int `json:"reviewer_ids"`
@@ -155,7 +156,7 @@ func (g *GitLab) create(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	m := &MergeRequest{Author: gitlabLogin(r), State: "opened", Branch: in.SourceBranch, Base: in.TargetBranch}
-	m.deleteBranch = in.RemoveSourceBranch
+	m.deleteBranch, m.squash = in.RemoveSourceBranch, in.Squash
 	twin := slices.IndexFunc(g.requests, func(o *MergeRequest) bool {
 		return o.State == "opened" && !o.Fork && o.Branch == m.Branch && o.Base == m.Base
 	})
