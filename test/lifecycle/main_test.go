@@ -80,6 +80,7 @@ func (p program) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, args...)
 	cmd.Dir = p.t.TempDir()
 	cmd.Env = []string{"HOME=" + cmd.Dir, "TMPDIR=" + cmd.Dir, "SNUG_TOKEN=" + p.token, "GITHUB_TOKEN=loses-to-the-other"}
+	cmd.Env = append(cmd.Env, "SNUG_CACHE_DIR="+p.t.TempDir()) // which a run may leave behind
 	cmd.Env = append(cmd.Env, p.env...)
 	return cmd
 }
