@@ -41,7 +41,7 @@ problem. What is not configured is skipped. It writes nothing, and exits with 1 
 }
 
 func (o *doctorOptions) parse(p *process, args []string) error {
-	return cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p))
+	return cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p, o.remote()))
 }
 
 func (o *doctorOptions) run(ctx context.Context, p *process) error {

@@ -11,13 +11,16 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/command/gitlabci"
 	"github.com/snug-k8s/snug/internal/command/history"
 	"github.com/snug-k8s/snug/internal/command/login"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/forgeapi"
+	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/internal/usage"
 	"github.com/snug-k8s/snug/internal/workspace"
 )
@@ -49,6 +52,7 @@ type commonOptions struct {
 	output     format
 
 	search  kubeconfigOptions // where Prometheus is looked for
+	job     gitlabci.Job
 	atText  string
 	formats []string // those that -o takes
 }
@@ -126,7 +130,7 @@ func (o *commonOptions) addOutputFlag(cmd *cobra.Command, formats ...format) {
 
 // parse checks the flags, and takes DIR from the arguments.
 func (o *commonOptions) parse(p *process, args []string) (err error) {
-	o.dir = "."
+	o.dir, o.job = ".", gitlabci.Current(p.getenv)
 	if len(args) > 0 {
 		o.dir = args[0]
 	}
@@ -174,7 +178,24 @@ func (o *commonOptions) parseNamed(p *process, args []string) (err error) {
 }
 
 func (o *commonOptions) openWorkspace() (*workspace.Workspace, error) {
-	return workspace.Open(o.dir, o.configFile, &o.usage)
+	w, err := workspace.Open(o.dir, o.configFile, &o.usage)
+	if err == nil {
+		w.Origin.Branch = cmp.Or(w.Origin.Branch, o.job.DefaultBranchOf(w.Root))
+	}
+	return w, err
+}
+
+// remote is that of the checkout around DIR, or nil. A command that needs one says later what is wrong.
+func (o *commonOptions) remote() *gitrepo.Remote {
+	w, err := workspace.Locate(o.dir, &o.usage)
+	if err != nil {
+		return nil
+	}
+	remote, err := gitrepo.RemoteOf(w.Root)
+	if err != nil {
+		return nil
+	}
+	return &remote
 }
 
 // gitopsOptions puts the flags over what [gitops.Open] gives.
@@ -193,13 +214,19 @@ func (o *commonOptions) applyFlags(p *process, opts *gitops.Options) {
 
 // forgeOptions choose the code host, for each command that talks to one.
 type forgeOptions struct {
-	kind  string
-	forge login.Forge // complete after parseForge
+	kind     string
+	kindFlag *pflag.Flag
+	forge    login.Forge // complete after parseForge
 }
 
 func (o *forgeOptions) addForgeFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.kind, "forge", forgeapi.Kinds()[0].Name, "`KIND` of forge: "+forgeChoices())
+	o.addKindFlag(cmd, "`KIND` of forge")
 	cmd.Flags().StringVar(&o.forge.URL, "forge-url", "", "`URL` of the forge or its API (default from the remote's address)")
+}
+
+func (o *forgeOptions) addKindFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().StringVar(&o.kind, "forge", forgeapi.Kinds()[0].Name, usage+": "+forgeChoices()+"; gitlab is inferred where certain")
+	o.kindFlag = cmd.Flags().Lookup("forge")
 }
 
 func forgeChoices() string {
@@ -214,12 +241,17 @@ func forgeChoices() string {
 	return strings.Join(choices, ", or ")
 }
 
-func (o *forgeOptions) parseForge(p *process) error {
+// parseForge infers what the flags leave out from the remote, which may be nil.
+func (o *forgeOptions) parseForge(p *process, remote *gitrepo.Remote) error {
 	i := slices.IndexFunc(forgeapi.Kinds(), func(kind *forgeapi.Kind) bool { return kind.Name == o.kind })
 	if i < 0 {
 		return badinput.Errorf("--forge %q is not supported: use %s", o.kind, forgeChoices())
 	}
-	o.forge.Kind, o.forge.Getenv = forgeapi.Kinds()[i], p.getenv
+	if o.kindFlag.Changed {
+		o.forge.Kind = forgeapi.Kinds()[i]
+	}
+	o.forge.Getenv = p.getenv
+	o.forge.Infer(remote)
 	o.forge.Waiting = func(pause time.Duration, why string) {
 		p.statusf("Trying again in %s, as %s.", pause.Round(time.Millisecond), why)
 	}

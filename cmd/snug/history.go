@@ -66,7 +66,7 @@ func (o *historyOptions) parse(p *process, args []string) error {
 	case !slices.Contains([]string{"", history.Git, history.Cluster}, o.source):
 		return badinput.Errorf("--source %q is not a source: use git or cluster", o.source)
 	}
-	return cmp.Or(o.parseNamed(p, args), o.parseForge(p))
+	return cmp.Or(o.parseNamed(p, args), o.parseForge(p, o.remote()))
 }
 
 func (o *historyOptions) run(ctx context.Context, p *process) error {

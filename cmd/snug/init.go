@@ -13,7 +13,6 @@ import (
 	"github.com/snug-k8s/snug/internal/badinput"
 	"github.com/snug-k8s/snug/internal/command/scaffold"
 	"github.com/snug-k8s/snug/internal/config"
-	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/internal/workspace"
 )
@@ -47,7 +46,7 @@ holds your copy of snug. Without it they cannot run until you have filled that i
 	f.StringVar(&o.usage.URL, "prometheus", "", "`URL` of Prometheus, to ask for clusters and to write as prometheus.url")
 	f.StringVar(&o.atText, "at", "", "RFC 3339 `TIME` at which to look at Prometheus (default now)")
 	o.addFinderFlags(cmd)
-	f.StringVar(&o.kind, "forge", forgeapi.Kinds()[0].Name, "`KIND` of forge that runs the workflows: "+forgeChoices())
+	o.addKindFlag(cmd, "`KIND` of forge that runs the workflows")
 	f.StringVar(&o.action, "action", "", "`NAME` of the Action for the workflows, as OWNER/REPOSITORY@COMMIT")
 	o.addOfflineFlag(cmd)
 	f.BoolVar(&o.noWorkflows, "no-workflows", false, "write only the configuration")
@@ -56,7 +55,7 @@ holds your copy of snug. Without it they cannot run until you have filled that i
 }
 
 func (o *initOptions) parse(p *process, args []string) error {
-	if err := cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p)); err != nil {
+	if err := cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p, o.remote())); err != nil {
 		return err
 	}
 	if u, err := url.Parse(o.usage.URL); err != nil || u.User != nil || u.RawQuery != "" {

@@ -52,7 +52,17 @@ An SSH remote uses SNUG_SSH_KEY_FILE, or else the SSH agent.`,
 }
 
 func (o *prOptions) parse(p *process, args []string) error {
-	return cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p))
+	if err := o.commonOptions.parse(p, args); err != nil {
+		return err
+	}
+	if o.repo == "" {
+		return o.parseForge(p, o.remote())
+	}
+	remote, err := gitrepo.ParseRemote(o.repo)
+	if err != nil {
+		return badinput.Errorf("--repo: %w", err)
+	}
+	return o.parseForge(p, &remote)
 }
 
 func (o *prOptions) run(ctx context.Context, p *process) error {
@@ -70,9 +80,13 @@ func (o *prOptions) run(ctx context.Context, p *process) error {
 		w.Origin.Branch = base // pull requests go there, whichever branch is checked out
 		return o.plan(ctx, p, w, files)
 	}
+	address := remote.Address()
+	if o.dryRun && token == "" { // a job's token may fetch, and the runner keeps it out of the address
+		address = remote.AddressWith(o.forge.Job.Credentials(remote))
+	}
 	done := p.progress.Begin("Working with " + remote.String())
 	result, err := pr.Run(ctx, pr.Options{
-		Repository: remote.Address(), Base: cmp.Or(o.base, w.Config.PullRequests.Base), Forge: host,
+		Repository: address, Base: cmp.Or(o.base, w.Config.PullRequests.Base), Forge: host,
 		Token: token, SSHKeyFile: o.forge.GitCredentials(token).SSHKeyFile, Settings: settings, Plan: plan,
 		Narrowed: o.app != "" || o.clusters != "" || o.namespace != "" || w.Dir != ".",
 		DryRun:   o.dryRun, Now: p.now(),
@@ -112,7 +126,7 @@ func (o *prOptions) locate() (*workspace.Workspace, gitrepo.Remote, error) {
 	}
 	remote, err := gitrepo.ParseRemote(o.repo)
 	if err != nil {
-		return nil, remote, badinput.Errorf("--repo: %w", err)
+		return nil, remote, err
 	}
 	w, err := workspace.Remote(o.dir, o.configFile, &o.usage)
 	return w, remote, err

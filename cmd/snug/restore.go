@@ -78,7 +78,7 @@ func (o *restoreOptions) parse(p *process, args []string) error {
 	if i := slices.IndexFunc(refused, o.given); i >= 0 {
 		return badinput.Errorf("--%s %s", refused[i], remedy)
 	}
-	return cmp.Or(o.liveOptions.parse(p, args), o.parseForge(p))
+	return cmp.Or(o.liveOptions.parse(p, args), o.parseForge(p, o.remote()))
 }
 
 func (o *restoreOptions) run(ctx context.Context, p *process) error {

@@ -15,14 +15,16 @@ import (
 	"github.com/snug-k8s/snug/internal/badinput"
 	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/command/branchreview"
+	"github.com/snug-k8s/snug/internal/command/gitlabci"
 	"github.com/snug-k8s/snug/internal/workspace"
 )
 
 type reviewOptions struct {
 	commonOptions
 	forgeOptions
-	target review.Target
-	failOn string
+	target      review.Target
+	failOn      string
+	codeQuality string
 }
 
 func newReviewCommand(p *process) *cobra.Command {
@@ -35,7 +37,9 @@ resources differ, and judges the new values. Without Prometheus it judges what n
 
 The working tree is untrusted: the configuration comes from REF, files that Git ignores are
 not read, and only the merge base's hosts are asked and only its repositories get a login.
-The checkout is not touched.`,
+The checkout is not touched.
+
+In a merge request's pipeline on GitLab, REF is by default the target branch.`,
 		Example: `  snug review --base main
   snug review --base origin/main --fail-on risk -o markdown`,
 		Args: cobra.MaximumNArgs(1),
@@ -43,9 +47,10 @@ The checkout is not touched.`,
 	}
 	o.addFlags(cmd)
 	o.addForgeFlags(cmd)
-	cmd.Flags().Func("pull-request", "comment on the pull request with this `NUMBER` (default the event's, in GitHub Actions)", o.setNumber)
+	cmd.Flags().Func("pull-request", "comment on the pull request with this `NUMBER` (default the CI job's)", o.setNumber)
 	cmd.Flags().Lookup("base").Usage = "`REF` to compare with: a branch, remote branch, tag or commit"
 	cmd.Flags().StringVar(&o.failOn, "fail-on", "", "exit 3 on a finding of this `SEVERITY` or worse: risk, warning")
+	cmd.Flags().StringVar(&o.codeQuality, "code-quality", "", "also write the findings to `FILE`, as a Code Quality report for GitLab")
 	return cmd
 }
 
@@ -63,13 +68,19 @@ func (o *reviewOptions) parse(p *process, args []string) error {
 		return err
 	}
 	o.usage.Cache = false // so that a head can neither write nor supply what other runs go by
+	if err := o.parseForge(p, o.remote()); err != nil {
+		return err
+	}
+	if target := o.forge.Job.MergeRequest.Target; o.base == "" && target != "" {
+		o.base = "origin/" + target
+	}
 	if o.base == "" {
 		return badinput.Errorf("--base is missing: name the branch or commit to compare with, as in --base main")
 	}
 	if !slices.Contains([]review.Severity{"", review.Risk, review.Warning}, review.Severity(o.failOn)) {
 		return badinput.Errorf("--fail-on %q is not a severity: use risk or warning", o.failOn)
 	}
-	return o.parseForge(p)
+	return nil
 }
 
 func (o *reviewOptions) run(ctx context.Context, p *process) error {
@@ -93,7 +104,17 @@ func (o *reviewOptions) run(ctx context.Context, p *process) error {
 	if o.clusters != "" { // otherwise a comment that an earlier version posted must still be found
 		o.target.Scope += "\x00" + o.clusters
 	}
-	return errors.Join(branchreview.Publish(ctx, w, result, o.target, opts), o.checkFindings(result))
+	return errors.Join(o.writeCodeQuality(p, result), branchreview.Publish(ctx, w, result, o.target, opts), o.checkFindings(result))
+}
+
+func (o *reviewOptions) writeCodeQuality(p *process, result *review.Result) error {
+	if o.codeQuality == "" {
+		return nil
+	}
+	if err := gitlabci.WriteCodeQuality(o.codeQuality, result, p.redactMessage); err != nil {
+		return fmt.Errorf("--code-quality: %w: name a file in a directory that can be written", err)
+	}
+	return nil
 }
 
 func (o *reviewOptions) print(p *process, result *review.Result) error {

@@ -45,7 +45,7 @@ func (o *verifyOptions) parse(p *process, args []string) error {
 	if o.failOn != "" && o.failOn != string(verify.Regressed) {
 		return badinput.Errorf("--fail-on %q is not a state to fail on: use regressed", o.failOn)
 	}
-	return cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p))
+	return cmp.Or(o.commonOptions.parse(p, args), o.parseForge(p, o.remote()))
 }
 
 func (o *verifyOptions) run(ctx context.Context, p *process) error {

@@ -85,6 +85,15 @@ func (m Remark) belongsIn(group []Remark) bool {
 	return sameFinding && last.Subject != "" && last.Subject != m.Subject
 }
 
+// Fingerprint is the same for a remark in each review of a branch, though its line moves or usage changes its numbers.
+func (m Remark) Fingerprint() string {
+	about := cmp.Or(m.Subject, m.Text)
+	for _, other := range m.Also {
+		about = min(about, other.Subject) // which is in most need may change
+	}
+	return digest(m.Code, m.File, string(m.field), about)
+}
+
 // About names the container, and counts the others.
 func (m Remark) About() string { return m.Subject + m.others() }
 

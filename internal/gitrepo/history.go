@@ -27,6 +27,7 @@ type History struct {
 	Head, Tip, MergeBase Hash
 
 	root        string
+	from        *Remote // where the base is; nil for the checkout, or else its remote
 	credentials Credentials
 	partial     bool    // the checkout has commits without their files
 	repos       []*Repo // the checkout, and then its remote if that was needed
@@ -35,6 +36,15 @@ type History struct {
 // OpenHistory finds the merge base of the checkout at root and base, which is a
 // branch, a remote branch, a tag or a commit. The caller must close the result.
 func OpenHistory(ctx context.Context, root, base string, credentials Credentials) (*History, error) {
+	return openHistory(ctx, root, base, nil, credentials)
+}
+
+// FetchHistory is [OpenHistory] for a branch or commit of a given remote. No reference of the checkout can stand for it.
+func FetchHistory(ctx context.Context, root, base string, from Remote, credentials Credentials) (*History, error) {
+	return openHistory(ctx, root, base, &from, credentials)
+}
+
+func openHistory(ctx context.Context, root, base string, from *Remote, credentials Credentials) (*History, error) {
 	if !isCheckout(root) {
 		return nil, fmt.Errorf("%s is not in a Git checkout, so there is no base to compare with: run snug in one", root)
 	}
@@ -46,7 +56,7 @@ func OpenHistory(ctx context.Context, root, base string, credentials Credentials
 	if err != nil {
 		return nil, err
 	}
-	h.credentials, h.partial = credentials, isPartial(common)
+	h.from, h.credentials, h.partial = from, credentials, isPartial(common)
 	if err := h.findMergeBase(ctx, base); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
@@ -157,11 +167,13 @@ var historyDepths = []int{1, 200, 0}
 
 // findMergeBase fetches more and more history, until the merge base is certain.
 func (h *History) findMergeBase(ctx context.Context, base string) error {
-	h.Tip = h.resolve(base)
+	if h.from == nil {
+		h.Tip = h.resolve(base)
+	}
 	if !h.Tip.IsZero() && !h.partial && h.setMergeBase() {
 		return nil
 	}
-	remote, err := RemoteOf(h.root)
+	remote, err := h.remote()
 	switch {
 	case err != nil && h.Tip.IsZero():
 		return fmt.Errorf("the checkout has no branch or commit %q, and no remote to fetch it from: check --base", base)
@@ -187,9 +199,16 @@ func (h *History) findMergeBase(ctx context.Context, base string) error {
 	return noMergeBase(base)
 }
 
+func (h *History) remote() (Remote, error) {
+	if h.from != nil {
+		return *h.from, nil
+	}
+	return RemoteOf(h.root)
+}
+
 func noMergeBase(base string) error {
 	return fmt.Errorf("found no commit that HEAD and %q share: "+
-		"check --base, or fetch more history (git fetch --unshallow; in a workflow, fetch-depth: 0)", base)
+		"check --base, or fetch more history (git fetch --unshallow; in a workflow, fetch-depth: 0; in a pipeline, GIT_DEPTH: 0)", base)
 }
 
 func (h *History) fetch(ctx context.Context, remote Remote, depth int, choose func(references) ([]Hash, error)) error {
@@ -251,15 +270,20 @@ func (h *History) MergedBranch(ctx context.Context) (Hash, error) {
 	if len(parents) != 2 {
 		return Hash{}, fmt.Errorf("%.7s is not a merge of two commits", h.Head)
 	}
-	if !h.partial && h.commit(parents[1]) != nil {
-		return parents[1], nil
+	return parents[1], h.Fetch(ctx, parents[1])
+}
+
+// Fetch makes a commit readable with [History.FS].
+func (h *History) Fetch(ctx context.Context, commit Hash) error {
+	if !h.partial && h.commit(commit) != nil {
+		return nil
 	}
-	remote, err := RemoteOf(h.root)
+	remote, err := h.remote()
 	if err == nil {
-		err = h.fetch(ctx, remote, 1, func(references) ([]Hash, error) { return parents[1:], nil })
+		err = h.fetch(ctx, remote, 1, func(references) ([]Hash, error) { return []Hash{commit}, nil })
 	}
 	if err != nil {
-		return Hash{}, fmt.Errorf("fetch %.7s: %w", parents[1], err)
+		return fmt.Errorf("fetch %.7s: %w", commit, err)
 	}
-	return parents[1], nil
+	return nil
 }

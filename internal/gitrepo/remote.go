@@ -43,6 +43,16 @@ func ParseRemote(address string) (Remote, error) {
 // Address returns what was parsed. It may hold a password, so it is not for output.
 func (r Remote) Address() string { return r.address }
 
+// AddressWith returns the address of an HTTP remote with a token in it, or else [Remote.Address].
+func (r Remote) AddressWith(c Credentials) string {
+	if c.Token == "" || r.IsLocal() || r.IsSSH() {
+		return r.address
+	}
+	endpoint := *r.endpoint
+	endpoint.User, endpoint.Password = c.User, c.Token
+	return endpoint.String()
+}
+
 // IsLocal reports whether the remote is a directory on this machine.
 func (r Remote) IsLocal() bool { return r.endpoint.Protocol == "file" }
 

@@ -142,7 +142,7 @@ func (l *List) Incomplete(since time.Time) string {
 // Shallow says what a shallow checkout could not show, and the remedy.
 func (l *List) Shallow() string {
 	return fmt.Sprintf("the history is shallow, so commits before %s may be missing: "+
-		"run git fetch --unshallow, or in a workflow set fetch-depth: 0", words.Minute(l.ShallowAt))
+		"run git fetch --unshallow, or in a workflow set fetch-depth: 0 (on GitLab, GIT_DEPTH: 0)", words.Minute(l.ShallowAt))
 }
 
 // Read joins the trailers with the pull requests' data, so that a squash that rewrites the message loses nothing.

@@ -39,7 +39,8 @@ func InEnvironment(environ []string) *Set {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		owner, _, _ := strings.Cut(name, "_")
-		if owner != "SNUG" && owner != "GITHUB" && owner != "AWS" && !strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+		isRead := owner == "SNUG" || owner == "GITHUB" || owner == "AWS" || name == "GITLAB_TOKEN" || name == "CI_JOB_TOKEN"
+		if !isRead && !strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 			continue
 		}
 		// The configuration may name any variable with this prefix as a secret.

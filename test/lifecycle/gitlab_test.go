@@ -168,7 +168,7 @@ func TestGitLabsTokenAndSite(t *testing.T) {
 	site := s.person.(gitlabPerson).URL
 	run := func(code int, command string, env ...string) string {
 		t.Helper()
-		snug := program{t: t, token: "unused-token", env: append([]string{"SNUG_TOKEN="}, env...)}
+		snug := program{t: t, token: "unused-token", env: append([]string{"SNUG_TOKEN=", "GITLAB_CI=true"}, env...)}
 		args := []string{command, dir, "--forge", "gitlab"}
 		if command == "pr" {
 			args = append(args, usage()...)

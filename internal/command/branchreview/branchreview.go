@@ -7,8 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/review"
@@ -35,10 +36,7 @@ type Options struct {
 
 // Run gives the workspace the base's configuration, and reviews it. It does not touch the checkout.
 func Run(ctx context.Context, w *workspace.Workspace, opts Options) (_ *review.Result, err error) {
-	credentials := opts.Forge.GitCredentials(fetchToken(ctx, w, opts))
-	done := opts.Progress("Finding the merge base with " + opts.Base)
-	history, err := gitrepo.OpenHistory(ctx, w.Root, opts.Base, credentials)
-	done()
+	history, err := openHistory(ctx, w, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +44,7 @@ func Run(ctx context.Context, w *workspace.Workspace, opts Options) (_ *review.R
 	// The configuration is the tip's: the head's author chooses the merge base, and could choose an old one.
 	tip, tipErr := history.FS(history.Tip)
 	base, baseErr := history.FS(history.MergeBase)
-	head, headErr := history.WorkingTree(!reviewsPullRequest(opts.Step, history.Head.String()))
+	head, headErr := history.WorkingTree(!opts.reviewsPullRequest(history.Head.String()))
 	if err := errors.Join(tipErr, baseErr, headErr); err != nil {
 		return nil, err
 	}
@@ -63,33 +61,19 @@ func Run(ctx context.Context, w *workspace.Workspace, opts Options) (_ *review.R
 		return nil, err
 	}
 	result.Base, result.Head = history.MergeBase.String(), history.Head.String()
-	if opts.Step.IsTestMerge(result.Head) && len(result.Remarks()) > 0 {
-		if err := relocate(ctx, result, history, head); err != nil {
+	source := opts.Forge.Job.MergeRequest.SourceOf(result.Head)
+	if (source != "" || opts.Step.IsTestMerge(result.Head)) && len(result.Remarks()) > 0 {
+		if err := relocate(ctx, result, history, head, plumbing.NewHash(source)); err != nil {
 			opts.Warn("lines are those of the test merge, so nothing is suggested: " + err.Error())
 		}
 	}
 	return result, nil
 }
 
-// fetchToken is for fetching the base. An App is asked for one only if there is no other.
-func fetchToken(ctx context.Context, w *workspace.Workspace, opts Options) string {
-	if opts.Forge.Token() != "" || !opts.Forge.HasApp() {
-		return opts.Forge.Token()
-	}
-	_, token, err := connect(ctx, w, opts.Forge)
-	if err != nil { // the checkout may have all that is needed
-		opts.Warn(err.Error())
-	}
-	return token
-}
-
 // gitopsOptions has no Usage if there is nowhere to read from. It warns of why a read fails, which the report does not say.
 func gitopsOptions(w *workspace.Workspace, opts Options) gitops.Options {
 	joined := opts.Gitops()
-	joined.Render.Branch = opts.Base
-	for _, prefix := range []string{"refs/heads/", "refs/remotes/", "origin/"} {
-		joined.Render.Branch = strings.TrimPrefix(joined.Render.Branch, prefix)
-	}
+	joined.Render.Branch = branchOf(opts.Base)
 	if !w.Usage.HasAny(w.Config) {
 		joined.Usage = nil
 		return joined
@@ -105,9 +89,13 @@ func gitopsOptions(w *workspace.Workspace, opts Options) gitops.Options {
 	return joined
 }
 
-// relocate gives the review of a test merge the lines of the pull request's diff.
-func relocate(ctx context.Context, result *review.Result, history *gitrepo.History, merge fs.FS) error {
-	commit, err := history.MergedBranch(ctx)
+// relocate gives the review of a test merge the lines of the pull request's commit. If that is zero, it is the second parent.
+func relocate(ctx context.Context, result *review.Result, history *gitrepo.History, merge fs.FS, commit gitrepo.Hash) (err error) {
+	if commit.IsZero() {
+		commit, err = history.MergedBranch(ctx)
+	} else {
+		err = history.Fetch(ctx, commit)
+	}
 	if err != nil {
 		return err
 	}

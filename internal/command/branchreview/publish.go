@@ -16,25 +16,34 @@ import (
 )
 
 // Publish reports a review to the workflow and to the pull request, if there are any. A target without
-// a number gets that of the workflow's event.
+// a number gets that of the workflow's event, or of the pipeline's merge request.
 func Publish(ctx context.Context, w *workspace.Workspace, result *review.Result, target review.Target, opts Options) error {
 	// The summary comes first, so that no failure of the forge can lose the review.
 	if err := opts.Step.ReportReview(result); err != nil {
 		return err
 	}
 	event, err := opts.Step.PullRequest()
-	target.Number = cmp.Or(target.Number, event.Number)
+	request := opts.Forge.Job.MergeRequest
+	target.Number = cmp.Or(target.Number, event.Number, request.Number)
 	switch {
 	case err != nil || target.Number == 0:
 		return err
+	case request.Train:
+		opts.Status("Nothing was posted: a merge train has the changes of other merge requests too.")
+		return nil
 	case !opts.Forge.CanSignIn():
-		return opts.notPosted("There is no token, so the review is not on the pull request. Set SNUG_TOKEN or GITHUB_TOKEN.")
+		kind := opts.Forge.Kind
+		return opts.notPosted(kind.Say("There is no token, so the review is not on the pull request. ") +
+			"Set SNUG_TOKEN or " + kind.TokenVariable + ".")
 	case opts.Step != nil && opts.Forge.HasApp() && !opts.Forge.HasAppKey():
 		return opts.notPosted("The App has no key, so the review is not on the pull request. " +
 			"That is usual for a fork; otherwise set SNUG_APP_KEY.")
 	}
 	if target.Number == event.Number && opts.Step.IsTestMerge(result.Head) {
 		target.Commit = event.Head.SHA
+	}
+	if target.Number == request.Number {
+		target.Commit = request.SourceOf(result.Head)
 	}
 	target.Forge, _, err = connect(ctx, w, opts.Forge)
 	if err != nil {
@@ -47,9 +56,12 @@ func Publish(ctx context.Context, w *workspace.Workspace, result *review.Result,
 	return opts.warnOfRefusals(err)
 }
 
-// connect opens the checkout's repository on the forge.
+// connect opens the checkout's repository on the forge or, in a fork's pipeline, the one that has the merge request.
 func connect(ctx context.Context, w *workspace.Workspace, f login.Forge) (host *forge.Host, token string, err error) {
 	remote, err := gitrepo.RemoteOf(w.Root)
+	if err == nil {
+		remote, err = f.Job.TargetBeside(remote)
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -68,7 +80,7 @@ func (o Options) warnOfRefusals(err error) error {
 	if len(refusals) == 0 {
 		return rest
 	}
-	why := "Not all of the review is on the pull request: " + strings.Join(refusals, "; ") + "."
+	why := o.Forge.Kind.Say("Not all of the review is on the pull request: ") + strings.Join(refusals, "; ") + "."
 	if errors.Is(err, forge.ErrForbidden) {
 		why += " A fork's token cannot write, so there this is usual."
 	}

@@ -9,16 +9,15 @@ import (
 	"strconv"
 
 	"github.com/snug-k8s/snug/internal/badinput"
-	"github.com/snug-k8s/snug/internal/command/actions"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/workspace"
 )
 
-// reviewsPullRequest reports whether a workflow has checked out a pull request. An untracked
-// file is then the workflow's, such as a cloud's credentials, and no part of the head.
-func reviewsPullRequest(step *actions.Step, head string) bool {
-	event, _ := step.PullRequest() // publishing reports an event that cannot be read
-	return step.IsTestMerge(head) || event.Head.SHA == head
+// reviewsPullRequest reports whether a CI job has checked out a pull request. An untracked
+// file is then the job's, such as a cloud's credentials, and no part of the head.
+func (o Options) reviewsPullRequest(head string) bool {
+	event, _ := o.Step.PullRequest() // publishing reports an event that cannot be read
+	return o.Step.IsTestMerge(head) || event.Head.SHA == head || o.Forge.Job.MergeRequest.Number != 0
 }
 
 // trustedFiles reads from the base whatever a path would find in the checkout,

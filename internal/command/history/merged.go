@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,7 +30,8 @@ type Merged struct {
 func (m Merged) Read(ctx context.Context, w *workspace.Workspace) (*merged.List, error) {
 	host, loginErr := m.Forge.ConnectIfSet(ctx, w.Root)
 	list, err := merged.Read(ctx, merged.Options{
-		Root: w.Root, Base: w.Origin.Branch, Forge: (*forgeapi.Client)(host), Since: m.Now.Add(-pullRequestAge),
+		Root: w.Root, Base: cmp.Or(w.Origin.Branch, m.Forge.Job.DefaultBranchOf(w.Root)),
+		Forge: (*forgeapi.Client)(host), Since: m.Now.Add(-pullRequestAge),
 	})
 	if err != nil {
 		return nil, err

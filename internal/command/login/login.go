@@ -11,14 +11,17 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/forge"
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/command/gitlabci"
 	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 )
 
 // A Forge is the code host that a command talks to.
 type Forge struct {
-	Kind   *forgeapi.Kind
-	URL    string // "" for the site that hosts the remote
+	Kind *forgeapi.Kind
+	URL  string // "" for the site that hosts the remote
+	// Job is zero unless a job of GitLab CI runs for the remote's project. See [Forge.Infer].
+	Job    gitlabci.Job
 	Getenv func(name string) string
 	// Waiting is called before a request is tried again.
 	Waiting func(pause time.Duration, why string)
@@ -49,12 +52,7 @@ func (f Forge) GitCredentials(token string) gitrepo.Credentials {
 
 // Site returns URL, or else the site that hosts the remote. That is "" for a directory.
 func (f Forge) Site(remote gitrepo.Remote) string {
-	site, repository := f.Kind.Locate(remote)
-	// A job knows the path that its site is under.
-	if own := f.Getenv(f.Kind.SiteVariable); strings.HasPrefix(own, site+"/") && strings.HasPrefix(site+"/"+repository, own+"/") &&
-		f.Kind == forgeapi.GitLabKind {
-		site = own
-	}
+	site, _ := f.Kind.Locate(remote)
 	return cmp.Or(f.URL, site)
 }
 
