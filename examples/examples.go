@@ -3,7 +3,7 @@ package examples
 
 import "embed"
 
-// Files has the repository in the directory gitops, and what snug init writes in workflows.
+// Files has the repository in the directory gitops, and what snug init writes in workflows and gitlab.
 //
-//go:embed all:gitops workflows
+//go:embed all:gitops workflows gitlab
 var Files embed.FS

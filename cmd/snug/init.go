@@ -20,7 +20,7 @@ import (
 type initOptions struct {
 	commonOptions
 	forgeOptions
-	action              string
+	action, image       string
 	noWorkflows, dryRun bool
 }
 
@@ -34,9 +34,12 @@ It overwrites nothing. With Prometheus at hand, from --prometheus or your kubeco
 the repository's clusters to their labels there. Otherwise it leaves them as a comment.
 
 The workflows give a token to the Action, so you name it: --action is the repository that
-holds your copy of snug. Without it they cannot run until you have filled that in.`,
+holds your copy of snug. Without it they cannot run until you have filled that in.
+
+On GitLab it writes a pipeline in their place, and --image names what that runs in.`,
 		Example: `  snug init
   snug init --action OWNER/REPOSITORY@COMMIT
+  snug init --forge gitlab --image registry.example.com/acme/snug-ci:v1
   snug init --prometheus https://prometheus.example.com
   snug init --no-workflows --dry-run`,
 		Args: cobra.MaximumNArgs(1),
@@ -48,6 +51,7 @@ holds your copy of snug. Without it they cannot run until you have filled that i
 	o.addFinderFlags(cmd)
 	o.addKindFlag(cmd, "`KIND` of forge that runs the workflows")
 	f.StringVar(&o.action, "action", "", "`NAME` of the Action for the workflows, as OWNER/REPOSITORY@COMMIT")
+	f.StringVar(&o.image, "image", "", "`NAME` of an image with snug and a shell, for the pipeline on GitLab")
 	o.addOfflineFlag(cmd)
 	f.BoolVar(&o.noWorkflows, "no-workflows", false, "write only the configuration")
 	f.BoolVar(&o.dryRun, "dry-run", false, "print the files, and write nothing")
@@ -72,7 +76,7 @@ func (o *initOptions) run(ctx context.Context, p *process) error {
 	}
 	w.Dir, w.ConfigDir = ".", "."
 	made, err := scaffold.Make(w.Files(), scaffold.Options{
-		Prometheus: o.usage.URL, Workflows: !o.noWorkflows, Forge: o.forge.Kind, Action: o.action,
+		Prometheus: o.usage.URL, Workflows: !o.noWorkflows, Forge: o.forge.Kind, Action: o.action, Image: o.image,
 		Survey: func() (*scaffold.Fleet, error) {
 			defer p.progress.Begin("Looking for clusters in Prometheus")()
 			return scaffold.Survey(ctx, &o.usage)
@@ -84,6 +88,9 @@ func (o *initOptions) run(ctx context.Context, p *process) error {
 	})
 	if errors.As(err, new(scaffold.ActionError)) {
 		return badinput.Errorf("--action: %w", err)
+	}
+	if errors.As(err, new(scaffold.ImageError)) {
+		return badinput.Errorf("--image: %w", err)
 	}
 	if err != nil {
 		return err
@@ -100,8 +107,8 @@ func (o *initOptions) run(ctx context.Context, p *process) error {
 		for _, f := range made.Files {
 			text += fmt.Sprintf("==> %s <==\n%s\n", f.Path, f.Data)
 		}
-		if len(made.Unnamed) > 0 {
-			p.statusf("Without --action, the workflows cannot run until you replace %s.", scaffold.Placeholder)
+		if why := made.Unfinished(); why != "" {
+			p.status(why)
 		}
 		return printText(p, text)
 	}

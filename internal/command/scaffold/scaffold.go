@@ -22,6 +22,8 @@ type Options struct {
 	Forge      *forgeapi.Kind
 	// Action is what the workflows use. Without it they have [Placeholder].
 	Action string
+	// Image is what a pipeline on GitLab runs in. Without it the pipeline has [ImagePlaceholder].
+	Image string
 	// Scan lists the whole repository under a configuration.
 	Scan func(*config.Config) (*gitops.Plan, error)
 	// Survey is [Survey], and is called only for a new configuration.
@@ -49,7 +51,8 @@ type Scaffold struct {
 	// Warnings are for a person.
 	Warnings []string
 
-	mapping mapping // of a new configuration
+	mapping  mapping   // of a new configuration
+	pipeline *pipeline // nil except on GitLab
 }
 
 // Make looks at the repository at the root of files.
@@ -76,6 +79,17 @@ func Make(files fs.FS, o Options) (*Scaffold, error) {
 		err = s.excludeFromSync(files)
 	}
 	return s, err
+}
+
+// Unfinished says what keeps the workflows or the pipeline from running, or is "".
+func (s *Scaffold) Unfinished() string {
+	switch {
+	case len(s.Unnamed) > 0:
+		return "Without --action, the workflows cannot run until you replace " + Placeholder + "."
+	case s.pipeline != nil && s.pipeline.unnamed != "":
+		return "Without --image, the pipeline cannot run until you replace " + ImagePlaceholder + "."
+	}
+	return ""
 }
 
 // firstOf returns the first name that exists, or "".

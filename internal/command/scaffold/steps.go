@@ -46,6 +46,9 @@ func (s *Scaffold) NextSteps(prometheus string) (steps []string) {
 
 // workflowSteps say what the workflows need before they can run.
 func (s *Scaffold) workflowSteps() (steps []string) {
+	if s.pipeline != nil {
+		return s.pipeline.steps(s.Config.Prometheus.URL != "")
+	}
 	if len(s.Unnamed) > 0 {
 		step := fmt.Sprintf("The workflows cannot run yet. In %s, replace %s "+
 			"with the repository that holds your copy of snug, and a full commit of it.",

@@ -52,6 +52,12 @@ func checkAction(action string, kind *forgeapi.Kind) error {
 var workflows = []struct{ name, mode string }{{"snug.yml", "pr"}, {"snug-review.yml", "review"}}
 
 func (s *Scaffold) addWorkflows(files fs.FS, o Options) error {
+	if o.Forge == forgeapi.GitLabKind {
+		return s.addPipeline(files, o)
+	}
+	if o.Image != "" {
+		return ImageError{errors.New("only a pipeline on GitLab has one: add --forge gitlab, or give --action")}
+	}
 	// Other forges read GitHub's directory until their own exists, so creating that would turn workflows off.
 	dir := ".github/workflows"
 	for _, kind := range forgeapi.Kinds() {
