@@ -120,7 +120,7 @@ func (b *build) objects() ([]*unstructured.Unstructured, error) {
 	}
 	var objects []*unstructured.Unstructured
 	for _, resource := range result.Resources() {
-		data, err := resource.MarshalJSON()
+		data, err := marshal(&resource.RNode)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w; correct that object", b.name, resource.CurId(), err)
 		}

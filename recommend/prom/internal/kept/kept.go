@@ -163,10 +163,13 @@ func (p *Past) Save(ctx context.Context, folded fold.Workloads, usage map[size.W
 	// While no sample arrives at all, they may be queued on their way.
 	end := min(w.End, p.now)
 	good.To = min(end, max(newest, end-longestStall)) - timeline.Lateness
-	var buffer bytes.Buffer
+	var (
+		buffer bytes.Buffer
+		packed []byte
+	)
 	for id, r := range records {
 		x := p.parts[id]
-		if x.later || id == (size.WorkloadID{}) && len(r.Outlines.Series) == 0 {
+		if x.later || id == (size.WorkloadID{}) && len(r.Outlines.Log) == 0 {
 			continue
 		}
 		r.Times = good
@@ -176,7 +179,8 @@ func (p *Past) Save(ctx context.Context, folded fold.Workloads, usage map[size.W
 		}
 		buffer.Reset()
 		if gob.NewEncoder(&buffer).Encode(r) == nil {
-			p.cache.Save(p.name(id), snappy.Encode(nil, buffer.Bytes()))
+			packed = snappy.Encode(packed[:cap(packed)], buffer.Bytes())
+			p.cache.Save(p.name(id), bytes.Clone(packed))
 		}
 	}
 }

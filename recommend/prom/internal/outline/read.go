@@ -3,7 +3,6 @@ package outline
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sort"
 
@@ -20,6 +19,9 @@ type Query struct {
 	Subjects []Subject
 	// Variant tells apart queries that differ in any other way.
 	Variant string
+
+	// what is the same for the queries of two readings that ask the same of a subject.
+	what string
 }
 
 // A Subject is a pod, a namespace or, with neither name, everything.
@@ -33,13 +35,12 @@ type Subject struct {
 type ask struct {
 	Subject
 	query *Query
-	key   string
 	found map[string]*labelled
 	// checks are the times that are read although they were kept, to see that the past still stands.
 	checks []timeline.Interval
 }
 
-type askKey struct{ metric, namespace, pod string }
+type askKey struct{ namespace, pod string }
 
 // A request has selectors, and the asks that their series are for.
 type request struct {
@@ -62,24 +63,26 @@ func Read(ctx context.Context, sc *fetch.Scope, queries []Query, visit fetch.Vis
 
 // split adds each subject of a query to one of two requests.
 func split(q *Query, w timeline.Window, whole, beside *request) {
-	what := q.Metric + q.Variant
+	q.what = q.Metric + q.Variant
 	for _, m := range q.Only {
-		what += " " + m.Key()
+		q.what += " " + m.Key()
 	}
 	var (
-		unknown []*ask
+		asks    = make([]ask, len(q.Subjects))
+		unknown = make([]*ask, 0, len(asks))
 		bySpan  = map[Span][]*ask{}
 	)
-	for _, s := range q.Subjects {
+	for i, s := range q.Subjects {
 		if q.From != w.Start {
 			s.Replay = nil
 		}
-		a, kept := &ask{Subject: s, query: q, key: s.Pod + " " + what}, false
+		asks[i] = ask{Subject: s, query: q}
+		a, kept := &asks[i], false
 		if s.Replay != nil {
 			if whole.has(a) || beside.has(a) {
 				continue
 			}
-			a.found, kept = s.Replay.take(a.key)
+			a.found, kept = s.Replay.take(a)
 		}
 		if kept {
 			bySpan[s.Replay.Span] = append(bySpan[s.Replay.Span], beside.add(a))
@@ -87,7 +90,7 @@ func split(q *Query, w timeline.Window, whole, beside *request) {
 			unknown = append(unknown, whole.add(a))
 		}
 	}
-	if unknown != nil {
+	if len(unknown) > 0 {
 		whole.selectors = append(whole.selectors, q.about(unknown))
 	}
 	for span, asks := range bySpan {
@@ -95,7 +98,7 @@ func split(q *Query, w timeline.Window, whole, beside *request) {
 	}
 }
 
-func (a *ask) place() askKey { return askKey{a.query.Metric, a.Namespace, a.Pod} }
+func (a *ask) place() askKey { return askKey{a.Namespace, a.Pod} }
 
 func (r *request) add(a *ask) *ask {
 	r.asks[a.place()] = append(r.asks[a.place()], a)
@@ -103,15 +106,15 @@ func (r *request) add(a *ask) *ask {
 }
 
 func (r *request) has(a *ask) bool {
-	return slices.ContainsFunc(r.asks[a.place()], func(b *ask) bool { return b.Replay != nil && b.key == a.key })
+	return slices.ContainsFunc(r.asks[a.place()], func(b *ask) bool { return b.Replay != nil && b.query.what == a.query.what })
 }
 
 // asksFor returns the asks that a series answers. A selector also matches a pod's namesake in another of its namespaces.
 func (r *request) asksFor(l series.Labels) (asks []*ask) {
 	metric := l.Metric()
-	for _, place := range [...]askKey{{metric, l["namespace"], l["pod"]}, {metric, l["namespace"], ""}, {metric, "", ""}} {
+	for _, place := range [...]askKey{{l["namespace"], l["pod"]}, {l["namespace"], ""}, {}} {
 		for _, a := range r.asks[place] {
-			if !slices.ContainsFunc(a.query.Only, func(m fetch.Matcher) bool { return !m.Admits(l) }) {
+			if a.query.Metric == metric && !slices.ContainsFunc(a.query.Only, func(m fetch.Matcher) bool { return !m.Admits(l) }) {
 				asks = append(asks, a)
 			}
 		}
@@ -126,41 +129,17 @@ func (r *request) readWhole(ctx context.Context, sc *fetch.Scope, visit fetch.Vi
 	if r.selectors == nil {
 		return nil
 	}
-	err := sc.Read(ctx, r.selectors, func(l series.Labels, samples []series.Sample) {
+	return sc.Read(ctx, r.selectors, func(l series.Labels, samples []series.Sample) {
 		asks := r.asksFor(l)
 		for _, a := range asks {
 			if a.Replay != nil {
-				a.addOutline(l, samples)
+				a.Replay.put(a, l, shapes[a.query.Metric].outline(samples))
 			}
 		}
 		if asks != nil {
 			visit(l, samples)
 		}
 	})
-	for _, asks := range r.asks {
-		for _, a := range asks {
-			if a.Replay != nil {
-				a.Replay.put(a.key, a.found)
-			}
-		}
-	}
-	return err
-}
-
-func (a *ask) series(l series.Labels) *labelled {
-	key := l.Key()
-	if a.found[key] == nil {
-		a.found[key] = &labelled{labels: l}
-	}
-	return a.found[key]
-}
-
-// addOutline allows for a state that is delivered in pieces.
-func (a *ask) addOutline(l series.Labels, samples []series.Sample) {
-	x, k := a.series(l), shapes[a.query.Metric]
-	if x.outline = append(x.outline, k.outline(samples)...); k == state {
-		x.outline = timeline.Merge(x.outline, timeline.MaxGap)
-	}
 }
 
 func (r *request) readBeside(ctx context.Context, sc *fetch.Scope, visit fetch.Visitor) error {
@@ -169,7 +148,7 @@ func (r *request) readBeside(ctx context.Context, sc *fetch.Scope, visit fetch.V
 	}
 	err := sc.Read(ctx, r.selectors, func(l series.Labels, samples []series.Sample) {
 		for _, a := range r.asksFor(l) {
-			x := a.series(l)
+			x := seriesIn(a.found, l)
 			x.samples = append(x.samples, samples...)
 		}
 	})
@@ -177,16 +156,16 @@ func (r *request) readBeside(ctx context.Context, sc *fetch.Scope, visit fetch.V
 		return err
 	}
 	var buffer []series.Sample
-	for _, place := range slices.Collect(maps.Keys(r.asks)) {
-		for _, a := range r.asks[place] {
+	for _, asks := range r.asks {
+		for _, a := range asks {
 			for _, x := range a.found {
 				if buffer = a.join(buffer[:0], x); len(buffer) > 0 {
 					visit(x.labels, buffer)
 				}
+				a.Replay.put(a, x.labels, x.outline)
 			}
-			a.Replay.put(a.key, a.found)
+			a.found = nil
 		}
-		delete(r.asks, place)
 	}
 	return nil
 }

@@ -18,20 +18,6 @@ const (
 	shortestSpan = 6 * timeline.Hour
 )
 
-// A Set has the outlines of the series about one workload's pods, a namespace or the nodes. It is stored.
-type Set struct {
-	// Symbols are the names and values of labels.
-	Symbols []string
-	// Series are by what was asked. An entry without any says that the server had none.
-	Series map[string][]Series
-}
-
-// A Series is the outline of one series.
-type Series struct {
-	Labels  []uint32 // in Symbols, each name before its value
-	Outline []timeline.Interval
-}
-
 // A Span is the part of a window that is not read again. The zero Span is empty.
 type Span struct {
 	From, To int64
@@ -56,10 +42,11 @@ func SpanOf(w timeline.Window, from, to int64) Span {
 type Replay struct {
 	Span Span
 
-	mu        sync.Mutex
-	old, next Set
-	symbols   map[string]uint32 // of next
-	changed   bool
+	mu          sync.Mutex
+	old         Set
+	next        writer
+	first, last int64 // of the samples in next
+	changed     bool
 }
 
 // Replays are those of one reading. Whatever has none is read whole, and not outlined.
@@ -74,20 +61,14 @@ func NewReplay(old Set, span Span) *Replay {
 	if span == (Span{}) {
 		old = Set{}
 	}
-	return &Replay{Span: span, old: old, next: Set{Series: map[string][]Series{}}, symbols: map[string]uint32{}}
+	return &Replay{Span: span, old: old, next: writer{symbols: map[string]int64{}}, first: math.MaxInt64}
 }
 
 // Set returns the outlines of all that this reading asked for, and the times of their first and last sample.
 func (r *Replay) Set() (s Set, first, last int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	first = math.MaxInt64
-	for _, all := range r.next.Series {
-		for _, x := range all {
-			first, last = min(first, x.Outline[0].From), max(last, x.Outline[len(x.Outline)-1].To)
-		}
-	}
-	return r.next, first, last
+	return r.next.Set, r.first, r.last
 }
 
 // MarkChanged notes that the server's past is no longer what was kept.
@@ -111,10 +92,16 @@ type labelled struct {
 	samples []series.Sample // those that were read beside the span
 }
 
-// take hands out the old outlines of what is asked, by their labels' key.
-func (r *Replay) take(key string) (found map[string]*labelled, kept bool) {
+// take notes an ask, and hands out its old outlines by their labels' key.
+func (r *Replay) take(a *ask) (found map[string]*labelled, kept bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.next.write(a.Pod, a.query.what, nil, nil)
+	if r.old.unpack(); len(r.old.Series) == 0 {
+		r.old = Set{}
+		return nil, false
+	}
+	key := seriesKey(a.Pod, a.query.what)
 	all, kept := r.old.Series[key]
 	delete(r.old.Series, key)
 	found = make(map[string]*labelled, len(all))
@@ -123,33 +110,30 @@ func (r *Replay) take(key string) (found map[string]*labelled, kept bool) {
 		for i := 0; i < len(x.Labels); i += 2 {
 			l[r.old.Symbols[x.Labels[i]]] = r.old.Symbols[x.Labels[i+1]]
 		}
-		found[l.Key()] = &labelled{labels: l, outline: x.Outline}
+		// A state may have been delivered in pieces.
+		whole := seriesIn(found, l)
+		if whole.outline = append(whole.outline, x.Outline...); shapes[a.query.Metric] == state {
+			whole.outline = timeline.Merge(whole.outline, timeline.MaxGap)
+		}
 	}
 	return found, kept
 }
 
-func (r *Replay) put(key string, found map[string]*labelled) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	all := make([]Series, 0, len(found))
-	for _, x := range found {
-		if len(x.outline) == 0 {
-			continue // It has left the window.
-		}
-		labels := make([]uint32, 0, 2*len(x.labels))
-		for name, value := range x.labels {
-			labels = append(labels, r.symbol(name), r.symbol(value))
-		}
-		all = append(all, Series{labels, x.outline})
+func seriesIn(found map[string]*labelled, l series.Labels) *labelled {
+	key := l.Key()
+	if found[key] == nil {
+		found[key] = &labelled{labels: l}
 	}
-	r.next.Series[key] = all
+	return found[key]
 }
 
-func (r *Replay) symbol(text string) uint32 {
-	n, known := r.symbols[text]
-	if !known {
-		n = uint32(len(r.next.Symbols))
-		r.symbols[text], r.next.Symbols = n, append(r.next.Symbols, text)
+// put keeps the outline of a series that answers an ask.
+func (r *Replay) put(a *ask, l series.Labels, outline []timeline.Interval) {
+	if len(outline) == 0 {
+		return // It has left the window.
 	}
-	return n
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.next.write(a.Pod, a.query.what, l, outline)
+	r.first, r.last = min(r.first, outline[0].From), max(r.last, outline[len(outline)-1].To)
 }
