@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -69,7 +70,7 @@ func (p *pursuit) note(r *http.Request, isRead bool) (down bool) {
 	defer p.mu.Unlock()
 	for _, q := range request.Queries {
 		// The time before the data begin is asked for too, in case a store comes back.
-		if q.Matchers[0].Value == "container_cpu_usage_seconds_total" && q.EndTimestampMs > ago(time.Hour).UnixMilli() {
+		if strings.Contains(q.Matchers[0].Value, "container_cpu_usage_seconds_total") && q.EndTimestampMs > ago(time.Hour).UnixMilli() {
 			p.longest = max(p.longest, time.Duration(q.EndTimestampMs-q.StartTimestampMs)*time.Millisecond)
 		}
 	}

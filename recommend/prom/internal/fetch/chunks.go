@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -46,7 +47,7 @@ func (s *chunkedSeries) release() {
 }
 
 // addSeries reads a message whose fields have the same numbers in Prometheus and in Thanos.
-func (s *chunkedSeries) addSeries(asked *Selector, message []byte) error {
+func (s *chunkedSeries) addSeries(sent bundle, message []byte) error {
 	const labelsField, chunksField = 1, 2
 	l := make(series.Labels, len(s.labels))
 	err := eachField(message, func(field protowire.Number, data []byte) error {
@@ -57,6 +58,10 @@ func (s *chunkedSeries) addSeries(asked *Selector, message []byte) error {
 	})
 	if err != nil {
 		return err
+	}
+	asked := sent.selectorOf(l)
+	if asked == nil {
+		return errors.New("a series of a metric that was not asked for")
 	}
 	if asked != s.selector || !maps.Equal(l, s.labels) {
 		s.flush()

@@ -66,14 +66,14 @@ func (s *Server) OpenRemoteRead(ctx context.Context, namespaces []string, w time
 
 // firstSeries narrows a selector to a few samples of the first pod that it selects, or returns nil. It reads only one frame.
 func (s *Server) firstSeries(ctx context.Context, among Selector) (*Selector, error) {
-	selectors := []Selector{among}
-	body, err := s.postRead(ctx, selectors)
+	queries := []bundle{{among}}
+	body, err := s.postRead(ctx, queries)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
 	var found *Selector
-	frames := newStream(body, selectors, func(l series.Labels, samples []series.Sample) {
+	frames := newStream(body, queries, func(l series.Labels, samples []series.Sample) {
 		// The other server of a pair has the series too, with samples at other times.
 		last := samples[len(samples)-1].T
 		narrow := among.Between(last-timeline.MaxGap, min(last+timeline.MaxGap, among.To))
@@ -96,12 +96,13 @@ func (remoteRead) MaxText() int { return 512 << 10 }
 func (remoteRead) Partial() string { return "" }
 
 func (r remoteRead) read(ctx context.Context, selectors []Selector, visit Visitor) error {
-	body, err := r.server.postRead(ctx, append(slices.Clip(selectors), r.endMarker))
+	queries := bundles(selectors)
+	body, err := r.server.postRead(ctx, append(queries, bundle{r.endMarker}))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = body.Close() }()
-	return brokeOff(ctx, newStream(body, selectors, visit).decodeWhole())
+	return brokeOff(ctx, newStream(body, queries, visit).decodeWhole())
 }
 
 func brokeOff(ctx context.Context, err error) error {
@@ -115,10 +116,10 @@ func brokeOff(ctx context.Context, err error) error {
 }
 
 // postRead sends a remote read. The caller closes the stream.
-func (s *Server) postRead(ctx context.Context, selectors []Selector) (io.ReadCloser, error) {
+func (s *Server) postRead(ctx context.Context, queries []bundle) (io.ReadCloser, error) {
 	request := prompb.ReadRequest{AcceptedResponseTypes: []prompb.ReadRequest_ResponseType{prompb.ReadRequest_STREAMED_XOR_CHUNKS}}
-	for _, sel := range selectors {
-		query := &prompb.Query{StartTimestampMs: sel.From, EndTimestampMs: sel.To, Matchers: sel.labelMatchers()}
+	for _, b := range queries {
+		query := &prompb.Query{StartTimestampMs: b[0].From, EndTimestampMs: b[0].To, Matchers: b.labelMatchers()}
 		request.Queries = append(request.Queries, query)
 	}
 	body, err := request.Marshal()

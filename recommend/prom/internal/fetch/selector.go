@@ -147,13 +147,6 @@ func (s Selector) String() string {
 	return s.Metric + "{" + strings.Join(parts, ",") + "}"
 }
 
-func (s Selector) labelMatchers() (all []*prompb.LabelMatcher) {
-	for _, m := range append([]Matcher{Equal("__name__", s.Metric)}, s.matchers...) {
-		all = append(all, &prompb.LabelMatcher{Type: m.kind, Name: m.name, Value: m.value})
-	}
-	return all
-}
-
 // keepUsable keeps the samples that are in range, in order and a possible amount.
 // That drops stale markers, and repeats where ranges overlap.
 func (s *Selector) keepUsable(samples []series.Sample) []series.Sample {

@@ -52,12 +52,12 @@ func (storeAPI) Partial() string { return "" }
 func (a storeAPI) read(ctx context.Context, selectors []Selector, visit Visitor) error {
 	answer := seriesAnswer{chunkedSeries: newChunkedSeries(thanosChunk, visit), in: bufio.NewReaderSize(nil, readBuffer)}
 	defer answer.release()
-	for _, s := range selectors {
-		resp, err := a.call(ctx, s)
+	for _, b := range bundles(selectors) {
+		resp, err := a.call(ctx, b)
 		if err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
-		answer.asked = &s
+		answer.asked = b
 		err = answer.decode(resp)
 		_ = resp.Body.Close()
 		if err != nil {
@@ -79,14 +79,14 @@ const (
 const messageHeader = 5
 
 // call asks for raw samples, which is the default, and for no partial answer. The caller closes the body.
-func (a storeAPI) call(ctx context.Context, s Selector) (*http.Response, error) {
+func (a storeAPI) call(ctx context.Context, b bundle) (*http.Response, error) {
 	const abort = 1
 	body := make([]byte, messageHeader)
-	numbers := map[protowire.Number]int64{requestMinTime: s.From, requestMaxTime: s.To, requestNoPartial: 1, requestStrategy: abort}
+	numbers := map[protowire.Number]int64{requestMinTime: b[0].From, requestMaxTime: b[0].To, requestNoPartial: 1, requestStrategy: abort}
 	for field, v := range numbers {
 		body = protowire.AppendVarint(protowire.AppendTag(body, field, protowire.VarintType), uint64(v))
 	}
-	for _, m := range s.labelMatchers() { // Thanos encodes a matcher as Prometheus does.
+	for _, m := range b.labelMatchers() { // Thanos encodes a matcher as Prometheus does.
 		encoded, err := m.Marshal()
 		if err != nil {
 			return nil, err
@@ -112,11 +112,11 @@ func (a storeAPI) call(ctx context.Context, s Selector) (*http.Response, error) 
 	return resp, nil
 }
 
-// A seriesAnswer decodes the answer to one selector at a time.
+// A seriesAnswer decodes the answer to one bundle at a time.
 type seriesAnswer struct {
 	*chunkedSeries
 	in    *bufio.Reader
-	asked *Selector
+	asked bundle
 }
 
 // decode fails unless the answer ends with gRPC's status for success.

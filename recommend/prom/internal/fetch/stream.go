@@ -19,14 +19,14 @@ const maxFrame = 50 << 20
 // A stream decodes the frames of a remote read, once.
 type stream struct {
 	*chunkedSeries
-	in        *bufio.Reader
-	selectors []Selector
-	// query is the index of the query that the last frame answered. The one after the selectors is the end marker.
+	in      *bufio.Reader
+	queries []bundle
+	// query is the index of the query that the last frame answered. The one after the queries is the end marker.
 	query int
 }
 
-func newStream(body io.Reader, selectors []Selector, visit Visitor) *stream {
-	return &stream{chunkedSeries: newChunkedSeries(prometheusChunk, visit), in: bufio.NewReaderSize(body, readBuffer), selectors: selectors}
+func newStream(body io.Reader, queries []bundle, visit Visitor) *stream {
+	return &stream{chunkedSeries: newChunkedSeries(prometheusChunk, visit), in: bufio.NewReaderSize(body, readBuffer), queries: queries}
 }
 
 // decodeWhole fails unless the stream reaches its end marker. What it has visited by then must not be used.
@@ -38,7 +38,7 @@ func (s *stream) decodeWhole() error {
 		case err == nil:
 		case !errors.Is(err, io.EOF):
 			return err
-		case s.query < len(s.selectors):
+		case s.query < len(s.queries):
 			return errors.New("it ends before its last query")
 		default:
 			s.flush()
@@ -109,17 +109,17 @@ func (s *stream) addFrame(frame []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case query > uint64(len(s.selectors)):
+	case query > uint64(len(s.queries)):
 		return errors.New("a frame for a query that was not sent")
 	case int(query) < s.query:
 		return errors.New("the queries are not answered in order")
 	}
 	s.query = int(query)
 	return eachField(frame, func(field protowire.Number, data []byte) error {
-		if field != frameSeries || s.query == len(s.selectors) {
+		if field != frameSeries || s.query == len(s.queries) {
 			return nil
 		}
-		return s.addSeries(&s.selectors[s.query], data)
+		return s.addSeries(s.queries[s.query], data)
 	})
 }
 
