@@ -116,12 +116,12 @@ func (r *repository) markFirst(entries []Container) {
 	awaited := map[*workload]bool{}
 	for _, c := range r.containers {
 		w := c.workload
-		if held, listed := waits[c.entry.Ref()]; listed && !held || !cut[kindAndName{w.ID.Kind, w.ID.Name}] {
+		if held, listed := waits[c.ref()]; listed && !held || !cut[kindAndName{w.ID.Kind, w.ID.Name}] {
 			continue
 		}
 		policy := c.policy
 		if !w.selected {
-			policy, _ = r.opts.Policy(w.ID, w.scopedAnnotations(), c.entry.Container) // The run that selects it reports a mistake.
+			policy, _ = r.opts.Policy(w.ID, w.scopedAnnotations(), c.Name) // The run that selects it reports a mistake.
 		}
 		for _, first := range r.firsts(w, policy) {
 			awaited[first] = true
@@ -178,14 +178,14 @@ func (r *repository) whyWait(c *container, res size.Resource, s *stage, decided 
 		}
 		for _, other := range first.containers {
 			why := r.unfinished(other, other.decidedEntry(decided[first]))
-			if harmed := r.merged.Regression(other.entry.Ref(), res, other.entry.Current); harmed.Text != "" && other.entry.Container == c.entry.Container {
+			if harmed := r.merged.Regression(other.ref(), res, other.Resources); harmed.Text != "" && other.Name == c.Name {
 				why = reasonf(recommend.CodeUnverified, "did badly with less. %s To go on regardless, lower it by hand.", harmed.Text)
 			}
 			if why.Code == "" {
 				continue
 			}
 			why.Text = fmt.Sprintf("it comes after %s, whose container %s %s", words.AppIn(first.app.Name, first.app.Cluster),
-				other.entry.Container, why.Text)
+				other.Name, why.Text)
 			if why.Code != recommend.CodeNotJudged {
 				return why
 			}
@@ -221,7 +221,7 @@ func isCut(before, after size.Resources) bool { return len(harm.Lowered(before, 
 // unverified says, to follow a container's name, that its last cut is not verified. It is zero if that is, or if there is none.
 func (r *repository) unverified(c *container) recommend.Reason {
 	after := r.merged.Options.After
-	cut, found := r.merged.LastCut(c.entry.Ref())
+	cut, found := r.merged.LastCut(c.ref())
 	switch {
 	case found && cut.State == verdict.Verified:
 		return recommend.Reason{}
@@ -244,13 +244,13 @@ func (r *repository) unverified(c *container) recommend.Reason {
 // cutByHand tells from the pods' requests of a cut that has no commit of snug's, as after snug write. It is given time, and no verdict.
 func (c *container) cutByHand(now time.Time, after time.Duration) string {
 	usage := c.workload.usage.Whole()
-	history := containerusage.Of(usage, c.entry.Container)
+	history := containerusage.Of(usage, c.Name)
 	if history == nil {
 		return ""
 	}
 	for _, res := range resources {
-		inGit := c.entry.Current.Request(res)
-		if inPods := usage.RequestInCluster(c.entry.Container, res, inGit, c.policy); inGit > 0 && inPods > inGit {
+		inGit := c.Resources.Request(res)
+		if inPods := usage.RequestInCluster(c.Name, res, inGit, c.policy); inGit > 0 && inPods > inGit {
 			return fmt.Sprintf("has a %s request of %s in Git and of %s in the cluster. Deploy what Git has.",
 				res, res.Format(inGit), res.Format(inPods))
 		}

@@ -44,7 +44,7 @@ func TestBriefHistoryChangesNoDecision(t *testing.T) {
 		if got.Proposed != want.Proposed || !reflect.DeepEqual(got.Reasons, want.Reasons) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
-		if want.History.Containers["app"].Memory == nil || got.History.Containers["app"].Memory != nil {
+		if want.History.Containers["app"].Memory == nil || got.History.Containers != nil {
 			t.Fatalf("%s should have columns in History by default, and only then", got.Name)
 		}
 		if !reflect.DeepEqual(got.ReadHistory(), want.History) || want.ReadHistory() != want.History {

@@ -122,7 +122,7 @@ func (r *repository) input(w *workload) recommend.Input {
 
 func (w *workload) policyOf(name string) recommend.Policy {
 	for _, c := range w.containers {
-		if c.entry.Container == name {
+		if c.Name == name {
 			return c.policy
 		}
 	}
@@ -131,7 +131,7 @@ func (w *workload) policyOf(name string) recommend.Policy {
 
 // decidedEntry returns the container's entry with its decision, which is among those for its pod.
 func (c *container) decidedEntry(decisions []recommend.Decision) Container {
-	w, entry := c.workload, c.entry
+	w, entry := c.workload, c.entry()
 	entry.Action = recommend.Keep
 	entry.setHistory(w.usage)
 	i := slices.IndexFunc(decisions, func(d recommend.Decision) bool { return d.Container == entry.Container })
@@ -178,7 +178,7 @@ func (r *repository) finishEntry(c *container, entry *Container) {
 
 // actuatorWarnings say what may keep a proposal from being what the container's pods run.
 func (c *container) actuatorWarnings(policyHash string) []recommend.Reason {
-	if c.workload.usage == nil || c.entry.Container == size.PodLevel {
+	if c.workload.usage == nil || c.Name == size.PodLevel {
 		return nil
 	}
 	optedIn, report := c.policy.ResizesLive(), c.workload.usage.Brief().Actuator
@@ -189,7 +189,7 @@ func (c *container) actuatorWarnings(policyHash string) []recommend.Reason {
 	if report == nil || policyHash == "" || slices.Contains(report.PolicyHashes, policyHash) {
 		return nil
 	}
-	if _, resized := report.Containers[c.entry.Container]; !resized && !optedIn {
+	if _, resized := report.Containers[c.Name]; !resized && !optedIn {
 		return nil
 	}
 	return []recommend.Reason{reasonf(CodePolicyDiffers, "The actuator's rules (%.80s) are not these (%s), "+

@@ -29,7 +29,7 @@ func (c *container) heapFor(entry Container, fixed fixedHeaps) func(size.Resourc
 		changes := entry.Heaps
 		if !entry.ExactHeaps || heap.MemoryOf(after) != heap.MemoryOf(entry.Proposed) {
 			// keepFixedHeaps has dealt with an entry that asks for a heap which is fixed.
-			changes, _ = c.workload.settings.HeapChanges(entry.Container, c.entry.Current, after)
+			changes, _ = c.workload.settings.HeapChanges(entry.Container, c.Resources, after)
 		}
 		return convert.Slice(changes, func(h recommend.HeapChange) render.HeapMove { return render.HeapMove(h) })
 	}
@@ -99,7 +99,7 @@ func (c *Container) takeHeaps(o *render.Outcome) {
 
 // staleHeap returns a saved heap whose setting has another size now.
 func (c *container) staleHeap(saved Container, wanted size.Resources) (recommend.HeapChange, bool) {
-	now, _ := c.workload.settings.HeapChanges(saved.Container, c.entry.Current, wanted)
+	now, _ := c.workload.settings.HeapChanges(saved.Container, c.Resources, wanted)
 	for _, h := range saved.Heaps {
 		sameSetting := func(other recommend.HeapChange) bool { return other.Setting == h.Setting }
 		sameSize := func(other recommend.HeapChange) bool { return sameSetting(other) && other.From == h.From }

@@ -88,7 +88,7 @@ func (r *repository) checkout() followup.Checkout {
 		}),
 		Containers: convert.Slice(r.containers, func(c *container) followup.Container {
 			return followup.Container{
-				Ref: c.entry.Ref(), Cluster: c.entry.Cluster, Current: c.entry.Current, Rendered: c.workload.Workload, Policy: &c.policy,
+				Ref: c.ref(), Cluster: c.workload.app.Cluster, Current: c.Resources, Rendered: c.workload.Workload, Policy: &c.policy,
 			}
 		}),
 	}
@@ -106,7 +106,7 @@ func (r *repository) judgeMerged(ctx context.Context, workloads []*workload, isF
 			how.Unclear = &unread
 		}
 		for _, c := range w.containers {
-			r.merged.Select(c.entry.Ref(), how)
+			r.merged.Select(c.ref(), how)
 		}
 	}
 	return r.merged.Judge(ctx, r.opts.Usage, unread, isFatal)
@@ -118,8 +118,8 @@ func (r *repository) mergedInto(w *workload, name string, res size.Resource) (m 
 	if r.merged == nil || c == nil {
 		return m
 	}
-	m.Regression = r.merged.Regression(c.entry.Ref(), res, c.entry.Current).Regression
-	if change, found := r.merged.Overdue(c.entry.Ref()); found {
+	m.Regression = r.merged.Regression(c.ref(), res, c.Resources).Regression
+	if change, found := r.merged.Overdue(c.ref()); found {
 		m.Wait = reasonf(recommend.CodeMergeNotDeployed, "%s has not been deployed. %s", change.Name(), change.Reasons[0].Text)
 		return m
 	}

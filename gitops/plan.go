@@ -63,7 +63,7 @@ type Options struct {
 	// Prices, if zero, are [DefaultPrices].
 	Prices Prices
 	// BriefHistory lets memory follow a batch of workloads, and not the fleet. Each [Container.History] then lacks
-	// its columns and days. A large fleet's go to a temporary file, and [Container.ReadHistory] gives them.
+	// its Containers. A large fleet's go to a temporary file, and [Container.ReadHistory] gives them.
 	BriefHistory bool
 }
 
@@ -158,7 +158,7 @@ type Container struct {
 	kept       *spill.Usage     // what History is from
 }
 
-// ReadHistory returns History with its columns, also under [Options.BriefHistory]. The result must not be changed.
+// ReadHistory returns History with its Containers, also under [Options.BriefHistory]. The result must not be changed.
 func (c Container) ReadHistory() *recommend.Usage {
 	if c.kept.Brief() != c.History { // as when a program has set it
 		return c.History
@@ -260,7 +260,7 @@ func (p *Plan) Rendered() (containers iter.Seq2[size.WorkloadID, string], comple
 	}
 	return func(yield func(size.WorkloadID, string) bool) {
 		for _, c := range all {
-			if !yield(c.workload.ID, c.entry.Container) {
+			if !yield(c.workload.ID, c.Name) {
 				return
 			}
 		}
@@ -272,7 +272,7 @@ func (p *Plan) All() []Container {
 	if p.repo == nil {
 		return nil
 	}
-	return convert.Slice(p.repo.containers, func(c *container) Container { return c.entry })
+	return convert.Slice(p.repo.containers, func(c *container) Container { return c.entry() })
 }
 
 // Owners returns what the metrics know a container's pods by: its workload, or

@@ -30,7 +30,7 @@ func (p *Plan) Subset(ctx context.Context, entries []Container) (*Plan, error) {
 		if c == nil {
 			return nil, fmt.Errorf("app %s renders no container %s in %s", entry.App, entry.Container, entry.ID())
 		}
-		entry.Current = c.entry.Current
+		entry.Current = c.Resources
 		if entry.Changes() {
 			entry.Reasons = withoutNotes(entry.Reasons, entry.renderHold)
 		}
@@ -89,8 +89,11 @@ func (p *Plan) edit(ctx context.Context, misfits misfits) (*render.Change, error
 	}
 	entries := p.entriesByRef()
 	wants := convert.Slice(p.repo.containers, func(c *container) render.Want {
-		ref := c.entry.Ref()
-		entry := *cmp.Or(entries[ref], &c.entry)
+		ref := c.ref()
+		entry := c.entry()
+		if asked := entries[ref]; asked != nil {
+			entry = *asked
+		}
 		want := c.want(entry, misfits[ref])
 		want.Heap = c.heapFor(entry, p.fixedHeaps)
 		return want
@@ -145,8 +148,8 @@ func (p *Plan) record(change *render.Change) {
 	entries := p.entriesByRef()
 	for _, o := range change.Outcomes {
 		outcomes[o.Ref] = &o
-		if c := p.repo.byRef[o.Ref]; entries[o.Ref] == nil && c != nil && o.Resources != c.entry.Current {
-			p.Containers = append(p.Containers, c.entry)
+		if c := p.repo.byRef[o.Ref]; entries[o.Ref] == nil && c != nil && o.Resources != c.Resources {
+			p.Containers = append(p.Containers, c.entry())
 		}
 	}
 	for i := range p.Containers {

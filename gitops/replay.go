@@ -112,7 +112,7 @@ func unknownEntry(entry Container, app *render.App) recommend.Reason {
 // replay checks a saved entry against the container as it is now.
 func (c *container) replay(saved Container) Container {
 	c.remember(saved)
-	entry := c.entry
+	entry := c.entry()
 	entry.savedAt = saved.savedAt
 	wanted, notRemoved := withCurrentValues(saved)
 	if wanted == saved.Current && len(saved.ResizePolicy) == 0 && !saved.setsHeap() {

@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +9,11 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/snug-k8s/snug/gitops/internal/followup"
 	"github.com/snug-k8s/snug/gitops/internal/neighbours"
 	"github.com/snug-k8s/snug/gitops/internal/podowners"
 	"github.com/snug-k8s/snug/gitops/internal/selection"
 	"github.com/snug-k8s/snug/internal/config"
-	"github.com/snug-k8s/snug/internal/podspec"
-	"github.com/snug-k8s/snug/internal/reason"
 	"github.com/snug-k8s/snug/internal/scope"
 	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/internal/supervise"
@@ -76,21 +71,6 @@ func (w *workload) scopedAnnotations() map[string]string {
 
 func (w *workload) unmapped() bool { return w.Hold != nil && w.Hold.Code == render.CodeUnmappedKind }
 
-type container struct {
-	workload *workload
-	// entry is the container's entry in a plan that proposes nothing for it.
-	entry     Container
-	policy    recommend.Policy
-	policyErr error
-	// heldBy is the code of a hold that also forbids a raise through a key shared with another container, or "".
-	heldBy string
-	// waits says why its cuts wait for another stage.
-	waits map[size.Resource]recommend.Reason
-	// These are set only if its workload was left out.
-	reader          readerState
-	sharedResources []size.Resource
-}
-
 // load renders the files, and applies the selection and the policy.
 func load(ctx context.Context, fsys fs.FS, opts Options) (*repository, error) {
 	defer supervise.LimitMemory(ctx)()
@@ -133,8 +113,9 @@ func (r *repository) addApp(app *render.App) {
 	}
 	slices.SortStableFunc(workloads, func(a, b *workload) int { return a.ID.Compare(b.ID) })
 	for _, w := range workloads {
-		for _, c := range w.Containers {
-			r.addContainer(w, c)
+		for i := range w.Containers {
+			c := &container{Container: &w.Containers[i], workload: w, policy: recommend.DefaultPolicy()}
+			w.containers, r.containers, r.byRef[c.ref()] = append(w.containers, c), append(r.containers, c), c
 		}
 		if selected && r.filter.HasNamespace(w.ID.Namespace) {
 			r.selectWorkload(w)
@@ -153,29 +134,14 @@ func describeApp(app *render.App) App {
 	return listed
 }
 
-func (r *repository) addContainer(w *workload, rendered render.Container) {
-	c := &container{workload: w, policy: recommend.DefaultPolicy()}
-	c.entry = Container{
-		App: w.app.Name, Cluster: w.app.Cluster, Namespace: w.ID.Namespace, Kind: w.ID.Kind, Name: w.ID.Name, Container: rendered.Name,
-		Current: rendered.Resources, Proposed: rendered.Resources, Sources: rendered.Sources, Policy: c.policy,
-		Labels: w.Labels,
-	}
-	if w.Hold != nil {
-		c.entry.renderHold = fromNote(*w.Hold)
-	}
-	w.containers = append(w.containers, c)
-	r.containers = append(r.containers, c)
-	r.byRef[c.entry.Ref()] = c
-}
-
 // selectWorkload adds a workload to those that a plan is about, and finds its containers' policies.
 func (r *repository) selectWorkload(w *workload) {
 	w.selected = true
 	r.selected = append(r.selected, w)
 	for _, c := range w.containers {
-		policy, err := r.opts.Policy(w.ID, w.scopedAnnotations(), c.entry.Container)
+		policy, err := r.opts.Policy(w.ID, w.scopedAnnotations(), c.Name)
 		if err == nil {
-			c.policy, c.entry.Policy = policy, policy
+			c.policy = policy
 		}
 		c.policyErr = err
 	}
@@ -189,7 +155,7 @@ func (r *repository) checkSelection() error {
 		clusters = append(clusters, app.Cluster)
 	}
 	for _, c := range r.containers {
-		namespaces = append(namespaces, c.entry.Namespace)
+		namespaces = append(namespaces, c.workload.ID.Namespace)
 	}
 	failed := slices.ContainsFunc(r.apps, func(app App) bool { return app.Error != "" })
 	switch {
@@ -243,38 +209,9 @@ func (r *repository) obstacles(c *container) []recommend.Reason {
 		reasons = append(reasons, ambiguity(c.workload.renderedBy, r.clusterAdvice))
 	}
 	if c.workload.Hold != nil {
-		reasons = append(reasons, c.entry.renderHold)
+		reasons = append(reasons, fromNote(*c.workload.Hold))
 	}
 	return reasons
-}
-
-// remember keeps an entry's evidence, for a later subset that changes the container only through a shared key.
-func (c *container) remember(entry Container) {
-	c.entry.Recommended = entry.Recommended
-	c.entry.Usage = entry.Usage
-	c.entry.Replicas = entry.Replicas
-	c.entry.setHistory(entry.kept)
-	c.entry.Running = entry.Running
-	c.entry.Floor = entry.Floor
-	c.entry.SetInCluster = entry.SetInCluster
-	for _, why := range entry.Reasons {
-		// An autoscaler that is known holds only the resource that it scales on.
-		isNarrower := why.Code == recommend.CodeHPA && len(c.workload.autoscalers()) > 0
-		if reason.ForbidsRaise.Includes(why.Code) && !isNarrower {
-			c.heldBy = cmp.Or(c.heldBy, why.Code)
-		}
-	}
-}
-
-// canGainResizePolicy leaves out operators' resources, which may have no such
-// field, and what runs to completion, for which the API server refuses RestartContainer.
-func (c *container) canGainResizePolicy() bool {
-	pod, name := c.workload.Pod, c.entry.Container
-	if c.workload.Pods != nil || pod.RestartPolicy == corev1.RestartPolicyNever || podspec.RunsOnce(&pod, name) {
-		return false
-	}
-	lacksPolicy := func(spec corev1.Container) bool { return spec.Name == name && len(spec.ResizePolicy) == 0 }
-	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), lacksPolicy)
 }
 
 // some lists as many names as fill about two lines.

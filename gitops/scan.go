@@ -35,7 +35,7 @@ func (r *repository) list(at time.Time) *Plan {
 	plan := r.newPlan(at)
 	for _, w := range r.selected {
 		for _, c := range w.containers {
-			entry := c.entry
+			entry := c.entry()
 			entry.setHistory(w.usage)
 			entry.Reasons = append(r.obstacles(c), c.actuatorWarnings(r.opts.PolicyHash)...)
 			plan.Containers = append(plan.Containers, entry)

@@ -18,7 +18,7 @@ import (
 
 // want is what the renderer is told of a container. misfits are the raises that it was found to have no room for.
 func (c *container) want(entry Container, misfits map[size.Field]string) render.Want {
-	want := render.Want{Ref: c.entry.Ref(), Resources: c.entry.Current, Stay: map[size.Field]string{}}
+	want := render.Want{Ref: c.ref(), Resources: c.Resources, Stay: map[size.Field]string{}}
 	if entry.Changes() {
 		want.Resources, want.ResizePolicy, want.Retargets = entry.Proposed, entry.ResizePolicy, entry.wantedTargets()
 	}
@@ -30,7 +30,7 @@ func (c *container) want(entry Container, misfits map[size.Field]string) render.
 		}
 	}
 	want.Follows = c.follows(c.policy)
-	asked := c.entry.Current.Diff(want.Resources)
+	asked := c.Resources.Diff(want.Resources)
 	for _, f := range size.Fields() {
 		if why := c.whyStays(f); why != "" && !slices.Contains(asked, f) {
 			want.Stay[f] = why
@@ -42,7 +42,7 @@ func (c *container) want(entry Container, misfits map[size.Field]string) render.
 
 // follows reports whether a policy lets a shared key lower the container, though it asks for nothing.
 func (c *container) follows(p recommend.Policy) bool {
-	return p.JobsFollow && c.workload.decided && c.workload.ID.Kind == "Job" && c.entry.Usage == nil
+	return p.JobsFollow && c.workload.decided && c.workload.ID.Kind == "Job" && c.summary == nil
 }
 
 // whyStays says why a field may change only if the container's own entry asks for it, or returns "".
@@ -64,7 +64,7 @@ func (c *container) whyStays(f size.Field) string {
 		return "it is held by " + c.heldBy
 	case f.IsLimit() && rule.Limit == recommend.LimitFixed:
 		return "its limit is fixed"
-	case c.entry.SetInCluster.Has(f):
+	case c.setInCluster.Has(f):
 		return "its pods get that value from elsewhere"
 	}
 	for _, a := range w.autoscalers() {
@@ -95,21 +95,21 @@ func (m misfits) find(p *Plan, change *render.Change) (found bool) {
 	}
 	for _, o := range change.Outcomes {
 		c := p.repo.byRef[o.Ref]
-		asked := c.entry.Current
+		asked := c.Resources
 		if entry := entries[o.Ref]; entry != nil {
 			asked = entry.Proposed
 		}
 		if entry := entries[o.Ref]; entry != nil && o.Resources != asked && m.followPerCore(p, entry, after) {
 			return true
 		}
-		for _, f := range c.entry.Current.Diff(o.Resources) {
-			isCut := o.Resources.Get(f) < c.entry.Current.Get(f)
-			isExtra := o.Resources.Get(f) > max(asked.Get(f), c.entry.Current.Get(f))
+		for _, f := range c.Resources.Diff(o.Resources) {
+			isCut := o.Resources.Get(f) < c.Resources.Get(f)
+			isExtra := o.Resources.Get(f) > max(asked.Get(f), c.Resources.Get(f))
 			if m[o.Ref][f] != "" || !isExtra && (!isCut || !c.shapesValues()) {
 				continue
 			}
 			why := p.repo.assess(c, f.Resource(), after).Misfit()
-			if limit := c.entry.SetInCluster.Get(f.Resource().Limit()); limit > 0 && o.Resources.Get(f) > limit {
+			if limit := c.setInCluster.Get(f.Resource().Limit()); limit > 0 && o.Resources.Get(f) > limit {
 				why = "its pods get a limit of " + f.Resource().Format(limit) + " from elsewhere"
 			}
 			if why == "" {
@@ -172,9 +172,9 @@ func (c *Container) giveUpCut(res size.Resource, why string) {
 func (r *repository) assess(c *container, res size.Resource, after map[render.Ref]size.Resources) recommend.Assessment {
 	before := map[string]size.Resources{}
 	for _, part := range c.workload.containers {
-		before[part.entry.Container] = part.entry.Current
+		before[part.Name] = part.Resources
 	}
-	return recommend.Assess(r.inputWith(c.workload, after), before, c.entry.Container, res)
+	return recommend.Assess(r.inputWith(c.workload, after), before, c.Name, res)
 }
 
 // inputWith returns a workload whose containers have the values in after, where that has any.
@@ -188,8 +188,8 @@ func (r *repository) inputWith(w *workload, after map[render.Ref]size.Resources)
 		}
 	}
 	for _, part := range w.containers {
-		if values, changes := after[part.entry.Ref()]; changes {
-			*requirements[part.entry.Container] = values.Requirements()
+		if values, changes := after[part.ref()]; changes {
+			*requirements[part.Name] = values.Requirements()
 		}
 	}
 	return in
@@ -262,7 +262,7 @@ const (
 // Their needs count too, in every value that they share. It reports whether any container has something else to ask for.
 func (r *repository) addReaders(change *render.Change) (found bool) {
 	for _, c := range r.containers {
-		w, values := c.workload, change.Shared[c.entry.Ref()]
+		w, values := c.workload, change.Shared[c.ref()]
 		switch {
 		case w.decided && !w.leftOut:
 			continue

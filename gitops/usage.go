@@ -92,7 +92,7 @@ func (r *repository) askFor(ctx context.Context, cluster string, workloads []*wo
 	for _, w := range workloads {
 		ids = append(ids, podowners.ToRead(*w.Workload)...)
 		for _, c := range w.containers {
-			boosts.Add(*w.Workload, c.entry.Container, c.policy)
+			boosts.Add(*w.Workload, c.Name, c.policy)
 			windows.Add(c.policy, w.owners()...)
 		}
 	}

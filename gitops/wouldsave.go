@@ -110,7 +110,7 @@ func (p *Plan) priceRemedies() {
 		total := Potential{Settings: set.lines()}
 		for i, after := range t.outcomes(set, tried[set]) {
 			c := p.repo.containers[i]
-			entry, pod := t.entries[c.entry.Ref()], c.workload.Pod
+			entry, pod := t.entries[c.ref()], c.workload.Pod
 			saving := p.Prices.saving(after, pod).Add(p.Prices.saving(before[i], pod).negated())
 			if entry == nil || c.workload.leftOut || saving == (Saving{}) {
 				continue
@@ -159,7 +159,7 @@ func (t *trials) try(w *workload) map[remedySet][]recommend.Decision {
 	}
 	var reasons []recommend.Reason
 	for _, c := range w.containers {
-		if entry := t.entries[c.entry.Ref()]; entry != nil {
+		if entry := t.entries[c.ref()]; entry != nil {
 			reasons = append(reasons, entry.Reasons...)
 		}
 	}
@@ -224,7 +224,7 @@ func (t *trials) outcomes(set remedySet, decided map[*workload][]recommend.Decis
 		if c.follows(set.over(c.policy)) {
 			continue
 		}
-		for f := range c.entry.Sources {
+		for f := range c.Sources {
 			line := t.lineOf(c, f)
 			largest[line] = max(largest[line], entries[i].Proposed.Get(f))
 		}
@@ -233,13 +233,13 @@ func (t *trials) outcomes(set remedySet, decided map[*workload][]recommend.Decis
 	for i, c := range t.repo.containers {
 		isExceeded := func(f size.Field) bool { return largest[t.lineOf(c, f)] > entries[i].Proposed.Get(f) }
 		for _, r := range entries[i].Retargets {
-			if f := r.Resource.Request(); slices.ContainsFunc(c.entry.Current.Diff(entries[i].Proposed), isExceeded) {
-				largest[t.lineOf(c, f)] = c.entry.Current.Get(f)
+			if f := r.Resource.Request(); slices.ContainsFunc(c.Resources.Diff(entries[i].Proposed), isExceeded) {
+				largest[t.lineOf(c, f)] = c.Resources.Get(f)
 			}
 		}
 	}
 	for i, c := range t.repo.containers {
-		for f := range c.entry.Sources {
+		for f := range c.Sources {
 			if amount := largest[t.lineOf(c, f)]; amount > 0 {
 				entries[i].Proposed = entries[i].Proposed.With(f, amount)
 			}
@@ -250,23 +250,23 @@ func (t *trials) outcomes(set remedySet, decided map[*workload][]recommend.Decis
 }
 
 func (t *trials) lineOf(c *container, f size.Field) sharedLine {
-	line := sharedLine{Source: c.entry.Sources[f], field: f}
+	line := sharedLine{Source: c.Sources[f], field: f}
 	if !t.together[line.Source] {
-		line.app = c.entry.App
+		line.app = c.workload.app.Name
 	}
 	return line
 }
 
 // ask returns the entry that a container would have by itself. It proposes nothing if an edit is known to be refused.
 func (t *trials) ask(c *container, set remedySet, decided map[*workload][]recommend.Decision) Container {
-	w, entry := c.workload, t.entries[c.entry.Ref()]
+	w, entry := c.workload, t.entries[c.ref()]
 	if entry == nil || w.usage == nil || len(t.repo.obstacles(c)) > 0 {
-		return c.entry
+		return c.entry()
 	}
 	for _, why := range entry.Reasons {
 		isLifted := slices.Contains(set.lines(), editTemplates) && strings.Contains(why.Text, editTemplates)
 		if slices.Contains(entry.HeldBy, why.Code) && slices.Contains(refusedEdits, why.Code) && !isLifted {
-			return c.entry
+			return c.entry()
 		}
 	}
 	if decisions, ok := decided[w]; ok {

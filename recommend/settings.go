@@ -3,6 +3,7 @@ package recommend
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -36,7 +37,10 @@ func SettingsFrom(pod *corev1.PodTemplateSpec, find func(kind, name string) []*u
 	}
 	s := Settings{heaps: map[string]heap.Declared{}, placeholder: settings.Placeholder(&pod.Spec, find)}
 	for _, c := range podspec.Resolve(pod, find) {
-		s.heaps[c.Name] = heap.Read(c)
+		// Most declare nothing, and a fleet's empty entries would add up.
+		if declared := heap.Read(c); !reflect.ValueOf(declared).IsZero() {
+			s.heaps[c.Name] = declared
+		}
 		s.reads = append(s.reads, settings.ResourceReads(&pod.Spec, c, s.heaps[c.Name])...)
 	}
 	s.findFixedHeaps(pod, find)

@@ -96,10 +96,11 @@ func (p proposal) chartedField(c gitops.Container) (size.Field, bool) {
 // seriesOf returns a container's samples, the factor that turns them into millicores or bytes,
 // and the quantile that sizing goes by. The series is empty if there is no history.
 func seriesOf(c gitops.Container, res size.Resource) (series recommend.Series, scale, quantile float64) {
-	if c.History == nil || c.History.Step <= 0 || c.History.Containers[c.Container] == nil {
+	usage := c.ReadHistory()
+	if usage == nil || usage.Step <= 0 || usage.Containers[c.Container] == nil {
 		return nil, 0, 0
 	}
-	history := c.ReadHistory().Containers[c.Container]
+	history := usage.Containers[c.Container]
 	if res == size.Memory {
 		return history.Memory, 1, 1
 	}

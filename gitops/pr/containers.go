@@ -59,7 +59,7 @@ func podSizesDiffer(c gitops.Container) bool {
 	if !hasReason(c, gitops.CodeUnscraped) || !hasReason(c, recommend.CodeRecentRaise) || c.History == nil {
 		return false
 	}
-	h := c.History.Containers[c.Container]
+	h := c.ReadHistory().Containers[c.Container]
 	return h != nil && slices.ContainsFunc([]size.Field{size.RequestCPU, size.RequestMemory}, func(f size.Field) bool {
 		return c.Current.Has(f) && !h.Agreed.Has(f)
 	})

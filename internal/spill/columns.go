@@ -2,6 +2,7 @@ package spill
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -29,24 +30,6 @@ func (d day) day() recommend.Day {
 	}
 }
 
-// copyOf returns a copy of usage whose histories are its own, and those in a fixed order.
-func copyOf(u *recommend.Usage) (*recommend.Usage, []*recommend.History) {
-	u = new(*u)
-	u.Containers = maps.Clone(u.Containers)
-	var histories []*recommend.History
-	for _, name := range slices.Sorted(maps.Keys(u.Containers)) {
-		if u.Containers[name] == nil {
-			continue
-		}
-		h := new(*u.Containers[name])
-		if h.Health != nil {
-			h.Health = new(*h.Health)
-		}
-		u.Containers[name], histories = h, append(histories, h)
-	}
-	return u, histories
-}
-
 func seriesOf(h *recommend.History) []*recommend.Series {
 	all := []*recommend.Series{&h.CPU, &h.Memory, &h.RSS, &h.Throttled}
 	if h.Health != nil {
@@ -55,33 +38,48 @@ func seriesOf(h *recommend.History) []*recommend.Series {
 	return all
 }
 
-// split returns usage without its columns, and those as bytes.
-func split(u *recommend.Usage) (brief *recommend.Usage, columns []byte) {
-	brief, histories := copyOf(u)
-	for _, h := range histories {
+// pack returns the JSON of some histories, but for their columns, which follow it.
+func pack(histories map[string]*recommend.History) ([]byte, error) {
+	var columns []byte
+	histories = maps.Clone(histories)
+	for _, name := range slices.Sorted(maps.Keys(histories)) {
+		if histories[name] == nil {
+			continue
+		}
+		h := new(*histories[name])
+		if h.Health != nil {
+			h.Health = new(*h.Health)
+		}
 		for _, s := range seriesOf(h) {
 			columns, *s = put(columns, *s), nil
 		}
 		columns, h.Pods = put(columns, h.Pods), nil
 		columns, h.Days = put(columns, convert.Slice(h.Days, fromDay)), nil
+		histories[name] = h
 	}
-	return brief, columns
+	rest, err := json.Marshal(histories)
+	return append(put(nil, rest), columns...), err
 }
 
-// join undoes split.
-func join(brief *recommend.Usage, columns []byte) *recommend.Usage {
-	u, histories := copyOf(brief)
-	for _, h := range histories {
-		for _, s := range seriesOf(h) {
-			*s = take[float32](&columns)
+func unpack(data []byte) (histories map[string]*recommend.History, _ error) {
+	if err := json.Unmarshal(take[byte](&data), &histories); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(histories)) {
+		h := histories[name]
+		if h == nil {
+			continue
 		}
-		h.Pods = take[uint16](&columns)
-		h.Days = convert.Slice(take[day](&columns), day.day)
+		for _, s := range seriesOf(h) {
+			*s = take[float32](&data)
+		}
+		h.Pods = take[uint16](&data)
+		h.Days = convert.Slice(take[day](&data), day.day)
 	}
-	return u
+	return histories, nil
 }
 
-type pointerFree interface{ float32 | uint16 | day }
+type pointerFree interface{ byte | uint16 | float32 | day }
 
 // memoryOf lets values be copied as they are, since only this process reads them again. Package binary takes a tenth of a plan's time.
 func memoryOf[T pointerFree](values []T) []byte {

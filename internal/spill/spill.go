@@ -12,8 +12,8 @@ import (
 	"github.com/golang/snappy"
 )
 
-// inMemory is how many packed bytes a store holds before it needs a file: the columns of 200 containers or more.
-const inMemory = 8 << 20
+// inMemory is how many packed bytes a store holds before it needs a file: the columns of 100 containers or more.
+const inMemory = 4 << 20
 
 // A Store is safe for concurrent use, and its zero value is ready. Its file has no name, so it
 // goes when the store and its pieces are collected, or when the process ends in any way.

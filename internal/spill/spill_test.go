@@ -13,6 +13,7 @@ import (
 
 	"github.com/snug-k8s/snug/internal/test/expect"
 	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
 )
 
 var sameBits = cmp.Comparer(func(a, b recommend.Series) bool {
@@ -39,6 +40,7 @@ func noisy(seed uint64) *recommend.Usage {
 		"none": nil, "init": {Runs: 2}, "proxy": {Memory: series()},
 		"app": {
 			CPU: series(), RSS: series(), Throttled: series(), Pods: []uint16{3, 0, 65535}, OOMKills: []recommend.OOMKill{{Time: start}},
+			Limits: size.Resources{}.With(size.LimitMemory, 1<<40+1).With(size.LimitCPU, 0), StartupCPU: 1.0 / 3,
 			Days:   []recommend.Day{{Start: start, Covered: time.Hour, CPU: 1, BusiestHour: 2, Memory: 3, RSS: 4, TotalCPU: 5, TotalMemory: 6}},
 			Health: &recommend.Health{Pressure: series(), EvictionsKnown: true},
 		},
@@ -68,8 +70,8 @@ func TestColumnsLeaveMemoryAndComeBack(t *testing.T) {
 	dir, s := t.TempDir(), &Store{}
 	t.Setenv("TMPDIR", dir)
 	last := fill(t, s)
-	if h := last.Brief().Containers["app"]; h.CPU != nil || h.Pods != nil || h.Days != nil || h.Health.Pressure != nil || h.OOMKills == nil {
-		t.Error("the brief usage should lack the columns, and only those")
+	if brief := last.Brief(); brief.Containers != nil || brief.Step != time.Minute {
+		t.Error("the brief usage should lack the histories, and only those")
 	}
 	if left, _ := os.ReadDir(dir); s.Held() > inMemory || s.Err() != nil || len(left) > 0 {
 		t.Errorf("holds %d bytes, with the error %v and the files %v", s.Held(), s.Err(), left)

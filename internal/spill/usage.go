@@ -2,12 +2,12 @@ package spill
 
 import "github.com/snug-k8s/snug/recommend"
 
-// A Usage is one workload's, with its columns in a store. Nil stands for no usage.
+// A Usage is one workload's, with its histories in a store. Nil stands for no usage.
 //
 // A digest would be smaller. But a workload is decided again under other values and settings, and its autoscaler is replayed step by step.
 type Usage struct {
-	brief   *recommend.Usage
-	columns *Piece // nil if brief has them
+	brief     *recommend.Usage
+	histories *Piece // nil if brief has them
 }
 
 // Keep takes in usage, which may be nil, and does not change it. A nil store leaves it in memory as it is.
@@ -18,11 +18,16 @@ func (s *Store) Keep(u *recommend.Usage) *Usage {
 	if s == nil {
 		return &Usage{brief: u}
 	}
-	brief, columns := split(u)
-	return &Usage{brief, s.Put(columns)}
+	histories, err := pack(u.Containers)
+	if err != nil { // for a number or a time that no reader gives
+		return &Usage{brief: u}
+	}
+	brief := *u
+	brief.Containers = nil
+	return &Usage{&brief, s.Put(histories)}
 }
 
-// Brief returns the usage, perhaps without its columns and days. It costs nothing.
+// Brief returns the usage, perhaps without its Containers. It costs nothing.
 func (u *Usage) Brief() *recommend.Usage {
 	if u == nil {
 		return nil
@@ -31,16 +36,18 @@ func (u *Usage) Brief() *recommend.Usage {
 }
 
 // Whole returns the usage as it was kept. The result must not be changed.
-// Should the disk fail, it lacks its columns and is partial, which lowers nothing.
+// Should the disk fail, it has no histories and is partial, which lowers nothing.
 func (u *Usage) Whole() *recommend.Usage {
-	if u == nil || u.columns == nil {
+	if u == nil || u.histories == nil {
 		return u.Brief()
 	}
-	columns, err := u.columns.Read()
-	if err != nil {
-		partial := *u.brief
-		partial.Partial = err.Error()
-		return &partial
+	whole := *u.brief
+	data, err := u.histories.Read()
+	if err == nil {
+		whole.Containers, err = unpack(data)
 	}
-	return join(u.brief, columns)
+	if err != nil {
+		whole.Partial = err.Error()
+	}
+	return &whole
 }

@@ -21,12 +21,13 @@ func FromPlan(plan *gitops.Plan) []backtest.Series {
 	seen := map[string]bool{}
 	for _, c := range plan.Containers {
 		name := path.Join(c.Cluster, c.ID().String(), c.Container)
-		if c.History == nil || c.History.Containers[c.Container] == nil || c.Container == size.PodLevel || seen[name] {
+		usage := c.ReadHistory()
+		if usage == nil || usage.Containers[c.Container] == nil || c.Container == size.PodLevel || seen[name] {
 			continue
 		}
 		seen[name] = true
-		h := c.ReadHistory().Containers[c.Container]
-		series = append(series, backtest.Series{Name: name, Step: c.History.Step, CPU: h.CPU, Memory: h.Memory, Policy: &c.Policy})
+		h := usage.Containers[c.Container]
+		series = append(series, backtest.Series{Name: name, Step: usage.Step, CPU: h.CPU, Memory: h.Memory, Policy: &c.Policy})
 	}
 	return series
 }

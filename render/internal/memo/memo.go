@@ -11,7 +11,7 @@ import (
 
 const (
 	// cacheBudget holds the charts, values and documents of some tens of apps, and is small beside what a large fleet needs anyway.
-	cacheBudget = 24 << 20
+	cacheBudget = 12 << 20
 	// keyWeight is what one key of YAML or JSON takes once it is decoded, as measured on manifests.
 	keyWeight = 200
 	// entryWeight is what a [Recent] takes for an entry of its own.
