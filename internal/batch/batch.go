@@ -9,8 +9,8 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-// Containers is how many a batch holds. Their columns take 35 MiB, and the few queries that each batch repeats cost little beside them.
-const Containers = 500
+// Containers is how many a batch holds. Their columns take 17 MiB, and the few queries that each batch repeats cost little beside them.
+const Containers = 250
 
 // An Item is a workload, or something about one, that needs the usage of so many containers.
 type Item struct {

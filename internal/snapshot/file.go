@@ -97,20 +97,21 @@ func (s *Snapshot) write(w io.Writer) error {
 		return s.err
 	}
 	zipped, left := gzip.NewWriter(w), fullAllowance
-	writeLine := func(line []byte, err error) error {
-		if err := cmp.Or(err, left.admit(line)); err != nil {
+	writeLine := func(line []byte) error {
+		if err := left.admit(line); err != nil {
 			return err
 		}
-		_, err = zipped.Write(append(line, '\n'))
+		_, err := zipped.Write(append(line, '\n'))
 		return err
 	}
 	h := header{label: label{formatName, version}, At: s.At.UTC(), Clusters: slices.Sorted(maps.Keys(s.clusters)), Workloads: s.Workloads()}
-	if err := writeLine(json.Marshal(h)); err != nil {
+	first, err := json.Marshal(h)
+	if err := cmp.Or(err, writeLine(first)); err != nil {
 		return err
 	}
 	for _, cluster := range h.Clusters {
 		for _, id := range slices.SortedFunc(maps.Keys(s.clusters[cluster]), size.WorkloadID.Compare) {
-			if err := writeLine(s.clusters[cluster][id].Read()); err != nil {
+			if err := s.clusters[cluster][id].Read(writeLine); err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
 		}

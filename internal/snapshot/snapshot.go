@@ -78,11 +78,11 @@ func (s *Snapshot) Usage(cluster string, workloads []size.WorkloadID, end time.T
 		if saved[id] == nil {
 			continue
 		}
-		line, err := saved[id].Read()
-		if err != nil {
-			return nil, err
-		}
-		w, err := decode(line)
+		var w workload
+		err := saved[id].Read(func(line []byte) (err error) {
+			w, err = decode(line)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}

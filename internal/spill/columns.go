@@ -38,9 +38,11 @@ func seriesOf(h *recommend.History) []*recommend.Series {
 	return all
 }
 
-// pack returns the JSON of some histories, but for their columns, which follow it.
-func pack(histories map[string]*recommend.History) ([]byte, error) {
-	var columns []byte
+// pack appends the JSON of some histories, but for their columns, which follow it.
+func pack(data []byte, histories map[string]*recommend.History) ([]byte, error) {
+	room := borrow(0)
+	defer room.giveBack()
+	columns := room.bytes
 	histories = maps.Clone(histories)
 	for _, name := range slices.Sorted(maps.Keys(histories)) {
 		if histories[name] == nil {
@@ -58,7 +60,8 @@ func pack(histories map[string]*recommend.History) ([]byte, error) {
 		histories[name] = h
 	}
 	rest, err := json.Marshal(histories)
-	return append(put(nil, rest), columns...), err
+	room.bytes = columns
+	return append(put(data, rest), columns...), err
 }
 
 func unpack(data []byte) (histories map[string]*recommend.History, _ error) {

@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/golang/snappy"
 )
 
-// inMemory is how many packed bytes a store holds before it needs a file: the columns of 100 containers or more.
-const inMemory = 4 << 20
+// inMemory is how many packed bytes a store holds before it needs a file: the columns of 50 containers or more.
+const inMemory = 2 << 20
 
 // A Store is safe for concurrent use, and its zero value is ready. Its file has no name, so it
 // goes when the store and its pieces are collected, or when the process ends in any way.
@@ -35,7 +36,9 @@ type Piece struct {
 
 // Put takes in a copy of data. What the file does not take stays in memory: see [Store.Err].
 func (s *Store) Put(data []byte) *Piece {
-	packed := snappy.Encode(nil, data) // It takes out the runs, as of pod counts and gaps, at almost no cost.
+	room := borrow(snappy.MaxEncodedLen(len(data)))
+	defer room.giveBack()
+	packed := snappy.Encode(room.bytes, data) // It takes out the runs, as of pod counts and gaps, at almost no cost.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.held+len(packed) > inMemory && s.err == nil {
@@ -44,7 +47,7 @@ func (s *Store) Put(data []byte) *Piece {
 		}
 	}
 	s.held += len(packed)
-	return &Piece{packed: bytes.Clone(packed)} // Encode leaves room for the worst case.
+	return &Piece{packed: bytes.Clone(packed)}
 }
 
 func (s *Store) write(packed []byte) (err error) {
@@ -81,18 +84,34 @@ func (s *Store) Err() error {
 // cause leaves out the path, which is of no use and may reach a pull request.
 func cause(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
-// Read returns the bytes that were put.
-func (p *Piece) Read() (data []byte, err error) {
-	packed := p.packed
+// Read calls use with the bytes that were put, which are valid only during the call.
+func (p *Piece) Read(use func(data []byte) error) (err error) {
+	packed, unpacked := p.packed, borrow(0)
+	defer unpacked.giveBack()
 	if p.file != nil {
-		packed = make([]byte, p.length)
+		room := borrow(p.length)
+		defer room.giveBack()
+		packed = room.bytes
 		_, err = p.file.ReadAt(packed, p.offset)
 	}
 	if err == nil {
-		data, err = snappy.Decode(nil, packed)
+		unpacked.bytes, err = snappy.Decode(unpacked.bytes[:cap(unpacked.bytes)], packed)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the temporary file of usage cannot be read: %w", cause(err))
+		return fmt.Errorf("the temporary file of usage cannot be read: %w", cause(err))
 	}
-	return data, nil
+	return use(unpacked.bytes)
 }
+
+// A buffer is used again and again. New ones for each piece would be most of a fleet's garbage.
+type buffer struct{ bytes []byte }
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func borrow(length int) *buffer {
+	b := buffers.Get().(*buffer)
+	b.bytes = slices.Grow(b.bytes[:0], length)[:length]
+	return b
+}
+
+func (b *buffer) giveBack() { buffers.Put(b) }

@@ -18,7 +18,10 @@ func (s *Store) Keep(u *recommend.Usage) *Usage {
 	if s == nil {
 		return &Usage{brief: u}
 	}
-	histories, err := pack(u.Containers)
+	room := borrow(0)
+	defer room.giveBack()
+	histories, err := pack(room.bytes, u.Containers)
+	room.bytes = histories
 	if err != nil { // for a number or a time that no reader gives
 		return &Usage{brief: u}
 	}
@@ -42,10 +45,10 @@ func (u *Usage) Whole() *recommend.Usage {
 		return u.Brief()
 	}
 	whole := *u.brief
-	data, err := u.histories.Read()
-	if err == nil {
+	err := u.histories.Read(func(data []byte) (err error) {
 		whole.Containers, err = unpack(data)
-	}
+		return err
+	})
 	if err != nil {
 		whole.Partial = err.Error()
 	}

@@ -13,13 +13,13 @@ import (
 const (
 	// followerRefresh is how often a Follower reads a whole window. Beside its reads every few minutes, that costs little.
 	followerRefresh = 24 * time.Hour
-	// followerMemory holds a few hundred containers, so that a small cluster needs no file.
-	followerMemory = 16 << 20
+	// followerMemory holds some tens of containers, so that a small cluster needs no file.
+	followerMemory = 4 << 20
 )
 
 // A Follower reads the same workloads again and again. It reads a workload's
 // whole window once a day, and in between only its newest samples. What it keeps
-// beyond 16 MiB goes into a temporary file, if one can be written. It is safe for
+// beyond 4 MiB goes into a temporary file, if one can be written. It is safe for
 // concurrent use.
 type Follower struct {
 	reader *Reader
