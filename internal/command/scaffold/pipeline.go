@@ -158,7 +158,8 @@ func (p *pipeline) steps(hasPrometheus bool) (steps []string) {
 	return append(steps,
 		"Create two access tokens with the scope api, and add them as masked variables under Settings > CI/CD > Variables. "+
 			"SNUG_TOKEN has the role Developer: protect it, and the default branch. "+
-			"SNUG_REVIEW_TOKEN has the role Reporter and is not protected, so anyone who can push a branch can read it.",
+			"SNUG_REVIEW_TOKEN has the role Reporter and is not protected, so anyone who can push a branch can read it: "+
+			"never use a token of your own account.",
 		"For Prometheus, add "+prometheus+". A review does not get a protected variable, and then judges without usage. "+
 			"If Prometheus is not on the internet, give the jobs the tags of a runner that reaches it.",
 		"Under Build > Pipeline schedules, add one for the default branch, such as 17 */6 * * *.")

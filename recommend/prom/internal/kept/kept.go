@@ -4,14 +4,10 @@
 package kept
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/golang/snappy"
 
 	"github.com/snug-k8s/snug/internal/usagecache"
 	"github.com/snug-k8s/snug/recommend"
@@ -107,8 +103,7 @@ func (p *Past) load(ctx context.Context, id size.WorkloadID, ignore bool) *part 
 		span outline.Span
 		w    = p.request.Window
 	)
-	data, err := snappy.Decode(nil, p.cache.Load(p.name(id)))
-	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&r) != nil {
+	if unpack(p.cache.Load(p.name(id)), &r) != nil {
 		r, ignore = record{}, true
 	}
 	was := r.Times
@@ -163,10 +158,7 @@ func (p *Past) Save(ctx context.Context, folded fold.Workloads, usage map[size.W
 	// While no sample arrives at all, they may be queued on their way.
 	end := min(w.End, p.now)
 	good.To = min(end, max(newest, end-longestStall)) - timeline.Lateness
-	var (
-		buffer bytes.Buffer
-		packed []byte
-	)
+	packer := newPacker()
 	for id, r := range records {
 		x := p.parts[id]
 		if x.later || id == (size.WorkloadID{}) && len(r.Outlines.Log) == 0 {
@@ -177,10 +169,8 @@ func (p *Past) Save(ctx context.Context, folded fold.Workloads, usage map[size.W
 		if folded[id] != nil {
 			r.Columns = folded[id].Columns(ctx, id)
 		}
-		buffer.Reset()
-		if gob.NewEncoder(&buffer).Encode(r) == nil {
-			packed = snappy.Encode(packed[:cap(packed)], buffer.Bytes())
-			p.cache.Save(p.name(id), bytes.Clone(packed))
+		if data, err := packer.pack(r); err == nil {
+			p.cache.Save(p.name(id), data)
 		}
 	}
 }
