@@ -105,6 +105,7 @@ func (g *gitlabAPI) enableAutoMerge(ctx context.Context, number int, commit stri
 
 // disableAutoMerge looks afterwards, since GitLab answers 201 even if it failed.
 func (g *gitlabAPI) disableAutoMerge(ctx context.Context, number int, _ AutoMerge) error {
+	//nolint:staticcheck // Its successor is missing from sites before GitLab 19.5.
 	_, err := fromGitLab(g.client.MergeRequests.CancelMergeWhenPipelineSucceeds(g.path, int64(number), gitlab.WithContext(ctx)))
 	if err != nil {
 		return err
