@@ -156,6 +156,9 @@ func (p proposal) held(most int) string {
 	}
 	title := "Held: " + words.Count(len(held), "container")
 	if p.layout == terse {
+		if slices.ContainsFunc(held, func(c gitops.Container) bool { return hasReason(c, gitops.CodeUnread) }) {
+			title += ", as some usage could not be read" // The reviewer should know that a cluster is missing.
+		}
 		return text + title + ". `snug plan` says why.\n"
 	}
 	items := convert.Slice(holds.ByCause(held, nil), func(group []holds.Hold) string {

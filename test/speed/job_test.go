@@ -69,7 +69,7 @@ func (j job) run(result any, args ...string) cost {
 	cmd := exec.Command(j.snug, append(args, "--offline", "--at", end.Format(time.RFC3339), "-o", "json")...)
 	var out, errs bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = j.dir, &out, &errs
-	cmd.Env = []string{"HOME=" + j.TempDir()}
+	cmd.Env = []string{"HOME=" + j.TempDir(), "GOMEMLIMIT=" + os.Getenv("GOMEMLIMIT")}
 	forgetPeak()
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
