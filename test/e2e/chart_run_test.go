@@ -45,7 +45,7 @@ func (s *scene) container(objects chart.Objects, pod corev1.PodSpec, secrets map
 			volumes[v.Name] = configMaps[0].Data
 		}
 	}
-	var places []string
+	places := []string{"=" + s.kubeconfig, "=" + s.kubeconfig} // It stays, though a volume may cover its directory.
 	for _, mount := range c.VolumeMounts {
 		dir := s.TempDir()
 		for name, text := range volumes[mount.Name] {
