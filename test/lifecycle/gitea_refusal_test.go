@@ -30,7 +30,7 @@ func TestGiteaRefusals(t *testing.T) {
 	writer := s.token
 	s.token = owner.server.Token("bot", "write:repository,read:user")
 	s.Commit(shop.branch, map[string]string{"NOTES": "by hand\n"})
-	expect.Contains(t, s.run(0), `warning: add the label "urgent"`, "warning: read the comments", "write:issue")
+	expect.Contains(t, s.run(0), `warning: add the label "sizing"`, "The same goes for 3 more", "warning: read the comments", "write:issue")
 	expect.Equal(t, len(s.newest(t, "web").reviewers), 2)
 	s.token = writer
 	s.run(0)
