@@ -26,9 +26,13 @@ func editedValues(seed uint64) render.File {
 	}
 	var before, after strings.Builder
 	gap := strings.Repeat("\n", random.IntN(2))
-	entry := func(name, values string) string {
-		return "- name: " + name + "\n  values:\n" + values + "    ingress:\n      enabled: true\n" + gap
-	}
+	layout := []string{
+		"- name: %s\n  values:\n%s    ingress:\n      enabled: true\n",
+		"---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: %s\nspec:\n  containers:\n  - name: app\n%s",
+		"# An app.\n\n- target:\n    kind: Deployment\n\n    name: %s\n  patch:\n%s",
+		"- kind: Deployment\n  patch:\n%[2]s\n\n  name: %[1]s\n",
+	}[seed/12%4]
+	entry := func(name, values string) string { return fmt.Sprintf(layout, name, values) + gap }
 	share := []float64{0.02, 0.3, 0.9}[seed%3]
 	for i := range 400 {
 		name, old := fmt.Sprint("app-", i), resources()
@@ -71,7 +75,7 @@ func TestTheDiffIsGits(t *testing.T) {
 		return string(out)
 	}
 	var files []render.File
-	for seed := range uint64(24) {
+	for seed := range uint64(48) {
 		f := editedValues(seed)
 		files = append(files, f)
 		expect.NoError(t, os.WriteFile(filepath.Join(dir, f.Path), f.Old, 0o644))
@@ -81,16 +85,12 @@ func TestTheDiffIsGits(t *testing.T) {
 	git(report.Diff(files), "apply")
 	// Git's own headers, and the line that it quotes after a hunk's.
 	extras := regexp.MustCompile(`(?m)^(?:diff --git|index) .*\n|^(@@ .* @@) .*`)
-	for seed, f := range files {
+	for _, f := range files {
 		if got, err := os.ReadFile(filepath.Join(dir, f.Path)); err != nil || string(got) != string(f.New) {
 			t.Errorf("git apply gave %s another text (%v)", f.Path, err)
 		}
 		want, got := extras.ReplaceAllString(git("", "diff", f.Path), "$1"), report.Diff([]render.File{f})
-		// Among many edits, several diffs are equally short, and Git does not always find one of them.
-		if removed := strings.Count(got, "\n-"); removed > strings.Count(want, "\n-") {
-			t.Errorf("%s: %d lines are removed, and %d by git", f.Path, removed, strings.Count(want, "\n-"))
-		}
-		if d := cmp.Diff(want, got); d != "" && seed%3 == 0 {
+		if d := cmp.Diff(want, got); d != "" {
 			t.Errorf("%s (-git +snug):\n%.1500s", f.Path, d)
 		}
 	}

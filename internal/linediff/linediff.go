@@ -2,12 +2,14 @@
 package linediff
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/go-git/go-git/v5/utils/diff"
+
+	"github.com/snug-k8s/snug/internal/convert"
 )
 
 // A Hunk replaces lines, from index Old in the first text, with others from index New in the second. Lines keep their ends.
@@ -16,22 +18,19 @@ type Hunk struct {
 	Removed, Added []string
 }
 
-// Hunks returns the fewest lines to remove and add. With a timeout other than 0 they may be more, and past it they are coarse.
+// Hunks returns the lines to remove and add. Past a timeout other than 0, they are coarse.
+//
+// They can differ from Git's in texts of over 32,000 lines with hundreds of edits, where Git takes a further shortcut.
 func Hunks(before, after string, timeout time.Duration) []Hunk {
-	a, b := newSide(before), newSide(after)
-	// A line that only one text has is changed. Leaving it out of the search makes that quick, and is what Git does.
-	restOfA, textA := a.keepCommon(b)
-	restOfB, textB := b.keepCommon(a)
-	for _, d := range diff.DoWithTimeout(textA, textB, timeout) {
-		for range strings.Lines(d.Text) {
-			if d.Type <= 0 {
-				a.changed[restOfA[0]], restOfA = d.Type < 0, restOfA[1:]
-			}
-			if d.Type >= 0 {
-				b.changed[restOfB[0]], restOfB = d.Type > 0, restOfB[1:]
-			}
-		}
+	a, b, numbers := newSide(before), newSide(after), map[string]int{}
+	allOfA, allOfB := a.numbered(numbers), b.numbered(numbers)
+	restOfA, restOfB := matchEnds(allOfA, allOfB)
+	restOfA, restOfB = worthMatching(restOfA, len(allOfA), allOfB), worthMatching(restOfB, len(allOfB), allOfA)
+	s := search{rounds: max(leastRounds, roughRoot(len(restOfA)+len(restOfB)))}
+	if timeout != 0 {
+		s.deadline = time.Now().Add(timeout)
 	}
+	s.match(restOfA, restOfB)
 	a.place(b)
 	b.place(a)
 	var hunks []Hunk
@@ -69,21 +68,52 @@ func newSide(text string) side {
 	return side{lines, slices.Repeat([]bool{true}, len(lines))}
 }
 
-// keepCommon returns the lines that the other side has too: their indexes, and their text.
-func (s side) keepCommon(other side) (indexes []int, text string) {
-	has := map[string]bool{}
-	for _, line := range other.lines {
-		has[line] = true
+func (s side) numbered(numbers map[string]int) []line {
+	lines := make([]line, len(s.lines))
+	for i, text := range s.lines {
+		if _, known := numbers[text]; !known {
+			numbers[text] = len(numbers)
+		}
+		lines[i] = line{numbers[text], &s.changed[i]}
 	}
-	var b strings.Builder
-	for i, line := range s.lines {
-		if has[line] {
-			indexes = append(indexes, i)
-			b.WriteString(line)
+	return lines
+}
+
+// worthMatching takes a part of a text of some length, and leaves out the lines that the other text lacks.
+// As Git does, it also leaves out a line that is frequent there, such as a blank one, if it stands among many of those.
+func worthMatching(part []line, length int, other []line) (kept []line) {
+	const alwaysFrequent, farthest, lackingPerFrequent = 1024, 100, 3 // Git's
+	counts, often := map[int]int{}, min(roughRoot(length), alwaysFrequent)
+	for _, l := range other {
+		counts[l.text]++
+	}
+	matches := convert.Slice(part, func(l line) int { return counts[l.text] })
+	// Both count from line i itself to the nearest line that is neither.
+	around := func(i, step int) (lacking, frequent int) {
+		for j := i; j >= max(0, i-farthest) && j < min(len(part), i+farthest+1) && (matches[j] == 0 || matches[j] >= often); j += step {
+			if matches[j] == 0 {
+				lacking++
+			} else {
+				frequent++
+			}
+		}
+		return lacking, frequent
+	}
+	for i, l := range part {
+		if matches[i] == 0 {
+			continue
+		}
+		above, frequentAbove := around(i, -1)
+		below, frequentBelow := around(i, 1)
+		if above == 0 || below == 0 || above+below <= lackingPerFrequent*(frequentAbove+frequentBelow) {
+			kept = append(kept, l)
 		}
 	}
-	return indexes, b.String()
+	return kept
 }
+
+// roughRoot is the first power of two above the square root.
+func roughRoot(n int) int { return 1 << ((bits.Len(uint(n)) + 1) / 2) }
 
 func (s side) endOfRun(i int) int {
 	for i < len(s.lines) && s.changed[i] {

@@ -1,6 +1,6 @@
 package linediff
 
-import "strings"
+import "cmp"
 
 // A run is adjacent changed lines, after so many unchanged ones.
 // Where the lines around it repeat its own, it could stand in several places.
@@ -27,21 +27,22 @@ func (s side) place(other side) {
 }
 
 func (r *run) settle(changesAfter map[int]bool) {
-	best := 0
+	highest, beside := 0, 0
 	for length := 0; length != r.end-r.start; { // again if it has joined another
-		length = r.end - r.start
+		length, beside = r.end-r.start, 0
 		for r.canRise() {
 			r.rise()
 		}
-		best = r.end
-		for aligned, least := changesAfter[r.after], r.depth(); r.canSink(); {
-			r.sink()
-			if changesAfter[r.after] || !aligned && r.depth() <= least {
-				best, aligned, least = r.end, changesAfter[r.after], r.depth()
+		for highest = r.end; ; r.sink() {
+			if changesAfter[r.after] {
+				beside = r.end
+			}
+			if !r.canSink() {
+				break
 			}
 		}
 	}
-	for r.end > best {
+	for end := cmp.Or(beside, r.neatestEnd(highest)); r.end > end; {
 		r.rise()
 	}
 }
@@ -61,18 +62,4 @@ func (r *run) rise() {
 func (r *run) sink() {
 	r.changed[r.start], r.changed[r.end] = false, true
 	r.start, r.end, r.after = r.start+1, r.endOfRun(r.end), r.after+1
-}
-
-// depth is how far the run's first line and the line after it are indented. A whole block of YAML has the least.
-func (r *run) depth() int { return r.indent(r.start) + r.indent(r.end) }
-
-// indent is that of the first line from i on that is not blank.
-func (s side) indent(i int) int {
-	const mostBlank = 20 // Git looks no further either
-	for _, line := range s.lines[i:min(i+mostBlank, len(s.lines))] {
-		if strings.TrimSpace(line) != "" {
-			return len(line) - len(strings.TrimLeft(line, " \t"))
-		}
-	}
-	return 0
 }
