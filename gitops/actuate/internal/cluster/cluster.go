@@ -4,13 +4,13 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,20 +39,25 @@ func (r *Reader) knownUnserved(k kind) bool {
 	return ok
 }
 
-// list returns nothing for a kind that the cluster does not serve.
-func list[T runtime.Object](ctx context.Context, r *Reader, k kind, within scope) ([]T, error) {
+// each yields nothing for a kind that the cluster does not serve.
+func (r *Reader) each(ctx context.Context, k kind, within scope) (iter.Seq[client.Object], error) {
+	none := slices.Values([]client.Object{})
 	if r.knownUnserved(k) {
-		return nil, nil
+		return none, nil
 	}
 	objects, err := r.objects.list(ctx, k, within)
 	if err != nil && !unserved(err) {
-		return nil, fmt.Errorf("listing each %s: %w", k.Kind, err)
+		return none, fmt.Errorf("listing each %s: %w", k.Kind, err)
 	}
-	items := make([]T, len(objects))
-	for i, obj := range objects {
-		items[i] = obj.(T)
+	return objects, nil
+}
+
+func list[T client.Object](ctx context.Context, r *Reader, k kind, within scope) (items []T, _ error) {
+	objects, err := r.each(ctx, k, within)
+	for obj := range objects {
+		items = append(items, obj.(T))
 	}
-	return items, nil
+	return items, err
 }
 
 // Workload returns a workload. If there is none, it reports false and returns only the ID.
@@ -97,11 +102,11 @@ func (r *Reader) followWorkloadRef(ctx context.Context, w *Workload) {
 func (r *Reader) IDs(ctx context.Context) (all, optedIn, boosted []size.WorkloadID, err error) {
 	referenced := map[size.WorkloadID]bool{}
 	for _, k := range workloadKinds {
-		objects, err := list[client.Object](ctx, r, k, scope{})
+		objects, err := r.each(ctx, k, scope{})
 		if err != nil {
 			return nil, nil, nil, err
 		}
-		for _, obj := range objects {
+		for obj := range objects {
 			if pod, isPod := obj.(*corev1.Pod); isPod && converge.Boosted(pod) && r.Namespaces.Covers(pod.Namespace) {
 				if id, ok := r.Owner(ctx, pod); ok {
 					boosted = append(boosted, id)

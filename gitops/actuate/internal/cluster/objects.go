@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,47 +16,31 @@ import (
 	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
 )
 
-const (
-	// byController is the cache's index from a controller's UID to what it owns.
-	byController = "controller"
-	// pageSize is kubectl's.
-	pageSize = 500
-)
+// pageSize is kubectl's.
+const pageSize = 500
 
 // An objectSource is where a [Reader] finds objects. They may be shared, and must not be changed.
 type objectSource interface {
 	get(ctx context.Context, k kind, key client.ObjectKey) (client.Object, error)
-	list(ctx context.Context, k kind, within scope) ([]runtime.Object, error)
+	list(ctx context.Context, k kind, within scope) (iter.Seq[client.Object], error)
 }
 
 // A scope is what a list is narrowed to. Empty parts narrow nothing.
 type scope struct{ namespace, controller string }
 
-func controllerUID(obj client.Object) []string {
+// controllerUID is empty for an object without a controller.
+func controllerUID(obj client.Object) string {
+	if p, ok := obj.(*packed); ok {
+		return p.controller
+	}
 	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
-		return []string{string(owner.UID)}
+		return string(owner.UID)
 	}
-	return nil
+	return ""
 }
 
-// cacheSource is the controller's source: a cache that watches keep fresh.
-type cacheSource struct{ cache client.Reader }
-
-func (w cacheSource) get(ctx context.Context, k kind, key client.ObjectKey) (client.Object, error) {
-	obj := k.newObject()
-	return obj, w.cache.Get(ctx, key, obj)
-}
-
-func (w cacheSource) list(ctx context.Context, k kind, within scope) ([]runtime.Object, error) {
-	opts := []client.ListOption{client.InNamespace(within.namespace), client.UnsafeDisableDeepCopy}
-	if within.controller != "" {
-		opts = append(opts, client.MatchingFields{byController: within.controller})
-	}
-	list := k.newList()
-	if err := w.cache.List(ctx, list, opts...); err != nil {
-		return nil, err
-	}
-	return meta.ExtractList(list)
+func (k kind) notFound(key client.ObjectKey) error {
+	return apierrors.NewNotFound(schema.GroupResource{Group: k.Group, Resource: k.Kind}, key.Name)
 }
 
 // listSource is a command's source. It lists each kind once, when it is first asked for, and needs no right to watch.
@@ -66,7 +52,7 @@ type listSource struct {
 
 type index struct {
 	byName  map[client.ObjectKey]client.Object
-	byScope map[scope][]runtime.Object
+	byScope map[scope][]client.Object
 }
 
 // ListAfresh makes r forget what it has read, and list these namespaces from now on. It is for a Reader without a [Watcher].
@@ -78,21 +64,21 @@ func (l listSource) get(ctx context.Context, k kind, key client.ObjectKey) (clie
 	all, err := l.read(ctx, k)
 	obj, found := all.byName[key]
 	if err == nil && !found {
-		err = apierrors.NewNotFound(schema.GroupResource{Group: k.Group, Resource: k.Kind}, key.Name)
+		err = k.notFound(key)
 	}
 	return obj, err
 }
 
-func (l listSource) list(ctx context.Context, k kind, within scope) ([]runtime.Object, error) {
+func (l listSource) list(ctx context.Context, k kind, within scope) (iter.Seq[client.Object], error) {
 	all, err := l.read(ctx, k)
-	return all.byScope[within], err
+	return slices.Values(all.byScope[within]), err
 }
 
 func (l listSource) read(ctx context.Context, k kind) (index, error) {
 	if all, ok := l.kinds[k.GroupVersionKind]; ok {
 		return all, nil
 	}
-	all := index{map[client.ObjectKey]client.Object{}, map[scope][]runtime.Object{}}
+	all := index{map[client.ObjectKey]client.Object{}, map[scope][]client.Object{}}
 	for _, namespace := range l.namespaces {
 		for next, first := "", true; first || next != ""; first = false {
 			page := k.newList()
@@ -118,7 +104,7 @@ func (x index) add(item runtime.Object) error {
 	obj.SetManagedFields(converge.BoostFields(obj))
 	x.byName[client.ObjectKeyFromObject(obj)] = obj
 	scopes := []scope{{}, {namespace: obj.GetNamespace()}}
-	for _, uid := range controllerUID(obj) {
+	if uid := controllerUID(obj); uid != "" {
 		scopes = append(scopes, scope{obj.GetNamespace(), uid})
 	}
 	for _, s := range scopes {

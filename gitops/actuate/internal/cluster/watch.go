@@ -35,23 +35,23 @@ type Watcher struct {
 	// inNamespace returns the workloads to queue when a constraint changes.
 	inNamespace func(namespace string) []size.WorkloadID
 
-	mu                sync.Mutex
-	watching, indexed map[schema.GroupVersionKind]bool
+	mu       sync.Mutex
+	watching map[schema.GroupVersionKind]bool
 
 	// Only the pods' watch writes these.
 	cpuShortAt atomic.Int64                  // in Unix seconds
 	boosted    map[size.WorkloadID]time.Time // when each workload's last boosted pod was seen
 }
 
-// NewWatcher makes the cache the reader's source. The cache is one of [CacheOptions].
+// NewWatcher makes objects the reader's source. c must have been made with its [Cache.Options].
 func NewWatcher(
-	reader *Reader, c cache.Cache, ctl controller.TypedController[size.WorkloadID], inNamespace func(string) []size.WorkloadID,
+	reader *Reader, objects *Cache, c cache.Cache,
+	ctl controller.TypedController[size.WorkloadID], inNamespace func(string) []size.WorkloadID,
 ) *Watcher {
-	reader.objects = cacheSource{c}
+	reader.objects, objects.informers = objects, c
 	return &Watcher{
 		reader: reader, cache: c, controller: ctl, inNamespace: inNamespace,
-		watching: map[schema.GroupVersionKind]bool{}, indexed: map[schema.GroupVersionKind]bool{},
-		boosted: map[size.WorkloadID]time.Time{},
+		watching: map[schema.GroupVersionKind]bool{}, boosted: map[size.WorkloadID]time.Time{},
 	}
 }
 
@@ -79,22 +79,22 @@ func (w *Watcher) watch(ctx context.Context, k kind) error {
 		return nil
 	case err != nil:
 	case k.via != nil:
-		err = w.index(ctx, *k.via)
-	case k == podKind:
-		err = w.index(ctx, k)
+		if err = w.reader.RequireList(ctx, k.via.GroupVersionKind); err == nil {
+			err = w.fill(ctx, *k.via)
+		}
 	}
 	if err != nil {
 		return err
 	}
 	// A replica that does not lead fills its caches too, to take over at once.
-	if _, err := w.cache.GetInformer(ctx, k.newObject()); err != nil {
-		return fmt.Errorf("watching each %s: %w", k.Kind, err)
+	if err := w.fill(ctx, k); err != nil {
+		return err
 	}
 	w.reader.unserved.Delete(k.GroupVersionKind)
 	_, isWorkload := workloadKind(k.Kind)
 	enqueue := handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []size.WorkloadID {
 		if isWorkload {
-			return w.workloadOf(ctx, obj)
+			return w.workloadOf(ctx, unpack(obj))
 		}
 		return w.inNamespace(obj.GetNamespace())
 	})
@@ -105,17 +105,10 @@ func (w *Watcher) watch(ctx context.Context, k kind) error {
 	return nil
 }
 
-func (w *Watcher) index(ctx context.Context, k kind) error {
-	if w.indexed[k.GroupVersionKind] {
-		return nil
-	}
-	if err := w.reader.RequireList(ctx, k.GroupVersionKind); err != nil {
-		return err
-	}
-	if err := w.cache.IndexField(ctx, k.newObject(), byController, controllerUID); err != nil {
+func (w *Watcher) fill(ctx context.Context, k kind) error {
+	if _, err := w.cache.GetInformer(ctx, k.newObject()); err != nil {
 		return fmt.Errorf("watching each %s: %w", k.Kind, err)
 	}
-	w.indexed[k.GroupVersionKind] = true
 	return nil
 }
 

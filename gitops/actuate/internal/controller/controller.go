@@ -124,7 +124,8 @@ func (r *reconciler) newManager(ctx context.Context) (manager.Manager, error) {
 		return nil, err
 	}
 	states := cluster.Metadata(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
-	cacheOpts := cluster.CacheOptions(cluster.Namespaces(r.Namespace))
+	objects := &cluster.Cache{}
+	cacheOpts := objects.Options(cluster.Namespaces(r.Namespace))
 	cacheOpts.ByObject = map[client.Object]cache.ByObject{
 		states: {Namespaces: map[string]cache.Config{r.StateNamespace: {}}, Label: labelled},
 	}
@@ -150,7 +151,7 @@ func (r *reconciler) newManager(ctx context.Context) (manager.Manager, error) {
 	}
 	parts := NewParts(r.Options, mgr.GetAPIReader(), mgr.GetClient(), r.metrics)
 	r.cluster, r.store, r.applier, r.recorder, r.clock = parts.Cluster, parts.Store, parts.Applier, parts.Applier.Recorder, parts.Clock
-	r.watcher = cluster.NewWatcher(r.cluster, mgr.GetCache(), ctl, r.inNamespace)
+	r.watcher = cluster.NewWatcher(r.cluster, objects, mgr.GetCache(), ctl, r.inNamespace)
 	r.webhook = &webhook.Webhook{
 		Address: r.WebhookAddress, CertDir: r.WebhookCertDir, StateNamespace: r.StateNamespace,
 		Cluster: r.cluster, Paused: r.Paused, DryRun: r.DryRun, Clock: r.clock, Log: r.Log,
