@@ -2,14 +2,11 @@ package actuate
 
 import (
 	"context"
-	"maps"
 
 	"github.com/snug-k8s/snug/gitops/actuate/internal/commands"
+	"github.com/snug-k8s/snug/gitops/actuate/internal/controller"
 	"github.com/snug-k8s/snug/gitops/actuate/internal/converge"
-	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/containerusage"
-	"github.com/snug-k8s/snug/internal/convert"
-	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -72,15 +69,9 @@ func Status(ctx context.Context, opts Options, which Selection) (*Overview, erro
 	if len(ids) == 0 {
 		return overview, nil
 	}
-	usage, columns := map[size.WorkloadID]*spill.Usage{}, &spill.Store{}
-	withSidecar := func(id size.WorkloadID) batch.Item { return batch.Item{Workload: id, Containers: 2} }
-	for ctx, some := range batch.Split(runner.Cluster.WithoutBoosts(ctx, ids), ids, withSidecar) {
-		found, err := opts.Usage(ctx, some, runner.End)
-		if err != nil {
-			usage, overview.UsageError = nil, err.Error()
-			break
-		}
-		maps.Copy(usage, convert.Values(found, columns.Keep))
+	usage, err := new(controller.Options(opts)).ReadUsage(runner.Cluster.WithoutBoosts(ctx, ids), ids, runner.End, nil)
+	if err != nil {
+		overview.UsageError = err.Error()
 	}
 	for _, id := range ids {
 		status, err := runner.Status(ctx, id, usage[id].Whole())

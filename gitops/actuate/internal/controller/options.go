@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -15,6 +14,7 @@ import (
 	"github.com/snug-k8s/snug/gitops/actuate/internal/cluster"
 	"github.com/snug-k8s/snug/gitops/actuate/internal/record"
 	"github.com/snug-k8s/snug/gitops/actuate/internal/store"
+	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/spill"
 	"github.com/snug-k8s/snug/recommend"
@@ -76,8 +76,11 @@ func (o *Options) ReadUsage(
 	ctx context.Context, ids []size.WorkloadID, end time.Time, onBatch func(usageByWorkload),
 ) (map[size.WorkloadID]*spill.Usage, error) {
 	all, columns := usageByWorkload{}, &spill.Store{}
-	for batch := range slices.Chunk(ids, usageBatch) {
-		found, err := o.Usage(ctx, batch, end)
+	share := func(id size.WorkloadID) batch.Item {
+		return batch.Item{Workload: id, Containers: batch.Containers / usageBatch}
+	}
+	for ctx, some := range batch.Split(ctx, ids, share) {
+		found, err := o.Usage(ctx, some, end)
 		if err != nil {
 			return nil, err
 		}
