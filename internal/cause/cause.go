@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/snug-k8s/snug/internal/convert"
 )
 
 // Few is how many messages of one cause are still shown each, since each names its own place.
@@ -48,33 +50,28 @@ func Of(message string, names ...string) string {
 
 // Group returns the items that have the same key, in their order. The largest group comes first.
 func Group[T any](items []T, key func(T) string) [][]T {
-	var groups [][]T
-	index := map[string]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
+	groups := gather(items, convert.Slice(items, key), func(string) bool { return true })
 	slices.SortStableFunc(groups, func(a, b []T) int { return cmp.Compare(len(b), len(a)) })
 	return groups
 }
 
 // Common is [Group], but leaves each item by itself unless more than a [Few] share its key. Groups stand where their first item stood.
 func Common[T any](items []T, key func(T) string) [][]T {
-	keys, counts := make([]string, len(items)), map[string]int{}
-	for i, item := range items {
-		keys[i] = key(item)
-		counts[keys[i]]++
+	keys, counts := convert.Slice(items, key), map[string]int{}
+	for _, k := range keys {
+		counts[k]++
 	}
-	var groups [][]T
+	return gather(items, keys, func(k string) bool { return counts[k] > Few })
+}
+
+// gather takes each item's key, and joins the items of those keys that joins accepts.
+func gather[T any](items []T, keys []string, joins func(key string) bool) (groups [][]T) {
 	index := map[string]int{}
-	for i, item := range items {
-		if _, seen := index[keys[i]]; !seen || counts[keys[i]] <= Few {
-			index[keys[i]], groups = len(groups), append(groups, nil)
+	for i, k := range keys {
+		if _, seen := index[k]; !seen || !joins(k) {
+			index[k], groups = len(groups), append(groups, nil)
 		}
-		groups[index[keys[i]]] = append(groups[index[keys[i]]], item)
+		groups[index[k]] = append(groups[index[k]], items[i])
 	}
 	return groups
 }
