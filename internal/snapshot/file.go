@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,12 +11,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	jsoniter "github.com/json-iterator/go"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/snug-k8s/snug/internal/wholefile"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -55,9 +54,9 @@ func (a *allowance) admit(line []byte) error {
 	return nil
 }
 
-// Save writes the snapshot to a file, by a rename: a reader sees the old file or the whole new one.
+// Save writes the snapshot to a file. A reader sees the old file or the whole new one.
 func (s *Snapshot) Save(path string) error {
-	err := s.save(path)
+	err := wholefile.Write(path, s.write)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w: check that the directory exists, may be written and has room", pathErr.Err)
 	}
@@ -65,28 +64,6 @@ func (s *Snapshot) Save(path string) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
-}
-
-func (s *Snapshot) save(path string) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, err := os.Stat(path)
-	if err == nil && !old.Mode().IsRegular() {
-		return errors.New("it is a directory or a device: give the name of a file")
-	}
-	temp, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".snug-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }() // gone already, if all went well
-	if old != nil {
-		err = temp.Chmod(old.Mode())
-	}
-	if err := cmp.Or(err, s.write(temp), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }
 
 func (s *Snapshot) write(w io.Writer) error {

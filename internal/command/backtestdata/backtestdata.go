@@ -3,14 +3,16 @@ package backtestdata
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"io"
 	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/scope"
+	"github.com/snug-k8s/snug/internal/wholefile"
 	"github.com/snug-k8s/snug/recommend/backtest"
 	"github.com/snug-k8s/snug/size"
 )
@@ -53,14 +55,9 @@ func SaveDecisions(file string, decisions []backtest.Decision) error {
 	if info, err := os.Lstat(file); err == nil && !info.Mode().IsRegular() {
 		return errors.Unwrap(os.WriteFile(file, data.Bytes(), 0o644))
 	}
-	temp, err := os.CreateTemp(filepath.Dir(file), ".snug-*")
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer func() { _ = os.Remove(temp.Name()) }() // gone already, unless something failed
-	_, err = data.WriteTo(temp)
-	if err := errors.Join(err, temp.Chmod(0o644), temp.Close()); err != nil {
+	err := wholefile.Write(file, func(w io.Writer) error {
+		_, err := data.WriteTo(w)
 		return err
-	}
-	return os.Rename(temp.Name(), file)
+	})
+	return cmp.Or(errors.Unwrap(err), err) // without the name of the new file
 }
