@@ -10,9 +10,11 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/snapshot"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/internal/usage"
+	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -61,7 +63,7 @@ func (o *snapshotOptions) run(ctx context.Context, p *process) error {
 	opts.Usage = func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usage.ByWorkload, error) {
 		found, err := read(ctx, cluster, workloads, end)
 		taken.Add(cluster, found)
-		return found, err
+		return convert.Values(found, withoutHistories), err
 	}
 	plan, err := gitops.ReadUsage(ctx, w.Files(), opts)
 	if err != nil {
@@ -70,10 +72,20 @@ func (o *snapshotOptions) run(ctx context.Context, p *process) error {
 	if err := errors.Join(o.checkApps(p, plan), ctx.Err()); err != nil {
 		return err
 	}
+	if err := taken.SpillErr(); err != nil {
+		p.warning("This run takes more memory than it should, as " + err.Error() + ".")
+	}
 	if err := taken.Save(o.file); err != nil {
 		return err
 	}
 	p.statusf("Wrote %s, with usage up to %s. Workloads: %d.",
 		terminal.Line(o.file), taken.At.UTC().Format(time.RFC3339), taken.Workloads())
 	return nil
+}
+
+// withoutHistories leaves what a plan needs for its warnings. Else it would keep the histories a second time, beside the snapshot.
+func withoutHistories(u *recommend.Usage) *recommend.Usage {
+	brief := *u
+	brief.Containers = convert.Values(u.Containers, func(*recommend.History) *recommend.History { return &recommend.History{} })
+	return &brief
 }

@@ -49,6 +49,9 @@ func (s *Snapshot) Add(cluster string, found map[size.WorkloadID]*recommend.Usag
 	return s
 }
 
+// SpillErr says why the usage stays in memory, if it should have gone to a temporary file.
+func (s *Snapshot) SpillErr() error { return s.lines.Err() }
+
 // Doubt says why the snapshot cannot stand for the window before end, or is "" if it can.
 func (s *Snapshot) Doubt(end time.Time) string {
 	at := s.At.UTC().Format(time.RFC3339)
