@@ -16,11 +16,10 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/test/expect"
 	"github.com/snug-k8s/snug/internal/test/forgetest"
+	"github.com/snug-k8s/snug/internal/test/shop"
 	"github.com/snug-k8s/snug/internal/test/testbed"
-	"github.com/snug-k8s/snug/size"
 )
 
 const (
@@ -32,30 +31,12 @@ const (
 
 var end = time.Date(2026, 3, 15, 12, 0, 0, 0, time.UTC)
 
-func deployment(memory string) string {
-	return `apiVersion: apps/v1
-kind: Deployment
-metadata: {name: api, namespace: shop}
-spec:
-  replicas: 2
-  template:
-    spec:
-      containers:
-        - name: app
-          resources:
-            requests:
-              cpu: "2"
-              memory: 200Mi
-            limits:
-              memory: ` + memory + "\n"
-}
-
 // A world is what the jobs share.
 type world struct{ prometheus, cache string }
 
 func (w world) start(t *testing.T) (*forgetest.Server, *runner) {
 	github := forgetest.Start(t, map[string]string{
-		manifest: deployment("2Gi"), dir + "/kustomization.yaml": "resources: [api.yaml]\n",
+		manifest: shop.Manifest("2Gi"), dir + "/kustomization.yaml": "resources: [api.yaml]\n",
 	})
 	checkout := github.Clone("--depth=1")
 	forgetest.Git(t, checkout, "checkout", "--detach")
@@ -83,12 +64,7 @@ func (w world) inputs(t *testing.T, example string, more ...string) map[string]s
 }
 
 func TestAction(t *testing.T) {
-	resources, err := size.Parse("requests.cpu=2 requests.memory=200Mi limits.memory=2Gi")
-	expect.NoError(t, err)
-	prometheus := testbed.StartPrometheus(t, synth.History(end, synth.Workload{
-		ID: size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}, Replicas: 2,
-		Containers: []synth.Container{{Name: "app", Resources: resources, CPU: synth.Daily(0.05, 0.2), Memory: synth.Flat(300 * synth.Mi)}},
-	})...)
+	prometheus := testbed.StartPrometheus(t, shop.Usage(t, end)...)
 	w := world{prometheus.BehindToken(t, prometheusToken), t.TempDir()}
 	t.Run("plan", w.plan)
 	t.Run("kept usage", func(t *testing.T) { w.keptUsage(t, prometheus) })
@@ -178,7 +154,7 @@ func (w world) oneClusterDown(t *testing.T) {
 	usDown := fmt.Sprintf(clusters, "url: '"+down.URL+"'")
 	github, r := w.start(t)
 	github.Commit("main", map[string]string{
-		"eu/api.yaml": deployment("2Gi"), "us/api.yaml": deployment("2Gi"), ".snug.yaml": fmt.Sprintf(clusters, ""),
+		"eu/api.yaml": shop.Manifest("2Gi"), "us/api.yaml": shop.Manifest("2Gi"), ".snug.yaml": fmt.Sprintf(clusters, ""),
 	})
 	expect.Equal(t, r.run(w.inputs(t, "snug.yml", "cluster", "u*")).exits(0).outputs["pull-requests"], "[1]")
 
@@ -194,7 +170,7 @@ func (w world) oneClusterDown(t *testing.T) {
 	// One pull request for all lists the held containers.
 	github, r = w.start(t)
 	github.Commit("main", map[string]string{
-		"eu/api.yaml": deployment("2Gi"), "us/api.yaml": deployment("2Gi"), ".snug.yaml": usDown + "pullRequests: {groupBy: all}\n",
+		"eu/api.yaml": shop.Manifest("2Gi"), "us/api.yaml": shop.Manifest("2Gi"), ".snug.yaml": usDown + "pullRequests: {groupBy: all}\n",
 	})
 	r.run(w.inputs(t, "snug.yml")).exits(1)
 	body := github.Pulls()[0].Body

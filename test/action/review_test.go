@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/internal/test/expect"
 	"github.com/snug-k8s/snug/internal/test/forgetest"
+	"github.com/snug-k8s/snug/internal/test/shop"
 )
 
 // checkOut gives the runner what a pull_request event does: the event, and one commit of ref.
@@ -32,7 +33,7 @@ func checkOut(github *forgetest.Server, r *runner, ref string) {
 
 // push commits to the pull request's branch, and makes the test merge as GitHub does.
 func push(github *forgetest.Server, memory string) {
-	github.Commit("cut", map[string]string{manifest: deployment(memory)})
+	github.Commit("cut", map[string]string{manifest: shop.Manifest(memory)})
 	merge := github.Git("commit-tree", "-p", "main", "-p", "cut", "-m", "Merge", github.Git("merge-tree", "--write-tree", "main", "cut"))
 	github.Git("update-ref", "refs/pull/1/merge", merge)
 	github.Git("update-ref", "refs/pull/1/head", "cut")

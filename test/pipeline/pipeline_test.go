@@ -12,48 +12,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snug-k8s/snug/internal/synth"
 	"github.com/snug-k8s/snug/internal/test/expect"
 	"github.com/snug-k8s/snug/internal/test/forgetest"
+	"github.com/snug-k8s/snug/internal/test/shop"
 	"github.com/snug-k8s/snug/internal/test/testbed"
-	"github.com/snug-k8s/snug/size"
 )
 
-const (
-	manifest  = "apps/shop/api.yaml"
-	limitLine = 15
-)
+const manifest = "apps/shop/api.yaml"
 
 func deployment(limit string) map[string]string {
-	return map[string]string{manifest: `apiVersion: apps/v1
-kind: Deployment
-metadata: {name: api, namespace: shop}
-spec:
-  replicas: 2
-  template:
-    spec:
-      containers:
-        - name: app
-          resources:
-            requests:
-              cpu: "2"
-              memory: 200Mi
-            limits:
-              memory: ` + limit + "\n"}
+	return map[string]string{manifest: shop.Manifest(limit)}
 }
 
 // A world is what the tests share. Its usage ends now, since the fake dates a merge by its own clock.
 type world struct{ binary, prometheus string }
 
 func TestPipeline(t *testing.T) {
-	resources, err := size.Parse("requests.cpu=2 requests.memory=200Mi limits.memory=2Gi")
-	expect.NoError(t, err)
 	binary, err := testbed.Snug()
 	expect.NoError(t, err)
-	w := world{binary, testbed.StartPrometheus(t, synth.History(time.Now().Truncate(time.Minute), synth.Workload{
-		ID: size.WorkloadID{Namespace: "shop", Kind: "Deployment", Name: "api"}, Replicas: 2,
-		Containers: []synth.Container{{Name: "app", Resources: resources, CPU: synth.Daily(0.05, 0.2), Memory: synth.Flat(300 * synth.Mi)}},
-	})...).URL}
+	w := world{binary, testbed.StartPrometheus(t, shop.Usage(t, time.Now().Truncate(time.Minute))...).URL}
 	for name, test := range map[string]func(*project){
 		"schedule": schedule, "schedule with the token in the address": oldSchedule, "merge request": mergeRequest,
 		"merged results": mergedResults, "merge train": mergeTrain, "fork": inFork, "another name for the site": cloneURL,
@@ -120,7 +97,7 @@ func (p *project) review() (log string, risk violation) {
 func (p *project) posted() {
 	p.t.Helper()
 	notes := p.gitlab.MergeRequests()[0].Notes
-	if len(notes) != 2 || notes[1].Position == nil || notes[1].Position.NewLine != limitLine {
+	if len(notes) != 2 || notes[1].Position == nil || notes[1].Position.NewLine != shop.LimitLine {
 		p.t.Fatalf("want a comment and a suggestion, got %+v", notes)
 	}
 	expect.Contains(p.t, notes[0].Body, "**risk**", "256Mi")
@@ -186,7 +163,7 @@ func mergeRequest(p *project) {
 	p.env["SNUG_REVIEW_TOKEN"], p.env["SNUG_TOKEN"] = "", forgetest.GitLabToken
 	log, first := p.review()
 	expect.Contains(p.t, log, "There is no token", "This review used the base's")
-	expect.Equal(p.t, first.Location.Lines.Begin, limitLine)
+	expect.Equal(p.t, first.Location.Lines.Begin, shop.LimitLine)
 	p.silent()
 
 	p.env["SNUG_REVIEW_TOKEN"] = forgetest.GitLabUserToken
@@ -202,7 +179,7 @@ func mergeRequest(p *project) {
 // merge checks out what GitLab makes of the branch and a main that has two more lines.
 func (p *project) merge(event string) {
 	p.gitlab.Commit("cut", deployment("256Mi"))
-	p.gitlab.Commit("main", map[string]string{manifest: "# Two more lines,\n# which the branch lacks.\n" + deployment("2Gi")[manifest]})
+	p.gitlab.Commit("main", map[string]string{manifest: "# Two more lines,\n# which the branch lacks.\n" + shop.Manifest("2Gi")})
 	p.propose()
 	maps.Copy(p.env, map[string]string{
 		"CI_MERGE_REQUEST_EVENT_TYPE":        event,
@@ -216,7 +193,7 @@ func (p *project) merge(event string) {
 func mergedResults(p *project) {
 	p.merge("merged_result")
 	_, risk := p.review()
-	expect.Equal(p.t, risk.Location.Lines.Begin, limitLine)
+	expect.Equal(p.t, risk.Location.Lines.Begin, shop.LimitLine)
 	p.posted()
 }
 
