@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
@@ -27,20 +26,6 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Text) }
 
-// The cache counts only text, and a dense document takes a hundred times its text. So one that is long and dense is not cached.
-const (
-	longDocument  = 64 << 10 // bytes
-	denseDocument = 8        // bytes a value, or fewer
-)
-
-// decodeOnce spares most of the parsing: between two renders few documents change.
-func decodeOnce(cache *memo.Cache, text []byte) (any, error) {
-	if len(text) > longDocument && CountValues(text) > len(text)/denseDocument {
-		return decode(text)
-	}
-	return memo.Get(cache, "document", text, decode)
-}
-
 // Parse returns the objects in a file, with lists flattened. The caller owns
 // them. Name is only for errors, which are of type [*Error].
 func Parse(cache *memo.Cache, name string, data []byte) ([]*unstructured.Unstructured, error) {
@@ -50,11 +35,11 @@ func Parse(cache *memo.Cache, name string, data []byte) ([]*unstructured.Unstruc
 	}
 	var objects []*unstructured.Unstructured
 	for _, doc := range docs {
-		value, err := decodeOnce(cache, doc.text)
+		value, err := decode(cache, doc.text)
 		if err != nil {
 			return nil, doc.locate(name, err)
 		}
-		objects, err = appendObjects(objects, runtime.DeepCopyJSONValue(value))
+		objects, err = appendObjects(objects, value)
 		if err != nil {
 			return nil, &Error{name, doc.contentLine(), err.Error()}
 		}
@@ -70,7 +55,7 @@ func Check(cache *memo.Cache, name string, data []byte) error {
 		return err
 	}
 	for _, doc := range docs {
-		if _, err := decodeOnce(cache, doc.text); err != nil {
+		if _, err := decode(cache, doc.text); err != nil {
 			return doc.locate(name, err)
 		}
 	}
@@ -85,14 +70,12 @@ func documents(name string, data []byte) ([]document, error) {
 	return split(text), nil
 }
 
-func decode(text []byte) (any, error) {
+// decode keeps each document's JSON, since few documents change between two renders. That spares most of
+// the work, and takes a tenth of the memory of the decoded form.
+func decode(cache *memo.Cache, text []byte) (any, error) {
 	if !json.Valid(text) {
-		if err := CheckSize(text); err != nil {
-			return nil, err
-		}
 		var err error
-		text, err = yaml.YAMLToJSON(text)
-		if err != nil {
+		if text, err = memo.Get(cache, "document", text, toJSON); err != nil {
 			return nil, err
 		}
 	}
@@ -104,6 +87,13 @@ func decode(text []byte) (any, error) {
 		return nil, errNesting
 	}
 	return value, nil
+}
+
+func toJSON(text []byte) ([]byte, error) {
+	if err := CheckSize(text); err != nil {
+		return nil, err
+	}
+	return yaml.YAMLToJSON(text)
 }
 
 func appendObjects(objects []*unstructured.Unstructured, value any) ([]*unstructured.Unstructured, error) {

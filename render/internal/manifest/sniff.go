@@ -54,7 +54,7 @@ func flowKeys(text []byte) map[string]bool {
 	if len(has) < 2 {
 		return nil
 	}
-	value, err := decodeOnce(nil, text)
+	value, err := decode(nil, text)
 	if err != nil {
 		return has
 	}

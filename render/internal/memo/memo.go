@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// cacheBudget holds the charts, values and documents of some tens of apps, and is small beside what a large fleet needs anyway.
+	// cacheBudget holds the charts and values of some tens of apps, and is small beside what a large fleet needs anyway.
 	cacheBudget = 12 << 20
+	// textBudget holds some thousand documents. They have a budget of their own, so that a pass over all drives out no chart.
+	textBudget = 4 << 20
 	// keyWeight is what one key of YAML or JSON takes once it is decoded, as measured on manifests.
 	keyWeight = 200
 	// entryWeight is what a [Recent] takes for an entry of its own.
@@ -22,7 +24,7 @@ const (
 
 // A Cache keeps the results for recently used texts. The zero value is ready, and nil keeps nothing.
 // It is safe for concurrent use. Results are shared and must not be changed.
-type Cache struct{ results Recent[textKey, any] }
+type Cache struct{ texts, decoded Recent[textKey, any] }
 
 type textKey struct {
 	kind   string
@@ -34,16 +36,29 @@ func Get[T any](c *Cache, kind string, text []byte, compute func([]byte) (T, err
 	if c == nil {
 		return compute(text)
 	}
-	found, err := c.results.Get(textKey{kind, sha256.Sum256(text)}, cacheBudget, func() (any, int, error) {
+	recent, budget := &c.decoded, cacheBudget
+	switch any(*new(T)).(type) {
+	case string, []byte:
+		recent, budget = &c.texts, textBudget
+	}
+	found, err := recent.Get(textKey{kind, sha256.Sum256(text)}, budget, func() (any, int, error) {
 		result, err := compute(text)
-		switch any(result).(type) {
-		case string, []byte:
-			return result, len(text), err
+		switch result := any(result).(type) {
+		case string:
+			return result, len(result), err
+		case []byte:
+			return result, cap(result), err
 		}
 		return result, len(text) + keyWeight*bytes.Count(text, []byte(":")), err
 	})
 	result, _ := found.(T) // fails only for a nil result
 	return result, err
+}
+
+// Trim is [Recent.Trim].
+func (c *Cache) Trim() {
+	c.texts.Trim()
+	c.decoded.Trim()
 }
 
 // A Recent keeps the results for the keys that were used last, be they failures.
@@ -53,6 +68,7 @@ type Recent[K comparable, V any] struct {
 	entries map[K]*list.Element
 	order   list.List // of entries, the one used last first
 	weight  int
+	full    bool // it has dropped an entry
 }
 
 type entry[K comparable, V any] struct {
@@ -104,7 +120,18 @@ func (r *Recent[K, V]) weigh(e *entry[K, V], weight, budget int) {
 	for r.weight > budget && r.order.Len() > alwaysKept {
 		idle := r.order.Remove(r.order.Back()).(*entry[K, V])
 		delete(r.entries, idle.key)
-		r.weight -= idle.weight
+		r.weight, r.full = r.weight-idle.weight, true
+	}
+}
+
+// Trim is for the end of a pass over all keys. If they did not fit, the next pass would
+// drive out each result before it came to need it, so none is kept until then.
+func (r *Recent[K, V]) Trim() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.full {
+		r.entries, r.weight, r.full = nil, 0, false
+		r.order = list.List{}
 	}
 }
 

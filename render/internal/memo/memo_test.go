@@ -23,3 +23,21 @@ func TestKeepsWhatIsUsedAndDropsTheRest(t *testing.T) {
 		t.Errorf("computed the used text %d times and the idle one %d times", computed[used], computed[idle])
 	}
 }
+
+func TestTrimKeepsAllThatFitAndElseNothing(t *testing.T) {
+	for _, c := range []struct{ keys, wantComputed int }{{alwaysKept, alwaysKept}, {alwaysKept + 1, alwaysKept + 2}} {
+		var recent Recent[int, int]
+		computed := 0
+		get := func(key int) {
+			_, _ = recent.Get(key, 0, func() (int, int, error) { computed++; return key, 1, nil })
+		}
+		for key := range c.keys {
+			get(key)
+		}
+		recent.Trim()
+		get(c.keys - 1)
+		if computed != c.wantComputed {
+			t.Errorf("%d keys: computed %d results, want %d", c.keys, computed, c.wantComputed)
+		}
+	}
+}
