@@ -96,7 +96,7 @@ func (r *repository) selectStages() {
 	}
 	for i := 0; i < len(r.selected); i++ {
 		for _, c := range r.selected[i].containers {
-			for _, first := range r.firsts(c.workload, c.policy) {
+			for _, first := range r.firsts(c.workload, *c.policy) {
 				if !inPlan[first] {
 					inPlan[first], first.leftOut = true, true
 					r.selectWorkload(first)
@@ -119,7 +119,7 @@ func (r *repository) markFirst(entries []Container) {
 		if held, listed := waits[c.ref()]; listed && !held || !cut[kindAndName{w.ID.Kind, w.ID.Name}] {
 			continue
 		}
-		policy := c.policy
+		policy := *c.policy
 		if !w.selected {
 			policy, _ = r.opts.Policy(w.ID, w.scopedAnnotations(), c.Name) // The run that selects it reports a mistake.
 		}
@@ -147,7 +147,7 @@ func (r *repository) findWaits() {
 	waits := map[*container]map[size.Resource]recommend.Reason{}
 	for _, w := range r.selected {
 		for _, c := range w.containers {
-			s := r.stageBefore(w, c.policy)
+			s := r.stageBefore(w, *c.policy)
 			if s == nil {
 				continue
 			}
@@ -250,7 +250,7 @@ func (c *container) cutByHand(now time.Time, after time.Duration) string {
 	}
 	for _, res := range resources {
 		inGit := c.Resources.Request(res)
-		if inPods := usage.RequestInCluster(c.Name, res, inGit, c.policy); inGit > 0 && inPods > inGit {
+		if inPods := usage.RequestInCluster(c.Name, res, inGit, *c.policy); inGit > 0 && inPods > inGit {
 			return fmt.Sprintf("has a %s request of %s in Git and of %s in the cluster. Deploy what Git has.",
 				res, res.Format(inGit), res.Format(inPods))
 		}

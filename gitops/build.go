@@ -89,7 +89,11 @@ func (r *repository) decideAgain(ctx context.Context) ([]Container, error) {
 // decideAll returns the entries of the selected workloads, as they would be if every edit were possible.
 func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 	r.findWaits()
-	entries := make([]Container, 0, len(r.selected))
+	count := 0
+	for _, w := range r.selected {
+		count += len(w.containers)
+	}
+	entries := make([]Container, 0, count)
 	for _, w := range r.selected {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -107,6 +111,9 @@ func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 				entries = append(entries, entry)
 			}
 		}
+		for i := range w.decisions {
+			w.decisions[i].Steps = nil // An entry that shows them has them.
+		}
 	}
 	r.markFirst(entries)
 	return entries, nil
@@ -114,7 +121,7 @@ func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 
 func (r *repository) input(w *workload) recommend.Input {
 	return recommend.Input{
-		ID: w.ID, Pod: w.Pod, Usage: w.usage.Whole(), Constraints: w.constraints, Settings: w.settings,
+		ID: w.ID, Pod: w.Pod, Usage: w.usage.Whole(), Constraints: *w.constraints, Settings: w.settings,
 		Policy: w.policyOf, Now: r.opts.At, Explain: w.explained,
 		Merged: func(container string, res size.Resource) recommend.Merged { return r.mergedInto(w, container, res) },
 	}
@@ -123,7 +130,7 @@ func (r *repository) input(w *workload) recommend.Input {
 func (w *workload) policyOf(name string) recommend.Policy {
 	for _, c := range w.containers {
 		if c.Name == name {
-			return c.policy
+			return *c.policy
 		}
 	}
 	return recommend.DefaultPolicy()

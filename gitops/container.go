@@ -18,7 +18,7 @@ import (
 type container struct {
 	*render.Container
 	workload  *workload
-	policy    recommend.Policy
+	policy    *recommend.Policy // from [repository.shared]
 	policyErr error
 	evidence
 	// heldBy is the code of a hold that also forbids a raise through a key shared with another container, or "".
@@ -48,7 +48,7 @@ func (c *container) entry() Container {
 	w := c.workload
 	entry := Container{
 		App: w.app.Name, Cluster: w.app.Cluster, Namespace: w.ID.Namespace, Kind: w.ID.Kind, Name: w.ID.Name, Container: c.Name,
-		Current: c.Resources, Proposed: c.Resources, Sources: c.Sources, Policy: c.policy, Labels: w.Labels,
+		Current: c.Resources, Proposed: c.Resources, Sources: c.Sources, Policy: *c.policy, Labels: w.Labels,
 		Recommended: c.recommended, Running: c.running, Floor: c.floor, SetInCluster: c.setInCluster, Usage: c.summary, Replicas: c.replicas,
 	}
 	entry.setHistory(c.history)

@@ -88,7 +88,7 @@ func (r *repository) checkout() followup.Checkout {
 		}),
 		Containers: convert.Slice(r.containers, func(c *container) followup.Container {
 			return followup.Container{
-				Ref: c.ref(), Cluster: c.workload.app.Cluster, Current: c.Resources, Rendered: c.workload.Workload, Policy: &c.policy,
+				Ref: c.ref(), Cluster: c.workload.app.Cluster, Current: c.Resources, Rendered: c.workload.Workload, Policy: c.policy,
 			}
 		}),
 	}

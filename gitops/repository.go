@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +41,15 @@ type repository struct {
 	usageErrs     map[string]error // by cluster
 	merged        *followup.Report // nil unless the plan comes from usage
 	stages        map[recommend.Stage]*stage
+	policies      map[recommend.Policy]*recommend.Policy
+}
+
+// shared returns a policy that must not be changed. A fleet has few different ones.
+func (r *repository) shared(policy recommend.Policy) *recommend.Policy {
+	if r.policies[policy] == nil {
+		r.policies[policy] = new(policy)
+	}
+	return r.policies[policy]
 }
 
 type workload struct {
@@ -55,12 +65,15 @@ type workload struct {
 	leftOut   bool // by the options, and selected only since it shares a value, or another's cuts wait for it
 	// renderedBy has the selected apps that render it in its cluster, if there are several.
 	renderedBy  []*render.App
-	constraints recommend.Constraints // from findNeighbours
-	settings    recommend.Settings    // likewise
-	usage       *spill.Usage          // from readUsage; nil if there is none
-	unread      bool                  // likewise: its cluster failed
-	decisions   []recommend.Decision  // from decideAll
+	constraints *recommend.Constraints // from findNeighbours
+	settings    recommend.Settings     // likewise
+	usage       *spill.Usage           // from readUsage; nil if there is none
+	unread      bool                   // likewise: its cluster failed
+	decisions   []recommend.Decision   // from decideAll
 }
+
+// unconstrained is shared by the workloads that nothing limits.
+var unconstrained = &recommend.Constraints{}
 
 func (w *workload) owners() []size.WorkloadID { return podowners.Of(*w.Workload) }
 
@@ -90,6 +103,7 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*repository, error) {
 		}
 	}
 	r := &repository{rendered: rendered, opts: opts, filter: filter, byRef: map[render.Ref]*container{}, usageErrs: map[string]error{}}
+	r.policies = map[recommend.Policy]*recommend.Policy{}
 	r.clusterAdvice = sync.OnceValue(func() string { return r.mapClusters().advice(rendered.Roots()) })
 	if opts.BriefHistory {
 		r.columns = &spill.Store{}
@@ -109,12 +123,12 @@ func (r *repository) addApp(app *render.App) {
 	}
 	var workloads []*workload
 	for i := range app.Workloads {
-		workloads = append(workloads, &workload{Workload: &app.Workloads[i], app: app})
+		workloads = append(workloads, &workload{Workload: &app.Workloads[i], app: app, constraints: unconstrained})
 	}
 	slices.SortStableFunc(workloads, func(a, b *workload) int { return a.ID.Compare(b.ID) })
 	for _, w := range workloads {
 		for i := range w.Containers {
-			c := &container{Container: &w.Containers[i], workload: w, policy: recommend.DefaultPolicy()}
+			c := &container{Container: &w.Containers[i], workload: w, policy: r.shared(recommend.DefaultPolicy())}
 			w.containers, r.containers, r.byRef[c.ref()] = append(w.containers, c), append(r.containers, c), c
 		}
 		if selected && r.filter.HasNamespace(w.ID.Namespace) {
@@ -141,7 +155,7 @@ func (r *repository) selectWorkload(w *workload) {
 	for _, c := range w.containers {
 		policy, err := r.opts.Policy(w.ID, w.scopedAnnotations(), c.Name)
 		if err == nil {
-			c.policy = policy
+			c.policy = r.shared(policy)
 		}
 		c.policyErr = err
 	}
@@ -190,7 +204,9 @@ func noCluster(glob string, clusters []string) error {
 func (r *repository) findNeighbours(workloads []*workload) {
 	index := neighbours.New(r.rendered.Apps())
 	for _, w := range workloads {
-		w.constraints = index.Constraints(w.app, w.Workload)
+		if found := index.Constraints(w.app, w.Workload); !reflect.ValueOf(found).IsZero() {
+			w.constraints = new(found)
+		}
 		w.settings = index.Settings(w.app, w.Workload)
 	}
 }

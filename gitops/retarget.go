@@ -32,7 +32,7 @@ func (p *Plan) recomputeTargets() {
 			entry.Retargets = nil
 			continue
 		}
-		constraints := c.workload.constraints
+		constraints := *c.workload.constraints
 		constraints.Injected, constraints.Decided = injectedIn(decided[c.workload]), decided[c.workload]
 		targets := constraints.Retargets(c.workload.Pod, proposed[c.workload])[entry.Container]
 		if !slices.EqualFunc(targets, entry.Retargets, func(a, b recommend.Retarget) bool { return a.To == b.To && a.Point == b.Point }) {
@@ -118,9 +118,10 @@ func (p *Plan) fixTargets(change *render.Change) (found bool) {
 		if findNote(o, render.CodeNoRetarget) == nil {
 			continue
 		}
-		constraints := &p.repo.byRef[o.Ref].workload.constraints
-		found = found || !constraints.FixedTargets
-		constraints.FixedTargets = true
+		if w := p.repo.byRef[o.Ref].workload; !w.constraints.FixedTargets {
+			w.constraints = new(*w.constraints)
+			w.constraints.FixedTargets, found = true, true
+		}
 	}
 	return found
 }

@@ -18,7 +18,7 @@ import (
 
 // want is what the renderer is told of a container. misfits are the raises that it was found to have no room for.
 func (c *container) want(entry Container, misfits map[size.Field]string) render.Want {
-	want := render.Want{Ref: c.ref(), Resources: c.Resources, Stay: map[size.Field]string{}}
+	want := render.Want{Ref: c.ref(), Resources: c.Resources}
 	if entry.Changes() {
 		want.Resources, want.ResizePolicy, want.Retargets = entry.Proposed, entry.ResizePolicy, entry.wantedTargets()
 	}
@@ -29,14 +29,17 @@ func (c *container) want(entry Container, misfits map[size.Field]string) render.
 			want.Sharing = render.ShareFirst
 		}
 	}
-	want.Follows = c.follows(c.policy)
+	want.Follows = c.follows(*c.policy)
 	asked := c.Resources.Diff(want.Resources)
+	stay := map[size.Field]string{}
 	for _, f := range size.Fields() {
 		if why := c.whyStays(f); why != "" && !slices.Contains(asked, f) {
-			want.Stay[f] = why
+			stay[f] = why
 		}
 	}
-	maps.Copy(want.Stay, misfits)
+	if maps.Copy(stay, misfits); len(stay) > 0 {
+		want.Stay = stay
+	}
 	return want
 }
 

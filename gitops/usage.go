@@ -92,8 +92,8 @@ func (r *repository) askFor(ctx context.Context, cluster string, workloads []*wo
 	for _, w := range workloads {
 		ids = append(ids, podowners.ToRead(*w.Workload)...)
 		for _, c := range w.containers {
-			boosts.Add(*w.Workload, c.Name, c.policy)
-			windows.Add(c.policy, w.owners()...)
+			boosts.Add(*w.Workload, c.Name, *c.policy)
+			windows.Add(*c.policy, w.owners()...)
 		}
 	}
 	slices.SortFunc(ids, size.WorkloadID.Compare)

@@ -192,7 +192,7 @@ func (t *trials) try(w *workload) map[remedySet][]recommend.Decision {
 
 // differsUnder reports whether two sets of remedies give any of a workload's containers different policies.
 func differsUnder(w *workload, a, b remedySet) bool {
-	return slices.ContainsFunc(w.containers, func(c *container) bool { return a.over(c.policy) != b.over(c.policy) })
+	return slices.ContainsFunc(w.containers, func(c *container) bool { return a.over(*c.policy) != b.over(*c.policy) })
 }
 
 func (t *trials) decide(w *workload, set remedySet) []recommend.Decision {
@@ -221,7 +221,7 @@ func (t *trials) outcomes(set remedySet, decided map[*workload][]recommend.Decis
 	entries, largest := make([]Container, len(t.repo.containers)), map[sharedLine]int64{}
 	for i, c := range t.repo.containers {
 		entries[i] = t.ask(c, set, decided)
-		if c.follows(set.over(c.policy)) {
+		if c.follows(set.over(*c.policy)) {
 			continue
 		}
 		for f := range c.Sources {
