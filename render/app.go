@@ -80,7 +80,7 @@ type Note struct {
 	Text string
 }
 
-// describe returns the public form of a rendered app.
+// describe returns the public form of a rendered app, without its containers' sources.
 func (r *Repo) describe(ctx context.Context, n *tree.Node) App {
 	app := App{
 		Name: n.Name, Path: n.Path, Cluster: n.Cluster, Destination: n.Destination,
@@ -109,21 +109,28 @@ func (r *Repo) describe(ctx context.Context, n *tree.Node) App {
 		for _, c := range w.Containers {
 			container := r.inventory.Containers[inventory.Ref{App: n.Name, Workload: w.ID, Name: c.Name}]
 			container.Pod = &described.Pod
-			sources := map[size.Field]Source{}
-			for _, f := range container.Fields {
-				b := r.bindings[f]
-				if b != nil {
-					sources[f.Field] = Source(b.Source)
-				}
-			}
 			described.Hold = (*Note)(container.Hold)
-			described.Containers = append(described.Containers, Container{Name: c.Name, Resources: c.Resources, Sources: sources})
+			described.Containers = append(described.Containers, Container{Name: c.Name, Resources: c.Resources, Sources: map[size.Field]Source{}})
 		}
 	}
 	if app.Hold == nil {
 		app.Hold = ignoredThroughout(app.Workloads)
 	}
 	return app
+}
+
+func (r *Repo) addSources() {
+	for _, app := range r.apps {
+		for _, w := range app.Workloads {
+			for _, c := range w.Containers {
+				for _, f := range r.inventory.Containers[inventory.Ref{App: app.Name, Workload: w.ID, Name: c.Name}].Fields {
+					if b := r.bindings[f]; b != nil {
+						c.Sources[f.Field] = Source(b.Source)
+					}
+				}
+			}
+		}
+	}
 }
 
 // ignoredThroughout returns the hold of a rule that keeps every workload as it is, or nil.

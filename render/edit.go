@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -101,7 +102,7 @@ type Change struct {
 	// each other container that changes because it shares a key.
 	Outcomes []Outcome
 	// Unchanged names the other apps that read an edited file and were proved
-	// to render as before.
+	// to render as before. [Repo.Edit] sorts them.
 	Unchanged []string
 	// Shared has every reader of each value that several apps share and that a Want asks to change, even if it stays.
 	// A value that is not in the file yet has no line.
@@ -112,6 +113,27 @@ type Change struct {
 // writes nothing. A container that cannot be edited is held, with the reason in
 // its outcome, and the others go on.
 func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
+	batches, err := r.batches(ctx, wants)
+	if err != nil {
+		return nil, err
+	}
+	whole := &Change{Outcomes: []Outcome{}, Shared: map[Ref]map[size.Field]Source{}}
+	for batch := range batches {
+		part, err := r.editBatch(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		whole.Files, whole.Outcomes = append(whole.Files, part.Files...), append(whole.Outcomes, part.Outcomes...)
+		whole.Unchanged = append(whole.Unchanged, part.Unchanged...)
+		maps.Copy(whole.Shared, part.Shared)
+	}
+	slices.SortFunc(whole.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(whole.Outcomes, func(a, b Outcome) int { return a.key().Compare(b.key()) })
+	slices.Sort(whole.Unchanged)
+	return whole, nil
+}
+
+func (r *Repo) editBatch(ctx context.Context, wants []Want) (*Change, error) {
 	req, err := r.request(wants)
 	if err != nil {
 		return nil, err

@@ -24,8 +24,8 @@ spec:
 func TestAFleetKeepsNoSyntaxTreesOrSecondRenders(t *testing.T) {
 	const (
 		apps, perApp = 75, 20
-		caches       = 42 << 20 // their budgets, and a little
-		perContainer = 10 << 10
+		caches       = 9 << 20 // their budgets, and a little
+		perContainer = 8 << 10
 	)
 	live := func() int {
 		var stats runtime.MemStats

@@ -189,14 +189,16 @@ func Load(ctx context.Context, fsys fs.FS, opts Options) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.bindings, err = trace.Fields(ctx, &r.inventory.Scope)
-	if err != nil {
-		return nil, err
-	}
 	for _, n := range r.inventory.Nodes {
 		r.apps = append(r.apps, r.describe(ctx, n))
 	}
 	slices.SortFunc(r.apps, func(a, b App) int { return strings.Compare(a.Name, b.Name) })
+	r.bindings, err = trace.Fields(ctx, &r.inventory.Scope)
+	if err != nil {
+		return nil, err
+	}
+	r.inventory.Trim()
+	r.addSources()
 	return r, nil
 }
 

@@ -37,7 +37,7 @@ type Files struct {
 
 const (
 	// treesBudget holds the files of some tens of apps. Apps are worked on in turn, so a tree is needed often and then not for long.
-	treesBudget = 8 << 20
+	treesBudget = 4 << 20
 	// treeWeight is what a syntax tree takes for each value, as measured on manifests.
 	treeWeight = 1000
 )

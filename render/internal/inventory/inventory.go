@@ -115,6 +115,13 @@ func Load(ctx context.Context, files *repofs.FS, opts Options) (*Inventory, erro
 	return inv, nil
 }
 
+// Trim lets go of what only loading needed. A run goes on to read usage, which takes memory of its own.
+func (inv *Inventory) Trim() {
+	inv.Renderer.Trim()
+	inv.Files.Cache().Trim()
+	inv.Files.parsed.Trim()
+}
+
 // renderBaseline decides which roots count, and renders the repository as it is.
 func (inv *Inventory) renderBaseline(ctx context.Context, others *declarers) error {
 	// Each step learns something from the last render that the next one depends on. Only the apps that it concerns are rendered again.

@@ -39,6 +39,7 @@ type Scope struct {
 	// Untraced are the files that an unlisted app, or one that does not render, is made from. Loading did not see what they set there.
 	Untraced  map[string]bool
 	readers   map[string][]*tree.Node // the apps that read each file
+	groups    map[string]string       // see [Scope.Group]
 	untouched *tree.Tree              // with the unlisted apps
 	// places has each app's in Nodes. It is nil unless untouched has just the renders of Nodes, and no app that they lack.
 	places map[string]int
@@ -154,6 +155,7 @@ func (inv *Inventory) EditScope(ctx context.Context) (*Scope, error) {
 	s.Unrendered = possibleReadsOf(inv.Files.FS, s.Nodes)
 	s.indexFiles()
 	s.indexPlaces()
+	s.groups = groupApps(inv.Files, s.untouched.Nodes)
 	inv.editScope = s
 	return s, nil
 }

@@ -27,6 +27,13 @@ func (in *Interner) Share(object map[string]any) {
 	in.shareEntries(object)
 }
 
+// Forget frees the table. What has been shared stays so.
+func (in *Interner) Forget() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.parts = nil
+}
+
 func (in *Interner) shareEntries(m map[string]any) (hash uint64) {
 	for key, child := range m {
 		sharedKey, keyHash := in.share(key)

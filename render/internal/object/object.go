@@ -27,8 +27,12 @@ func (k Key) String() string { return k.Kind + " " + k.Name }
 
 // Metadata returns an object's "labels" or "annotations". Unlike GetAnnotations it
 // does not lose them all when one is an unquoted number or boolean.
+// It returns nil if there are none.
 func Metadata(o *unstructured.Unstructured, field string) map[string]string {
-	return convert.Values(Keys("metadata", field).Map(o.Object), Text)
+	if entries := Keys("metadata", field).Map(o.Object); len(entries) > 0 {
+		return convert.Values(entries, Text)
+	}
+	return nil
 }
 
 // Index returns objects by key. Of two with one key the later wins, as it does when they are applied.

@@ -67,7 +67,7 @@ func changesOf(files *repofs.FS, overlay map[string][]byte) changes {
 // seenBy returns a digest of the changes to what a render read. It is zero if there are none.
 func (c changes) seenBy(result *Result) digest {
 	var seen []byte
-	for _, names := range [][]string{result.Reads, result.listed} {
+	for _, names := range [][]string{result.Reads, result.Listed} {
 		for _, name := range names {
 			if sum, ok := c[name]; ok {
 				seen = append(append(append(seen, name...), 0), sum[:]...)

@@ -47,6 +47,14 @@ func New(files *repofs.FS, config Config) *Renderer {
 	}
 }
 
+// Trim lets go of what served only the renders so far: their trials, and the table of the objects' parts.
+func (r *Renderer) Trim() {
+	r.parts.Forget()
+	r.cache.mu.Lock()
+	defer r.cache.mu.Unlock()
+	clear(r.cache.trials)
+}
+
 // A Request says what to render.
 type Request struct {
 	Roots []spec.App
@@ -219,7 +227,7 @@ func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App
 	for _, src := range app.Sources {
 		objects, err := source.Render(ctx, tracked, src)
 		if err != nil {
-			return &Result{Reads: tracked.Reads(), Err: err, Remotes: tracked.Remotes(), listed: tracked.Listed(), inquiry: inquiry}
+			return &Result{Reads: tracked.Reads(), Err: err, Remotes: tracked.Remotes(), Listed: tracked.Listed(), inquiry: inquiry}
 		}
 		all = append(all, objects...)
 	}
@@ -228,7 +236,7 @@ func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App
 			o.SetNamespace(cmp.Or(app.Namespace, "default"))
 		}
 	}
-	result := &Result{objects: source.Synced(app.Sources, all), Reads: tracked.Reads(), listed: tracked.Listed()}
+	result := &Result{objects: source.Synced(app.Sources, all), Reads: tracked.Reads(), Listed: tracked.Listed()}
 	result.inquiry, result.doubts = inquiry, inquiry.Doubts()
 	if app.WithNulls != nil {
 		other := app

@@ -16,13 +16,13 @@ type Result struct {
 	// IfNullsKept are the objects of the app's WithNulls, if it has those and they render.
 	IfNullsKept []*unstructured.Unstructured
 	Reads       []string // the files it read, or would if they were not missing, sorted
+	Listed      []string // the directories it listed
 	Err         error
 	// Remotes are those that it asked for, if it failed.
 	Remotes []spec.Remote
 
 	objects []*unstructured.Unstructured
 	deltas  []object.Delta   // unless nil, objects are those of the untouched app, and each has one
-	listed  []string         // the directories it listed
 	inquiry *cluster.Inquiry // what it asked about its cluster
 	doubts  []cluster.Doubt
 }
