@@ -58,6 +58,9 @@ func (o *snapshotOptions) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	if err := snapshot.CheckPath(o.file); err != nil {
+		return err
+	}
 	opts := o.gitopsOptions(p, w)
 	taken, read := snapshot.New(opts.At), opts.Usage
 	opts.Usage = func(ctx context.Context, cluster string, workloads []size.WorkloadID, end time.Time) (usage.ByWorkload, error) {

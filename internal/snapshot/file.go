@@ -47,7 +47,7 @@ var fullAllowance = allowance{maxMemory, maxUnpacked}
 // admit is asked before a line is decoded.
 func (a *allowance) admit(line []byte) error {
 	a.memory -= int64(valueCost * bytes.Count(line, []byte(",")))
-	a.unpacked -= int64(len(line))
+	a.unpacked -= int64(len(line) + 1) // with its end, so that empty ones count
 	if a.memory < 0 || a.unpacked < 0 || len(line) >= maxLine {
 		return errTooLarge
 	}
@@ -55,8 +55,19 @@ func (a *allowance) admit(line []byte) error {
 }
 
 // Save writes the snapshot to a file. A reader sees the old file or the whole new one.
-func (s *Snapshot) Save(path string) error {
-	err := wholefile.Write(path, s.write)
+func (s *Snapshot) Save(path string) error { return save(path, s.write) }
+
+// CheckPath fails if [Snapshot.Save] could not write there, and changes nothing. Reading a fleet's usage first would take minutes.
+func CheckPath(path string) error {
+	stop := errors.New("it can be written")
+	if err := save(path, func(io.Writer) error { return stop }); !errors.Is(err, stop) {
+		return err
+	}
+	return nil
+}
+
+func save(path string, fill func(io.Writer) error) error {
+	err := wholefile.Write(path, fill)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w: check that the directory exists, may be written and has room", pathErr.Err)
 	}
@@ -120,8 +131,12 @@ func Load(path string) (*Snapshot, error) {
 
 func read(r io.Reader, left allowance) (*Snapshot, error) {
 	lines, err := unpacked(r)
-	if err != nil || !lines.Scan() {
-		return nil, errNotSnapshot
+	if err != nil {
+		return nil, damaged(err)
+	}
+	lines.Scan()
+	if errors.Is(lines.Err(), io.ErrUnexpectedEOF) {
+		return nil, damaged(lines.Err())
 	}
 	h, err := readHeader(lines.Bytes())
 	if err := cmp.Or(err, left.admit(lines.Bytes())); err != nil {
@@ -135,8 +150,11 @@ func read(r io.Reader, left allowance) (*Snapshot, error) {
 		if err := left.admit(lines.Bytes()); err != nil {
 			return nil, err
 		}
+		if len(lines.Bytes()) == 0 {
+			continue
+		}
 		if err := s.addLine(lines.Bytes()); err != nil {
-			return nil, damaged(fmt.Errorf("line %d: %w", line, err))
+			return nil, damaged(cmp.Or(lines.Err(), fmt.Errorf("line %d: %w", line, err))) // A scanner gives half a line before it fails.
 		}
 		if err := s.lines.Err(); err != nil && s.lines.Held() > maxMemory {
 			return nil, err
@@ -209,5 +227,8 @@ func (s *Snapshot) addLine(line []byte) error {
 }
 
 func damaged(cause error) error {
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		cause = errors.New("it is cut off")
+	}
 	return fmt.Errorf("the snapshot is damaged (%w): copy it again, or take a new one", cause)
 }

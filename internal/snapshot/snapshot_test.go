@@ -165,7 +165,7 @@ func TestAFileOfVersion1IsStillRead(t *testing.T) {
 }
 
 func TestAnUnpackedFileIsRead(t *testing.T) {
-	saved := "\ufeff" + strings.TrimSpace(strings.ReplaceAll(text(t, sample()), "\n", "\r\n"))
+	saved := "\ufeff" + strings.TrimSpace(strings.ReplaceAll(text(t, sample()), "\n", "\r\n\r\n"))
 	got, err := read(strings.NewReader(saved), fullAllowance)
 	if diff := cmp.Diff(sample(), got, byContents, sameBits); err != nil || diff != "" {
 		t.Error(err, diff)
@@ -232,6 +232,9 @@ func TestAFailedSaveKeepsTheOldFile(t *testing.T) {
 	if of(&recommend.Usage{}).Save(path) == nil || sample().Save(dir) == nil {
 		t.Error("saved usage without a step, or over a directory")
 	}
+	if CheckPath(path) != nil || CheckPath(dir) == nil || CheckPath(filepath.Join(dir, "absent", "usage")) == nil {
+		t.Error("CheckPath does not agree with Save")
+	}
 	got, _ := os.ReadFile(path)
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 || !bytes.Equal(got, packed(t, sample())) {
 		t.Errorf("the old file changed, or is not alone among %v", entries)
@@ -249,5 +252,14 @@ func TestUsageIsPartialAwayFromItsTime(t *testing.T) {
 	}
 	if _, err := s.Usage("us", []size.WorkloadID{api}, taken); err == nil {
 		t.Error("answered for a cluster that was not read")
+	}
+}
+
+func TestAFileThatIsCutOffSaysSo(t *testing.T) {
+	whole := packed(t, sample())
+	for length := 2; length < len(whole); length++ {
+		if _, err := read(bytes.NewReader(whole[:length]), fullAllowance); err == nil || !strings.Contains(err.Error(), "it is cut off") {
+			t.Fatalf("after %d of %d bytes: got %v", length, len(whole), err)
+		}
 	}
 }
