@@ -14,14 +14,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/yaml"
 
 	"github.com/snug-k8s/snug/internal/gitrepo"
@@ -30,12 +28,6 @@ import (
 	"github.com/snug-k8s/snug/render/internal/repofs"
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
-
-// schemaUse guards Kustomize's process-wide OpenAPI schema. Builds share the
-// built-in one; a build that brings its own runs alone, and cleans up.
-var schemaUse sync.RWMutex
-
-var errOwnSchema = errors.New("the build brings its own OpenAPI schema")
 
 // File returns the path of the kustomization file in dir.
 func File(fsys *repofs.FS, dir string) (string, bool) {
@@ -96,16 +88,7 @@ func run(b build) ([]*unstructured.Unstructured, error) {
 }
 
 func (b *build) objects() ([]*unstructured.Unstructured, error) {
-	if b.alone {
-		schemaUse.Lock()
-		defer schemaUse.Unlock()
-		openapi.ResetOpenAPI()
-		defer openapi.ResetOpenAPI()
-	} else {
-		schemaUse.RLock()
-		defer schemaUse.RUnlock()
-		openapi.Schema() // loaded on demand, it would be written while other builds read it
-	}
+	defer holdSchema(b.alone)()
 	defer b.unmute()
 	b.virtual = map[string][]byte{}
 	options := krusty.MakeDefaultOptions()

@@ -47,6 +47,9 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 	if edited {
 		b.edit(k)
 	}
+	if !b.alone && mayMerge(k) {
+		loadSchema()
+	}
 	localized, err := b.localize(file, k)
 	if err != nil {
 		return nil, err
