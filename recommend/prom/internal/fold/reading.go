@@ -110,16 +110,18 @@ func (rd *Reading) readShard(ctx context.Context, pods []owners.Pod) error {
 	steady, others := rd.stillRunning(pods, lately)
 	err := rd.readContainers(ctx, podContainers,
 		podQuery{pods, metrics, start},
-		podQuery{others, restartMetrics, start},
-		podQuery{steady, restartMetrics, lately},
+		podQuery{others, slices.Concat(startMetrics, restartMetrics), start},
+		podQuery{steady, slices.Concat(startMetrics, restartMetrics), lately},
 		podQuery{representatives, requestMetrics, start},
 		podQuery{aliveSince(siblings, lately), requestMetrics, lately})
 	if err != nil {
 		return err
 	}
 	running, ended := newestPods(pods, podContainers, lately)
+	restarted := forgetRestarted(steady, podContainers)
 	err = rd.readContainers(ctx, podContainers,
-		podQuery{forgetRestarted(steady, podContainers), restartMetrics, start},
+		podQuery{restarted, restartMetrics, start},
+		podQuery{podsWith(steady, podContainers, (*podContainer).lacksStart), startMetrics, start},
 		podQuery{inheritRequests(siblings, podContainers), requestMetrics, start},
 		podQuery{podsWith(pods, podContainers, (*podContainer).wasKilled), limitMetrics(fetch.Equal("resource", "memory")), start},
 		podQuery{podsWith(pods, podContainers, (*podContainer).lacksThrottling), limitMetrics(fetch.Equal("resource", "cpu")), start},

@@ -11,10 +11,13 @@ import (
 // A container that never restarted has had one restart count and one start time all its life. So of a pod that
 // still runs, only their last samples are read, and the rest only if anything hints at a restart.
 
-var restartMetrics = []containerMetric{
+var startMetrics = []containerMetric{
 	{series.StartTimeMetric, nil, func(pc *podContainer, l series.Labels, s []series.Sample) {
 		pc.started[l["id"]] = max(pc.started[l["id"]], int64(s[0].V)*timeline.Second)
 	}},
+}
+
+var restartMetrics = []containerMetric{
 	{series.RestartsMetric, nil, (*podContainer).addRestarts},
 	{series.InitRestartsMetric, nil, (*podContainer).addRestarts},
 }
@@ -59,5 +62,11 @@ func (pc *podContainer) mayHaveRestarted() bool {
 		}
 	}
 	runs := pc.namedRuns()
-	return slices.ContainsFunc(runs, func(r run) bool { return r.reset || r.cgroup != runs[0].cgroup || pc.started[r.cgroup] == 0 })
+	// Without its cgroup's name, one run may hide several.
+	return slices.ContainsFunc(runs, func(r run) bool { return r.reset || r.cgroup == "" || r.cgroup != runs[0].cgroup })
+}
+
+// lacksStart is true of every container where an allow list drops the metric.
+func (pc *podContainer) lacksStart() bool {
+	return slices.ContainsFunc(pc.namedRuns(), func(r run) bool { return pc.started[r.cgroup] == 0 })
 }
