@@ -54,7 +54,7 @@ func podChanges(pod actuate.Pod) string {
 	var lines []string
 	for _, c := range pod.Containers {
 		for _, f := range c.Before.Diff(c.Desired) {
-			lines = append(lines, fmt.Sprintf("%s %s %s → %s", c.Container, f, cmp.Or(c.Before.Text(f), "none"), c.Desired.Text(f)))
+			lines = append(lines, fmt.Sprintf("%s %s %s → %s", c.Container, f, cmp.Or(c.Before.Describe(f), "none"), c.Desired.Describe(f)))
 		}
 	}
 	if pod.Reason != nil {

@@ -137,7 +137,7 @@ func (g podGroup) row(c actuate.ContainerStatus) terminal.Row {
 		if !f.IsLimit() || slices.ContainsFunc(columns, func(r size.Resources) bool { return r.Has(f) }) {
 			lines[0] = append(lines[0], string(f))
 			for i, r := range columns {
-				lines[i+1] = append(lines[i+1], cmp.Or(r.Text(f), "-"))
+				lines[i+1] = append(lines[i+1], cmp.Or(r.Describe(f), "-"))
 			}
 		}
 	}

@@ -70,4 +70,4 @@ func historyOf(c gitops.Container) *recommend.History {
 	return cmp.Or(containerusage.Of(c.ReadHistory(), c.Container), &recommend.History{})
 }
 
-func value(r size.Resources, f size.Field) string { return cmp.Or(r.Text(f), "none") }
+func value(r size.Resources, f size.Field) string { return cmp.Or(r.Describe(f), "none") }

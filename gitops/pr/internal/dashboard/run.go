@@ -227,7 +227,7 @@ func requests(before, after size.Resources) string {
 
 func moves(before, after size.Resources, fields []size.Field) string {
 	return strings.Join(convert.Slice(fields, func(f size.Field) string {
-		return fmt.Sprintf("%s %s → %s", f, cmp.Or(before.Text(f), "none"), cmp.Or(after.Text(f), "none"))
+		return fmt.Sprintf("%s %s → %s", f, cmp.Or(before.Describe(f), "none"), cmp.Or(after.Describe(f), "none"))
 	}), ", ")
 }
 
