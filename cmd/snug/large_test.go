@@ -30,8 +30,8 @@ spec:
 `
 
 // largeRepository has 200 apps in one values file, of which the first changes, and 130 whose charts cannot be fetched.
-// It returns the arguments that name it and its usage.
-func largeRepository(t *testing.T) (*fleet, string) {
+// So many of the apps are held though they ran out of memory. It returns the arguments that name it and its usage.
+func largeRepository(t *testing.T, inDanger int) (*fleet, string) {
 	const step, steps = 5 * time.Minute, int(recommend.Window / (5 * time.Minute))
 	f := &fleet{t: t, dir: t.TempDir()}
 	usage := map[size.WorkloadID]*recommend.Usage{}
@@ -47,7 +47,7 @@ func largeRepository(t *testing.T) (*fleet, string) {
 		switch {
 		case i == 0:
 			h.Memory = flat(100 << 20)
-		case i == 1:
+		case i%10 == 1 && i/10 < inDanger:
 			h.OOMKills = []recommend.OOMKill{{Time: daysAgo(1), Limit: size.Gi}}
 			u.Autoscalers = []recommend.Autoscaler{{Kind: "VerticalPodAutoscaler", Name: name}}
 		case i%10 == 2:
@@ -74,8 +74,25 @@ func largeRepository(t *testing.T) (*fleet, string) {
 	return f, " --offline --at " + verifyEnd.Format(time.RFC3339) + " --usage " + file
 }
 
+func TestSeveralUrgentHoldsGetALineEach(t *testing.T) {
+	f, flags := largeRepository(t, 6)
+	for _, format := range []string{"table", "markdown"} {
+		code, stdout, stderr := runLine(t, "plan -o "+format+" "+f.dir+flags)
+		if n := strings.Count(stdout+stderr, "\n"); code != 0 || n > 80 {
+			t.Errorf("exit %d, and %d lines:\n%s%s", code, n, stdout, stderr)
+		}
+		_, danger, _ := strings.Cut(stdout, "Held, and short of memory")
+		danger, causes, _ := strings.Cut(danger, "Held, by cause")
+		expect.Contains(t, danger, "service-1: service-1/app", "service-51: service-51/app", "1Gi (")
+		expect.Equal(t, strings.Count(danger, "vpa"), 6)
+		if first, _, _ := strings.Cut(causes, "containers"); !strings.Contains(first, "vpa, 6") {
+			t.Errorf("their cause is not the first:\n%s", causes)
+		}
+	}
+}
+
 func TestOutputOfALargeRepository(t *testing.T) {
-	f, flags := largeRepository(t)
+	f, flags := largeRepository(t, 1)
 	snug := func(t *testing.T, line string) (stdout, stderr string) {
 		code, stdout, stderr := runLine(t, line+flags)
 		if code != 0 {

@@ -98,11 +98,11 @@ func newRow(c gitops.Container, i int, plan *gitops.Plan) row {
 }
 
 func newShift(c gitops.Container, f size.Field) shift {
-	s := shift{From: cmp.Or(c.Current.Text(f), "unset")}
-	if c.Proposed.Text(f) != c.Current.Text(f) {
-		s.To = c.Proposed.Text(f)
+	s := shift{From: cmp.Or(c.Current.Describe(f), "unset")}
+	if c.Proposed.Describe(f) != c.Current.Describe(f) {
+		s.To = c.Proposed.Describe(f)
 	} else if withheld(c, f) {
-		s.Withheld = c.Recommended.Text(f)
+		s.Withheld = c.Recommended.Describe(f)
 	}
 	return s
 }
@@ -134,7 +134,7 @@ func newChartData(c *chart.Chart) *chartData {
 		d.Means = pack(c.Means, c.Top)
 	}
 	for _, l := range c.Levels {
-		d.Levels = append(d.Levels, [4]string{string(l.Kind), l.Name, strconv.FormatInt(l.Amount, 10), c.Resource.Format(l.Amount)})
+		d.Levels = append(d.Levels, [4]string{string(l.Kind), l.Name, strconv.FormatInt(l.Amount, 10), c.Resource.Describe(l.Amount)})
 	}
 	for _, kill := range c.Kills {
 		d.Kills = append(d.Kills, kill.Unix())

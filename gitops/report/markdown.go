@@ -41,6 +41,9 @@ func writeMarkdown(w io.Writer, plan *gitops.Plan, v view) error {
 	for _, apps := range v.heldApps {
 		blocks = append(blocks, notEdited(apps, markdown.Code)+", "+markdown.Text(apps[0].Code+": "+apps[0].Text)+"\n")
 	}
+	if rows := dangerRows(v.inDanger); rows != nil {
+		blocks = append(blocks, "### "+dangerTitle+"\n", markdownTable(rows))
+	}
 	if len(v.causes) > 0 {
 		blocks = append(blocks, "### "+causesTitle+"\n", strings.Join(convert.Slice(v.causes, func(held heldCause) string {
 			return markdownItem(markdown.Text(held.title())+" "+markdown.Code(held.example)+". ", held.Text)
@@ -60,16 +63,17 @@ func writeMarkdown(w io.Writer, plan *gitops.Plan, v view) error {
 		blocks = append(blocks, "### Diff\n", markdown.Block("diff", diff))
 	}
 	if rows := potentialRows(plan); rows != nil {
-		blocks = append(blocks, "### "+potentialsTitle+"\n", markdownPotentials(rows), potentialsHint+"\n")
+		blocks = append(blocks, "### "+potentialsTitle+"\n", markdownTable(rows), potentialsHint+"\n")
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
 }
 
-func markdownPotentials(rows [][]string) string {
+// markdownTable takes the first row for a header, and the first column for code.
+func markdownTable(rows [][]string) string {
 	table := markdown.Header(convert.Slice(rows[0], markdown.Text)...)
 	for _, row := range rows[1:] {
-		table += markdown.Row(append([]string{markdown.Code(row[0])}, row[1:]...)...)
+		table += markdown.Row(append([]string{markdown.Code(row[0])}, convert.Slice(row[1:], markdown.Text)...)...)
 	}
 	return table
 }

@@ -62,8 +62,12 @@ type explanation struct {
 // explanations leaves out why a container is fine as it is, which the JSON has, and what is said of its whole app.
 func (g group) explanations() []explanation {
 	var all []explanation
-	index := map[recommend.Reason]int{}
+	index, twins := map[recommend.Reason]int{}, g.twins()
 	for _, c := range g.containers {
+		name := c.Name + "/" + c.Container
+		if twins[c.Name] {
+			name = c.Kind + "/" + name
+		}
 		reasons := slices.DeleteFunc(slices.Clone(c.Reasons), func(reason recommend.Reason) bool {
 			return c.Action == recommend.Keep && reason.Code != gitops.CodeNotRemoved || g.app.Hold != nil && reason == *g.app.Hold
 		})
@@ -76,10 +80,28 @@ func (g group) explanations() []explanation {
 				all = append(all, explanation{Reason: reason})
 			}
 			e := &all[index[reason]]
-			e.subjects = append(e.subjects, c.Name+"/"+c.Container)
+			e.subjects = append(e.subjects, name)
 		}
 	}
+	// What is said of the same containers stands together.
+	first := map[string]int{}
+	for i, e := range slices.Backward(all) {
+		first[e.subject()] = i
+	}
+	slices.SortStableFunc(all, func(a, b explanation) int { return first[a.subject()] - first[b.subject()] })
 	return all
+}
+
+// twins returns the names that workloads of two kinds have, as a Job and its CronJob may.
+func (g group) twins() map[string]bool {
+	kinds, twins := map[string]string{}, map[string]bool{}
+	for _, c := range g.containers {
+		if kind, seen := kinds[c.Name]; seen && kind != c.Kind {
+			twins[c.Name] = true
+		}
+		kinds[c.Name] = c.Kind
+	}
+	return twins
 }
 
 // label starts the text. What a setting would save has no code.
@@ -114,7 +136,7 @@ func isScan(plan *gitops.Plan) bool {
 // sizing has a line for the request, and one for the limit, an autoscaler's target or a heap if that moves.
 func sizing(c gitops.Container, res size.Resource) []string {
 	lines := []string{movement(c, res.Request())}
-	if f := res.Limit(); c.Proposed.Text(f) != c.Current.Text(f) || withheld(c, f) {
+	if f := res.Limit(); c.Proposed.Describe(f) != c.Current.Describe(f) || withheld(c, f) {
 		lines = append(lines, "limit "+movement(c, f))
 	}
 	for _, r := range c.Retargets {
@@ -145,19 +167,19 @@ func sizing(c gitops.Container, res size.Resource) []string {
 func heapMovement(h recommend.HeapChange) string { return h.Setting + " " + h.From + " → " + h.To }
 
 func movement(c gitops.Container, f size.Field) string {
-	current := cmp.Or(c.Current.Text(f), "unset")
+	current := cmp.Or(c.Current.Describe(f), "unset")
 	switch {
-	case c.Proposed.Text(f) != c.Current.Text(f):
-		return current + " → " + c.Proposed.Text(f)
+	case c.Proposed.Describe(f) != c.Current.Describe(f):
+		return current + " → " + c.Proposed.Describe(f)
 	case withheld(c, f):
-		return current + " (" + c.Recommended.Text(f) + ")"
+		return current + " (" + c.Recommended.Describe(f) + ")"
 	}
 	return current
 }
 
 // withheld reports whether a held container has another number to show.
 func withheld(c gitops.Container, f size.Field) bool {
-	return c.Action == recommend.Hold && c.Recommended.Has(f) && c.Recommended.Text(f) != c.Current.Text(f)
+	return c.Action == recommend.Hold && c.Recommended.Has(f) && c.Recommended.Describe(f) != c.Current.Describe(f)
 }
 
 func used(c gitops.Container) string {
@@ -220,7 +242,7 @@ func values(c gitops.Container) [][3]string {
 		if source, ok := c.Sources[f]; ok {
 			place = source.File + ":" + strconv.Itoa(source.Line)
 		}
-		rows = append(rows, [3]string{string(f), c.Current.Text(f), place})
+		rows = append(rows, [3]string{string(f), c.Current.Describe(f), place})
 	}
 	return rows
 }

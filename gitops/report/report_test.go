@@ -115,3 +115,31 @@ func TestEveryFormSaysWhatASettingWouldSave(t *testing.T) {
 		expect.Contains(t, totals, "memory.heap: manage and memory.limit: manage", "-3.00", "9.00")
 	}
 }
+
+func table(t *testing.T, plan *gitops.Plan) string {
+	t.Helper()
+	var b strings.Builder
+	expect.NoError(t, report.Table(&b, plan, report.TableOptions{}))
+	return b.String()
+}
+
+func TestALongSourceStaysWhole(t *testing.T) {
+	file := "observatorium/base/instance/thanos/store-index-cache/memcached/statefulset.yaml"
+	plan := &gitops.Plan{Containers: []gitops.Container{{
+		Current: size.Resources{}.With(size.LimitMemory, 1395864372),
+		Sources: map[size.Field]render.Source{size.LimitMemory: {File: file, Line: 107}},
+	}}}
+	expect.Contains(t, table(t, plan), "    limits.memory    1.3Gi\n      "+file+":107\n")
+}
+
+func TestReasonsStandUnderOneHeadingEach(t *testing.T) {
+	held := func(kind string, texts ...string) gitops.Container {
+		c := gitops.Container{Kind: kind, Name: "scan", Container: "app", Action: recommend.Hold}
+		for _, text := range texts {
+			c.Reasons = append(c.Reasons, recommend.Reason{Text: text})
+		}
+		return c
+	}
+	plan := &gitops.Plan{Containers: []gitops.Container{held("CronJob", "first", "both", "second"), held("Job", "both")}}
+	expect.Contains(t, table(t, plan), "  CronJob/scan/app\n    - first\n    - second\n  CronJob/scan/app, Job/scan/app\n    - both\n")
+}

@@ -48,6 +48,9 @@ func Table(w io.Writer, plan *gitops.Plan, opts TableOptions) error {
 		heading(terminal.Yellow, notEdited(apps, terminal.Line))
 		b.WriteString(terminal.Wrap("    - ", apps[0].Code+": "+apps[0].Text) + "\n")
 	}
+	if rows := dangerRows(v.inDanger); rows != nil {
+		b.WriteString(paint.Heading(dangerTitle) + paint.Table(withHeader(rows, terminal.Red)) + "\n")
+	}
 	writeCauses(&b, paint, v)
 	for _, line := range summary(plan) {
 		b.WriteString(terminal.Wrap("", terminal.Line(line)))
@@ -84,10 +87,17 @@ func writePotentials(b *strings.Builder, paint terminal.Painter, cells [][]strin
 	if cells == nil {
 		return
 	}
-	rows := convert.Slice(cells, func(row []string) terminal.Row { return terminal.Row{Cells: convert.Slice(row, terminal.Line)} })
-	rows[0] = terminal.Row{Style: terminal.Faint, Cells: convert.Slice(rows[0].Cells, strings.ToUpper)}
-	b.WriteString("\n" + paint.Paint(terminal.Bold, potentialsTitle) + "\n" + paint.Table(rows))
+	b.WriteString("\n" + paint.Paint(terminal.Bold, potentialsTitle) + "\n" + paint.Table(withHeader(cells, "")))
 	b.WriteString(paint.Paint(terminal.Faint, strings.TrimSpace(terminal.Wrap("", potentialsHint))) + "\n")
+}
+
+// withHeader makes a header of the first row, and gives the others a style.
+func withHeader(cells [][]string, style terminal.Style) []terminal.Row {
+	rows := convert.Slice(cells, func(row []string) terminal.Row {
+		return terminal.Row{Style: style, Cells: convert.Slice(row, terminal.Line)}
+	})
+	rows[0] = terminal.Row{Style: terminal.Faint, Cells: convert.Slice(rows[0].Cells, strings.ToUpper)}
+	return rows
 }
 
 func decisionRows(g group) []terminal.Row {
@@ -126,13 +136,18 @@ func rowStyle(c gitops.Container) terminal.Style {
 	return ""
 }
 
-// writeSources gives each value a line, so that its file:line stays whole for an editor to open.
+// writeSources gives each value a line, or two if its path is long, so that its file:line stays whole for an editor to open.
 func writeSources(b *strings.Builder, g group) {
 	for _, c := range g.containers {
 		b.WriteString(terminal.Wrap("  ", terminal.Line(fmt.Sprintf("%s/%s, container %s", c.Kind, c.Name, c.Container))))
 		rows := values(c)
 		for _, row := range rows {
-			b.WriteString(terminal.Wrap(fmt.Sprintf("    %-15s  %-6s  ", row[0], row[1]), terminal.Line(row[2])))
+			value, place := fmt.Sprintf("    %-15s  %-6s  ", row[0], row[1]), terminal.Line(row[2])
+			line := terminal.Wrap(value, place)
+			if strings.Count(line, "\n") > 1 {
+				line = strings.TrimRight(value, " ") + "\n" + terminal.Wrap("      ", place)
+			}
+			b.WriteString(line)
 		}
 		if len(rows) == 0 {
 			b.WriteString("    no requests or limits\n")
