@@ -40,3 +40,22 @@ func TestRisksComeBeforeRenderErrors(t *testing.T) {
 		expect.Equal(t, strings.Count(text, "The same goes for 17 more."), 2)
 	}
 }
+
+func TestANoteOnManyContainersIsSaidOnce(t *testing.T) {
+	version := func(resources string) fstest.MapFS {
+		files := fstest.MapFS{}
+		for i := range 6 {
+			files[fmt.Sprintf("shop/api-%d.yaml", i)] = &fstest.MapFile{Data: fmt.Appendf(nil,
+				"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: api-%d}\n"+
+					"spec: {template: {spec: {containers: [{name: app, resources: {%s}}]}}}\n", i, resources)}
+		}
+		return files
+	}
+	result, err := review.Run(t.Context(), review.Options{Base: version(""), Head: version("requests: {memory: 1.3Gi}")})
+	expect.NoError(t, err)
+	expect.Equal(t, len(result.Remarks()), 6) // each keeps its annotation
+	for _, text := range []string{review.Table(result, false), review.Markdown(result, 0)} {
+		expect.Equal(t, strings.Count(text, "BestEffort to Burstable"), 1)
+		expect.Contains(t, text, "and 5 other containers", "none → 1.3Gi")
+	}
+}

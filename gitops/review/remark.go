@@ -61,19 +61,29 @@ func (m Remark) isRenderError() bool {
 	return m.Code == CodeRenderFailed || m.Code == CodeNewHost || m.Code == CodeNewRepository
 }
 
-// briefRemarks is [Result.Remarks], with one remark for all the apps that a common cause keeps from rendering, or adds or removes.
+// briefRemarks is [Result.Remarks], with one remark for all the apps that a common cause keeps from rendering, or adds or removes,
+// and one for all the containers that get the same note.
 func (r *Result) briefRemarks() []Remark {
 	n := 0
 	groups := cause.Common(r.Remarks(), func(m Remark) string {
-		if n++; m.Subject != "" || !m.isRenderError() && m.Severity != Note {
+		switch n++; {
+		case m.Subject != "" && m.Severity == Note && m.Suggestion == nil:
+			return "note on a container " + m.Code + " " + m.Text
+		case m.Subject != "" || !m.isRenderError() && m.Severity != Note:
 			return strconv.Itoa(n)
 		}
 		return string(m.Severity) + " " + m.Code + " " + cause.Of(m.Text)
 	})
 	return convert.Slice(groups, func(group []Remark) Remark {
 		m := group[0]
-		if len(group) > 1 {
+		switch {
+		case len(group) == 1:
+		case m.Subject == "":
 			m.Text = cause.AndMore(m.Text, len(group)-1)
+		default:
+			for _, other := range group[1:] {
+				m.Also = slices.Concat(m.Also, []Remark{other}, other.Also)
+			}
 		}
 		return m
 	})
