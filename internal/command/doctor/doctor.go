@@ -2,20 +2,24 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/badinput"
 	"github.com/snug-k8s/snug/internal/command/login"
+	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/containerusage"
 	"github.com/snug-k8s/snug/internal/notify"
 	"github.com/snug-k8s/snug/internal/promfind"
 	"github.com/snug-k8s/snug/internal/usage"
 	"github.com/snug-k8s/snug/internal/workspace"
 	"github.com/snug-k8s/snug/recommend"
+	"github.com/snug-k8s/snug/size"
 )
 
 // Options say what to check.
@@ -35,22 +39,50 @@ func Run(ctx context.Context, w *workspace.Workspace, opts Options) (*Report, er
 	plan, err := gitops.Scan(ctx, w.Files(), opts.Gitops)
 	if err != nil {
 		plan = &gitops.Plan{}
-		report.add("", failure("repository", err, "Run snug in a GitOps repository, and check apps in .snug.yaml."))
+		report.add("", "", failure("repository", err, "Run snug in a GitOps repository, and check apps in .snug.yaml."))
 	} else {
-		report.add("", checkRepository(plan)...)
+		report.add("", "", checkRepository(plan)...)
 	}
-	report.add("", checkForge(ctx, w, opts.Forge)...)
-	report.add("", checkNotify(w.Config.Notify.URLEnv)...)
+	report.add("", "", checkForge(ctx, w, opts.Forge)...)
+	report.add("", "", checkNotify(w.Config.Notify.URLEnv)...)
 	workloads := workloadsOf(plan)
 	clusters := slices.Sorted(maps.Keys(workloads))
 	if opts.Cluster != "" || len(clusters) == 0 {
 		clusters = []string{opts.Cluster}
 	}
 	for _, cluster := range clusters {
-		report.add(cluster, checkUsageSource(ctx, w, cluster, workloads[cluster], containersOf(plan, cluster))...)
-		report.add(cluster, checkLiveResizing(ctx, w, cluster, plan, opts.Cluster != "")...)
+		section := ""
+		if cluster != "" {
+			section = "Cluster " + cluster
+		} else if len(clusters) > 1 {
+			section = "Apps without a cluster"
+		}
+		inGit := rendered{workloads: workloads[cluster], containers: containersOf(plan, cluster)}
+		for other, theirs := range workloads {
+			if other != cluster && readsTheSame(w, cluster, other) {
+				inGit.beside = append(inGit.beside, theirs.ids()...)
+			}
+		}
+		report.add(cluster, section, checkUsageSource(ctx, w, cluster, inGit)...)
+		report.add(cluster, section, checkLiveResizing(ctx, w, cluster, plan, opts.Cluster != "")...)
 	}
 	return report, ctx.Err()
+}
+
+// rendered is what Git has for one cluster.
+type rendered struct {
+	workloads  podOwners
+	containers []container
+	// beside are the workloads and owners of the other clusters that read the same series.
+	beside []size.WorkloadID
+}
+
+// readsTheSame reports whether two clusters have one server and the same matchers. Without a URL, each may find its own server.
+func readsTheSame(w *workspace.Workspace, a, b string) bool {
+	of := func(cluster string) config.Prometheus {
+		return w.Config.Clusters[cluster].Prometheus.Over(w.Config.Prometheus)
+	}
+	return cmp.Or(w.Usage.URL, of(a).URL) != "" && reflect.DeepEqual(of(a), of(b))
 }
 
 // checkNotify has nothing to say if no webhook is configured.
@@ -64,7 +96,7 @@ func checkNotify(variable string) []Check {
 	return []Check{passed("notify", "%s holds a URL. Nothing was sent.", variable)}
 }
 
-func checkUsageSource(ctx context.Context, w *workspace.Workspace, cluster string, workloads podOwners, containers []container) []Check {
+func checkUsageSource(ctx context.Context, w *workspace.Workspace, cluster string, inGit rendered) []Check {
 	const fix = "Give --prometheus URL, set prometheus.url in .snug.yaml, or give --kubeconfig and --context for a cluster that runs it."
 	if !w.Usage.HasServer(w.Config, cluster) {
 		return withoutServer(skipped("prometheus", "No Prometheus is configured.", fix))
@@ -76,7 +108,7 @@ func checkUsageSource(ctx context.Context, w *workspace.Workspace, cluster strin
 	show, done := w.Usage.Progress(cluster)
 	defer done()
 	server.Progress = show
-	return checkUsage(ctx, server, workloads, containers, w.Usage.End())
+	return checkUsage(ctx, server, inGit, w.Usage.End())
 }
 
 // checkLiveResizing finds the cluster's context first. named says that the user chose this cluster.

@@ -68,7 +68,7 @@ func TestUsageWithoutAContainerLabelFails(t *testing.T) {
 			delete(s.Labels, "container")
 		}
 	}
-	checks := checkUsage(t.Context(), prom.Options{URL: testbed.StartPrometheus(t, series...).URL}, podOwners{id: {id}}, nil, end)
+	checks := checkUsage(t.Context(), prom.Options{URL: testbed.StartPrometheus(t, series...).URL}, rendered{workloads: podOwners{id: {id}}}, end)
 	wantChecks(t, checks, "prometheus=ok metrics=warning labels=failed retention=warning clusters=ok usage=failed not-in-git=ok")
 }
 
@@ -84,7 +84,7 @@ func TestUsageNamesWhatAnAllowListDropped(t *testing.T) {
 	}
 	series = slices.DeleteFunc(series, func(s synth.Series) bool { return slices.Contains(dropped, s.Name()) })
 	var said []string
-	for _, c := range checkUsage(t.Context(), prom.Options{URL: testbed.StartPrometheus(t, series...).URL}, podOwners{id: {id}}, nil, end) {
+	for _, c := range checkUsage(t.Context(), prom.Options{URL: testbed.StartPrometheus(t, series...).URL}, rendered{workloads: podOwners{id: {id}}}, end) {
 		said = append(said, c.Items...)
 	}
 	for _, name := range dropped {

@@ -1,10 +1,12 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -31,18 +33,21 @@ func checkGitMatches(containers []container, usage map[size.WorkloadID]*recommen
 		return nil
 	}
 	var differing, unknown []string
+	whyOf := map[string]string{}
 	for _, c := range containers {
 		name := fmt.Sprintf("%s %s (app %s): ", c.ID(), c.Container.Container, c.App)
 		switch difference, whyUnknown := c.compare(usage); {
 		case difference != "":
 			differing = append(differing, name+difference)
 		case whyUnknown != "":
-			unknown = append(unknown, name+"cannot be told, as "+whyUnknown)
+			item := name + "cannot be told, as " + whyUnknown
+			unknown, whyOf[item] = append(unknown, item), whyUnknown
 		}
 	}
 	check := passed("git-matches", "%d of %d containers have run with the requests in Git. %d differ, and %d cannot be told.",
 		len(containers)-len(differing)-len(unknown), len(containers), len(differing), len(unknown))
 	check.Items = slices.Concat(differing, unknown)
+	check.byCause = cause.Common(check.Items, func(item string) string { return cmp.Or(whyOf[item], item) })
 	if differing != nil {
 		check.Status = Warning
 		check.Fix = "Requests that differ are not edited. Deploy what Git has. " +
@@ -68,7 +73,7 @@ func (c container) compare(usage map[size.WorkloadID]*recommend.Usage) (differen
 		switch other := slices.Max(append(inCluster, 0)); {
 		case inGit == 0, slices.Contains(inCluster, inGit):
 		case other > 0:
-			return fmt.Sprintf("%s is %s in Git and %s in the cluster", res.Request(), res.Format(inGit), res.Format(other)), ""
+			return fmt.Sprintf("%s is %s in Git and %s in the cluster", res.Request(), res.Describe(inGit), res.Describe(other)), ""
 		case c.Policy.ResizesLive():
 			whyUnknown = "the metrics do not show what its pods had before the actuator"
 		default:

@@ -44,8 +44,8 @@ var metrics = []metric{
 }
 
 // checkUsage checks a server, and what it knows of a cluster's workloads in the window before at.
-func checkUsage(ctx context.Context, o prom.Options, workloads podOwners, containers []container, at time.Time) []Check {
-	names := []string{hpaBounds, cfsPeriods}
+func checkUsage(ctx context.Context, o prom.Options, inGit rendered, at time.Time) []Check {
+	workloads, names := inGit.workloads, []string{hpaBounds, cfsPeriods}
 	for _, m := range metrics {
 		names = append(names, m.name)
 	}
@@ -73,7 +73,7 @@ func checkUsage(ctx context.Context, o prom.Options, workloads podOwners, contai
 	}
 	checks = append(checks, found, checkLabels(survey), checkRetention(survey), checkClusters(survey, len(usage) > 0),
 		checkCoverage(workloads, usage, err))
-	return slices.Concat(checks, checkGaps(usage), checkGitMatches(containers, usage), []Check{checkUntracked(workloads, survey)})
+	return slices.Concat(checks, checkGaps(usage), checkGitMatches(inGit.containers, usage), []Check{checkUntracked(inGit, survey)})
 }
 
 // withoutServer says what a failed or skipped check of the server leaves unchecked.
@@ -188,9 +188,9 @@ func checkGaps(usage map[size.WorkloadID]*recommend.Usage) []Check {
 }
 
 // checkUntracked warns only of namespaces that the repository deploys to: every cluster runs more than that.
-func checkUntracked(workloads podOwners, s *prom.Survey) Check {
+func checkUntracked(r rendered, s *prom.Survey) Check {
 	inGit, namespaces := map[size.WorkloadID]bool{}, map[string]bool{}
-	for _, id := range slices.AppendSeq(workloads.owners(), maps.Keys(workloads)) {
+	for _, id := range append(r.workloads.ids(), r.beside...) {
 		inGit[id], namespaces[id.Namespace] = true, true
 	}
 	var near, far []string

@@ -2,8 +2,10 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/terminal"
 )
 
@@ -30,6 +32,11 @@ type Check struct {
 	// Items are all that Text counts. The table shows the first few.
 	Items []string `json:"items,omitempty"`
 	Fix   string   `json:"fix,omitempty"`
+
+	// byCause has the Items in groups, of which the table shows one item each. If it is nil, each item stands alone.
+	byCause [][]string
+	// section heads the checks of one cluster in the table.
+	section string
 }
 
 func passed(name, format string, args ...any) Check {
@@ -56,9 +63,9 @@ type Report struct {
 }
 
 // add appends the checks of a cluster, or of none.
-func (r *Report) add(cluster string, checks ...Check) {
+func (r *Report) add(cluster, section string, checks ...Check) {
 	for _, c := range checks {
-		c.Cluster = cluster
+		c.Cluster, c.section = cluster, section
 		r.Checks = append(r.Checks, c)
 	}
 }
@@ -78,32 +85,71 @@ const shownItems = 5
 
 var styles = map[Status]terminal.Style{OK: terminal.Green, Warning: terminal.Yellow, Failed: terminal.Red, Skipped: terminal.Faint}
 
-// Table lays the report out for a terminal.
+// Table lays the report out for a terminal. A check that says the same as in the section above is only named, unless it failed.
 func (r *Report) Table(paint terminal.Painter) string {
 	var b strings.Builder
-	cluster := ""
-	for _, c := range r.Checks {
-		if c.Cluster != cluster {
-			b.WriteString("\n")
-			cluster = c.Cluster
-			if cluster != "" {
-				b.WriteString(paint.Paint(terminal.Bold, terminal.Wrap("Cluster ", terminal.Line(cluster))))
+	var above []Check
+	for _, checks := range r.sections() {
+		if title := checks[0].section; title != "" {
+			b.WriteString("\n" + paint.Heading(title))
+		}
+		same := map[Status][]string{}
+		for _, c := range checks {
+			if c.Status != Failed && slices.ContainsFunc(above, c.saysTheSame) {
+				same[c.Status] = append(same[c.Status], c.Name)
+			} else {
+				b.WriteString(row(paint, c.Status, c.Name, c.lines()...))
 			}
 		}
-		lines := []string{c.Text}
-		for _, item := range c.Items[:min(len(c.Items), shownItems)] {
-			lines = append(lines, "- "+terminal.Line(item))
+		for _, status := range []Status{Warning, OK, Skipped} {
+			if names := same[status]; names != nil {
+				b.WriteString(row(paint, status, "as above", strings.Join(names, ", ")))
+			}
 		}
-		if more := len(c.Items) - shownItems; more > 0 {
-			lines = append(lines, fmt.Sprintf("- and %d more (-o json lists all)", more))
-		}
-		if c.Fix != "" {
-			lines = append(lines, "Fix: "+c.Fix)
-		}
-		row := terminal.Wrap(fmt.Sprintf("%-9s%-14s", c.Status, c.Name), strings.Join(lines, "\n"))
-		b.WriteString(paint.Paint(styles[c.Status], string(c.Status)) + row[len(c.Status):])
+		above = checks
 	}
 	fmt.Fprintf(&b, "\nOK: %d. Warnings: %d. Failed: %d. Skipped: %d.\n",
 		r.Count(OK), r.Count(Warning), r.Count(Failed), r.Count(Skipped))
 	return b.String()
+}
+
+func (r *Report) sections() (all [][]Check) {
+	for i, c := range r.Checks {
+		if i == 0 || c.section != r.Checks[i-1].section {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], c)
+	}
+	return all
+}
+
+func (c Check) saysTheSame(other Check) bool {
+	return c.Name == other.Name && c.Status == other.Status && slices.Equal(c.lines(), other.lines())
+}
+
+func row(paint terminal.Painter, status Status, name string, lines ...string) string {
+	text := terminal.Wrap(fmt.Sprintf("%-9s%-14s", status, name), strings.Join(lines, "\n"))
+	return paint.Paint(styles[status], string(status)) + text[len(status):]
+}
+
+func (c Check) lines() []string {
+	groups := c.byCause
+	if groups == nil {
+		groups = slices.Collect(slices.Chunk(c.Items, 1))
+	}
+	lines, more := []string{c.Text}, len(c.Items)
+	for _, group := range groups[:min(len(groups), shownItems)] {
+		item := terminal.Line(group[0])
+		if len(group) > 1 {
+			item = cause.AndMore(item, len(group)-1)
+		}
+		lines, more = append(lines, "- "+item), more-len(group)
+	}
+	if more > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d more (-o json lists all)", more))
+	}
+	if c.Fix != "" {
+		lines = append(lines, "Fix: "+c.Fix)
+	}
+	return lines
 }

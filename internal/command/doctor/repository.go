@@ -3,11 +3,14 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/gitops/forge"
+	"github.com/snug-k8s/snug/internal/cause"
 	"github.com/snug-k8s/snug/internal/command/login"
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
 	"github.com/snug-k8s/snug/internal/workspace"
@@ -20,12 +23,19 @@ func checkRepository(plan *gitops.Plan) []Check {
 	failed := plan.Failed()
 	apps := passed("repository", "%d of %d apps render, with %d containers.",
 		len(plan.Apps)-len(failed), len(plan.Apps), len(plan.Containers))
-	for _, app := range failed {
-		apps.Status, apps.Items = Warning, append(apps.Items, app.Name+": "+app.Error)
-		apps.Fix = "Mend those apps, or list the ones to size under apps in .snug.yaml."
+	if len(failed) > 0 {
+		item := func(app gitops.App) string { return app.Name + ": " + app.Error }
+		apps.Status, apps.Items = Warning, convert.Slice(failed, item)
+		for _, group := range cause.Group(failed, func(app gitops.App) string { return cause.Of(app.Error, app.Name) }) {
+			apps.byCause = append(apps.byCause, convert.Slice(group, item))
+		}
+		apps.Fix = "The others are sized all the same. Mend these, or exclude in .snug.yaml those that run nowhere."
 	}
 	if len(failed) == len(plan.Apps) {
 		apps.Status = Failed
+		if len(failed) > 0 {
+			apps.Fix = "Mend those apps, or list the ones to size under apps in .snug.yaml."
+		}
 	}
 	var twins []string
 	for _, c := range plan.Containers {
@@ -64,6 +74,9 @@ func (w podOwners) owners() []size.WorkloadID {
 	}
 	return slices.Compact(slices.SortedFunc(slices.Values(ids), size.WorkloadID.Compare))
 }
+
+// ids returns the workloads and their pods' owners.
+func (w podOwners) ids() []size.WorkloadID { return slices.AppendSeq(w.owners(), maps.Keys(w)) }
 
 // tokenFix is the remedy for a token that cannot sign in.
 func tokenFix(kind *forgeapi.Kind) string {
