@@ -35,7 +35,7 @@ type layout int
 const (
 	whole layout = iota
 	terse        // without what the diff or the warning shows, and with the holds as a count
-	folded
+	folded       // as terse, but the reasons and holds are whole, and folded away
 )
 
 // A proposal is what a pull request's body tells.
@@ -93,7 +93,7 @@ func (p proposal) text(most int, incidents []string) string {
 		}
 	}
 	section := func(heading string, items []string) string {
-		if len(items) > foldAfter || p.layout == folded {
+		if len(items) > foldAfter || p.layout == folded || len(p.changes) > 1 && len(strings.Join(items, "")) > oneScreen/3 {
 			return fold(heading, list("", items, most))
 		}
 		return list("### "+heading+"\n\n", items, most)
@@ -170,7 +170,7 @@ func (p proposal) held(most int) string {
 
 // subject starts a sentence above the table, which names the container too.
 func (p proposal) subject(c gitops.Container) string {
-	if p.layout == terse {
+	if p.layout >= terse {
 		return "It"
 	}
 	return p.name(c)
@@ -184,7 +184,7 @@ func risk(c gitops.Container) string {
 }
 
 func (p proposal) window() string {
-	if p.layout == terse {
+	if p.layout >= terse {
 		return ""
 	}
 	prices := p.plan.Prices
@@ -206,17 +206,17 @@ func (p proposal) proof(most int) string {
 	edit := "The edit is in " + codeList(files, min(most, foldAfter)) + ". snug rendered it again, and "
 	others := "No other app reads what was edited."
 	switch n := len(change.Unchanged); {
-	case n > foldAfter || n > 0 && p.layout == terse:
+	case n > foldAfter || n > 0 && p.layout >= terse:
 		others = "Proved unchanged: " + words.Count(n, "other app") + "."
 	case n > 0:
 		others = "Other apps that read what was edited were proved unchanged: " + codeList(change.Unchanged, most) + "."
 	}
 	choice := p.forge.Say("- Close this pull request to turn the values down. Push to its branch, and snug leaves it to you.\n")
 	short := p.rollout(most) + "- Rendered again, " + differs + " " + others + "\n"
-	if p.layout == terse && p.group.Urgent {
+	if p.layout >= terse && p.group.Urgent {
 		return short // Its warning takes the room.
 	}
-	if p.layout == terse {
+	if p.layout >= terse {
 		return short + choice
 	}
 	return "### Before you merge\n\n" + p.rollout(min(most, foldAfter)) + "- " + edit + differs + "\n- " + others + "\n" + choice
@@ -236,7 +236,7 @@ func (p proposal) rollout(most int) string {
 			}
 		}
 	}
-	if len(delays) == 0 && p.layout == terse {
+	if len(delays) == 0 && p.layout >= terse {
 		return "- **Merging starts a rollout.**\n"
 	}
 	if len(delays) == 0 {

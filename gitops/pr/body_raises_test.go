@@ -1,12 +1,14 @@
 package pr
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/forgeapi"
+	"github.com/snug-k8s/snug/internal/prdata"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -61,5 +63,23 @@ func TestARaiseLeadsWithItsRisk(t *testing.T) {
 	p.plan.Saving.PerMonth = 5
 	if text := p.text(9, nil); !strings.HasPrefix(text, "**Saves") {
 		t.Error(text)
+	}
+}
+
+func TestLongReasonsAreFoldedAway(t *testing.T) {
+	c := gitops.Container{
+		Namespace: "apps", Kind: "Job", Name: strings.Repeat("n", 63), Container: strings.Repeat("c", 63), Urgent: true,
+		Proposed: size.Resources{}.With(size.LimitMemory, size.Gi),
+		Reasons:  []recommend.Reason{{Code: recommend.CodeMemoryShort, Text: strings.Repeat("A long reason. ", 120) + "The end."}},
+	}
+	for containers, most := range map[int]int{1: 600, 2: 1500} {
+		p := proposal{forge: forgeapi.GitHubKind, group: group{App: "shop", Urgent: true}, plan: &gitops.Plan{}}
+		p.changes = slices.Repeat([]gitops.Container{c}, containers)
+		body, err := p.body()
+		above, rest, _ := strings.Cut(prdata.Strip(body), "<details><summary>Why")
+		why, below, _ := strings.Cut(rest, "</details>")
+		if open := len(above + below); err != nil || open > most || !strings.Contains(why, "The end.") {
+			t.Errorf("%d containers: %d characters are not folded, want at most %d:\n%s\n%v", containers, open, most, body, err)
+		}
 	}
 }
