@@ -33,6 +33,9 @@ func (s *Source) cacheDir(warn func(text string)) (string, error) {
 	case key != "" || dir == "":
 	// A workflow may store the cache directory, where a fork's run can restore it.
 	case os.Getenv("GITHUB_ACTIONS") == "true" || os.Getenv("GITLAB_CI") == "true":
+		if os.Getenv("SNUG_USAGE_CACHE_DIR") != "" { // SNUG_CACHE_DIR may be meant for charts alone.
+			warn("usage is not kept between runs, since others can restore a pipeline's cache: set SNUG_CACHE_KEY to encrypt it")
+		}
 		return "", nil
 	// A branch could bring files of its own.
 	case s.Checkout != "" && isWithin(s.Checkout, dir):

@@ -75,6 +75,7 @@ func TestWhoGetsTheCache(t *testing.T) {
 		"the same tenant":          {inTenant("a"), inTenant("a\n"), true, ""},
 		"another tenant":           {inTenant("a"), inTenant("b"), false, ""},
 		"a workflow":               {env("GITHUB_ACTIONS", "true"), env("GITHUB_ACTIONS", ""), false, ""},
+		"a pipeline's directory":   {env("GITLAB_CI", "true", "SNUG_USAGE_CACHE_DIR", t.TempDir()), same, false, "set SNUG_CACHE_KEY"},
 		"a workflow with a key":    {env("GITHUB_ACTIONS", "true", "SNUG_CACHE_KEY", key), same, true, ""},
 		"inside the checkout":      {same, inCheckout, false, "inside the repository"},
 		"inside it with a key":     {env("SNUG_CACHE_KEY", key), inCheckout, true, ""},
