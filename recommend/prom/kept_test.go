@@ -241,12 +241,13 @@ func TestCacheNoticesVeryLateSamples(t *testing.T) {
 	job := fortnight("a/CronJob/job", func(w *workload, _ *container) { w.Every, w.For = synth.Day, time.Hour })
 	steady := fortnight("a/Deployment/steady", nil)
 	ids := []size.WorkloadID{filled.ID, stalled.ID, job.ID, steady.ID}
+	missed, resumed := ago(4*synth.Day+2*time.Hour), ago(3*synth.Day+2*time.Hour)
 	ofKubelet := func(w workload) []synth.Series {
 		return slices.DeleteFunc(history(w), func(s synth.Series) bool { return strings.HasPrefix(s.Name(), "kube_") })
 	}
 	bothWays(t, func(t *testing.T, remoteRead bool) {
 		server := testbed.StartPrometheus(t, slices.Concat(
-			history(steady), outside(history(job), ago(4*synth.Day+2*time.Hour), ago(3*synth.Day+2*time.Hour)),
+			history(steady), outside(history(job), missed, resumed),
 			slices.DeleteFunc(history(filled), func(s synth.Series) bool { return !strings.HasPrefix(s.Name(), "kube_") }),
 			outside(ofKubelet(filled), ago(51*time.Hour), ago(49*time.Hour)), between(history(stalled), time.Time{}, ago(55*time.Minute)))...)
 		r := newRerun(t, server, remoteRead)
@@ -258,6 +259,28 @@ func TestCacheNoticesVeryLateSamples(t *testing.T) {
 		}
 		server.Add(t, between(ofKubelet(filled), ago(51*time.Hour), ago(49*time.Hour))...)
 		r.same(t.Context(), end.Add(30*time.Minute), ids...)
+		server.Add(t, between(history(job), missed, resumed)...)
+		r.same(t.Context(), end.Add(40*time.Minute), ids...)
+	})
+}
+
+// Nothing else hints at the loss: a Job's pod may well have ended before the first scrape.
+func TestCacheNoticesTheUsageOfAPodThatHadNone(t *testing.T) {
+	job := fortnight("a/CronJob/job", func(w *workload, c *container) {
+		w.Every, w.For, w.Scrape, c.Memory = synth.Day, 10*time.Minute, time.Minute, c.Memory.During(ago(4*synth.Day), synth.Day, synth.Gi)
+	})
+	all, missed, resumed := synth.History(end, job), ago(4*synth.Day+2*time.Hour), ago(3*synth.Day+2*time.Hour)
+	bothWays(t, func(t *testing.T, remoteRead bool) {
+		ofKubelet := without(all, "kube_")
+		ofState := slices.DeleteFunc(slices.Clone(all), func(s synth.Series) bool { return !strings.HasPrefix(s.Name(), "kube_") })
+		server := testbed.StartPrometheus(t, slices.Concat(ofState, outside(ofKubelet, missed, resumed))...)
+		r := newRerun(t, server, remoteRead)
+		r.same(t.Context(), ago(time.Hour), job.ID)
+		if share := r.same(t.Context(), ago(time.Minute), job.ID); share > 0.3 {
+			t.Errorf("while nothing changed, the server sent %.2f of a whole read", share)
+		}
+		server.Add(t, between(ofKubelet, missed, resumed)...)
+		r.same(t.Context(), end, job.ID)
 	})
 }
 

@@ -127,11 +127,12 @@ func (p *Past) outdated(was times) bool {
 }
 
 // Changed returns the records that the server has contradicted. With a namespace go its workloads, whose pods it names.
+// With a workload goes its namespace, which may lack the owner of a pod that has turned up.
 func (p *Past) Changed() map[size.WorkloadID]bool {
 	changed := map[size.WorkloadID]bool{}
 	for id, x := range p.parts {
 		if x.replay.Changed() || id.Kind != "" && p.Replays.Namespaces[id.Namespace].Changed() {
-			changed[id] = true
+			changed[id], changed[size.WorkloadID{Namespace: id.Namespace}] = true, true
 		}
 	}
 	return changed

@@ -57,6 +57,7 @@ func (q *Query) beside(span Span, asks []*ask) []fetch.Selector {
 }
 
 // inSilences returns selectors for the times in a span in which all of a subject's series stopped, and then some went on.
+// For a subject without any series, that is the whole span.
 // Samples that arrive very late arrive there, and while none has, the answer is empty.
 func (q *Query) inSilences(span Span, asks []*ask) (selectors []fetch.Selector) {
 	if !slices.Contains(witnesses, q.Metric) {
@@ -69,6 +70,10 @@ func (q *Query) inSilences(span Span, asks []*ask) (selectors []fetch.Selector) 
 			for _, s := range x.outline {
 				heard = append(heard, timeline.Interval{From: s.From, To: s.To})
 			}
+		}
+		if heard == nil {
+			all := timeline.Interval{From: span.From, To: span.To - 1}
+			silent[all] = append(silent[all], a)
 		}
 		heard = timeline.Merge(heard, timeline.MaxGap)
 		for n := 1; n < len(heard); n++ {
