@@ -33,9 +33,9 @@ const oneScreen = 1800
 type layout int
 
 const (
-	whole layout = iota
-	terse        // without what the diff or the warning shows, and with the holds as a count
-	folded       // as terse, but the reasons and holds are whole, and folded away
+	whole  layout = iota
+	terse         // without what the diff or the warning shows, and with the holds as a count
+	folded        // as terse, but the reasons and holds are whole, and folded away
 )
 
 // A proposal is what a pull request's body tells.

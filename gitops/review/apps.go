@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (c *comparison) judgeApps() {
 func sameID(a, b render.Workload) bool { return a.ID == b.ID }
 
 func (c *comparison) judgeFailure(app *render.App) {
-	old, at := c.base.app(app.Name), c.editIn(app, "")
+	old, at := c.base.app(app.Name), cmp.Or(c.editNamedIn(app.Err.Error()), c.editIn(app, ""))
 	why := fmt.Sprintf("%.*s", maxErrorRunes, app.Err.Error())
 	refused := slices.DeleteFunc(c.head.remoteHosts(), func(host string) bool {
 		return c.opts.Render.AllowRemote(host) || !strings.Contains(app.Err.Error(), host)
@@ -88,10 +89,22 @@ func (c *comparison) editIn(app *render.App, message string) (first render.Sourc
 					return render.Source{File: e.file, Line: h.line + i}
 				}
 			}
-			if first.File == "" {
-				first = render.Source{File: e.file, Line: min(h.line, len(e.lines))}
-			}
+			first = cmp.Or(first, e.start(h))
 		}
 	}
 	return first
+}
+
+// editNamedIn returns the first changed line of a file that an error gives as its place.
+func (c *comparison) editNamedIn(message string) render.Source {
+	for _, e := range c.edits {
+		if len(e.hunks) > 0 && strings.Contains(" "+message, " "+e.file+":") {
+			return e.start(e.hunks[0])
+		}
+	}
+	return render.Source{}
+}
+
+func (e fileEdit) start(h hunk) render.Source {
+	return render.Source{File: e.file, Line: min(h.line, len(e.lines))}
 }

@@ -59,3 +59,16 @@ func TestANoteOnManyContainersIsSaidOnce(t *testing.T) {
 		expect.Contains(t, text, "and 5 other containers", "none → 1.3Gi")
 	}
 }
+
+func TestARenderErrorPointsAtTheFileThatItNames(t *testing.T) {
+	version := func(description, template string) fstest.MapFS {
+		return fstest.MapFS{
+			"chart/Chart.yaml": {Data: []byte("{apiVersion: v2, name: api, version: 1.0.0, description: " + description + "}\n")},
+			"chart/templates/api.yaml": {Data: []byte("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: api}\n" + template +
+				"spec: {template: {spec: {containers: [{name: app}]}}}\n")},
+		}
+	}
+	result, err := review.Run(t.Context(), review.Options{Base: version("1Gi", ""), Head: version("2Gi", "{{ fail \"broken\" }}\n")})
+	expect.NoError(t, err)
+	expect.Contains(t, review.Table(result, false), "risk render-failed chart/templates/api.yaml:4\n")
+}
