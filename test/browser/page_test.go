@@ -193,7 +193,7 @@ func longNames(t *testing.T, browser *chromium) {
 	b := browser.open(t, writePage(t, build(t, fstest.MapFS{
 		"preproduction/" + name + "/all.yaml": {Data: append(manifest(name, name, "app", 900), manifest(name, "web", "app", 900)...)},
 	}), ""))
-	for _, width := range []int{1280, 900, 770, 390, 320} {
+	for _, width := range []int{1280, 890, 770, 390, 320} {
 		b.resize(width, 900)
 		b.want(brokenWords+" + ' ' + ("+fits+")", "0 true")
 	}
