@@ -55,7 +55,8 @@ func (vs *valuesSites) templateKeys(n *Need, templates string) []draft.TemplateK
 		if err != nil || !repofs.Within(templates, file) || !bytes.Contains(data, []byte("ontainers:")) || !vs.mayEdit(n.Node, file) {
 			continue
 		}
-		for i, c := range containerLines(data) {
+		lines, _ := vs.containers.Get(file, func() ([]containerLine, error) { return containerLines(data), nil })
+		for i, c := range lines {
 			key := draft.TemplateKey{At: draft.TextSite{Name: file, Start: c.end, End: c.end}}
 			switch {
 			case c.name == n.Name:

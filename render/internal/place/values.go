@@ -21,6 +21,7 @@ type valuesSites struct {
 	inline        *InlineMaps
 	editTemplates bool
 	given         memo.Map[chartRef, map[string]any] // the values that each release gives its chart
+	containers    memo.Map[string, []containerLine]  // of each template
 }
 
 // A layer is a place in the repository whose content becomes values of a release. It returns its sites for a key.
