@@ -13,7 +13,8 @@ import (
 	"github.com/snug-k8s/snug/size"
 )
 
-// tiedChart has a Deployment for each service. If that is tied to another, the other's CPU request is also its priority.
+// tiedChart has a Deployment for each service. If that is tied to another, the other's CPU request is also its priority,
+// through the function named in the place of FILTER.
 const tiedChart = `{{- range $name, $s := .Values }}
 ---
 apiVersion: apps/v1
@@ -23,7 +24,7 @@ spec:
   template:
     spec:
       {{- with $s.tiedTo }}
-      priorityClassName: cpu-{{ (index $.Values .).resources.requests.cpu }}
+      priorityClassName: cpu-{{ (index $.Values .).resources.requests.cpu | FILTER }}
       {{- end }}
       containers: [{name: app, resources: {{ toJson $s.resources }}}]
 {{- end }}
@@ -32,7 +33,7 @@ spec:
 func TestEditsThatFailTheProofShareTheirRenders(t *testing.T) {
 	name := func(i int) string { return fmt.Sprintf("s%03d", i) }
 	// Every second service's edit fails, and that shows in the next service, whose own edit is right.
-	renders := func(services int) int32 {
+	renders := func(services int, filter string) int32 {
 		var values strings.Builder
 		for i := range services {
 			fmt.Fprintf(&values, "%s:\n  resources: {requests: {cpu: 500m, memory: 512Mi}}\n", name(i))
@@ -42,7 +43,8 @@ func TestEditsThatFailTheProofShareTheirRenders(t *testing.T) {
 		}
 		var count atomic.Int32
 		repo := load(t, mapFS(files{
-			"chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "chart/values.yaml": values.String(), "chart/templates/all.yaml": tiedChart,
+			"chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "chart/values.yaml": values.String(),
+			"chart/templates/all.yaml": strings.Replace(tiedChart, "FILTER", filter, 1),
 		}), render.Options{Progress: func(string) func() { count.Add(1); return func() {} }})
 		var wants []render.Want
 		for ref, current := range containers(repo) {
@@ -60,7 +62,10 @@ func TestEditsThatFailTheProofShareTheirRenders(t *testing.T) {
 		}
 		return count.Load()
 	}
-	if few, many := renders(12), renders(60); many > 2*few || many > 60 {
+	if few, many := renders(12, "toString"), renders(60, "toString"); many != few || many > 8 {
+		t.Errorf("where the value shows, 12 services take %d renders and 60 take %d: want as many, and at most 8", few, many)
+	}
+	if few, many := renders(12, "b64enc"), renders(60, "b64enc"); many > 2*few || many > 60 {
 		t.Errorf("12 services take %d renders and 60 take %d: want at most twice as many, and fewer than one each", few, many)
 	}
 }

@@ -167,7 +167,7 @@ func attempt(ctx context.Context, placer *place.Placer, prover *prove.Prover) (*
 	if err != nil || !ok || placer.HoldInvalid(settings) {
 		return nil, err
 	}
-	proof, err := prover.Settings(ctx, settings)
+	proof, err := prover.Settings(ctx, placer, settings)
 	if err != nil || proof == nil || placer.Avoid(proof.Settings, proof.Obstacles) {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/snug-k8s/snug/render/internal/inventory"
+	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/render/internal/yamledit"
 )
@@ -168,4 +169,6 @@ func Parse(files *inventory.Files, file string) (*yamledit.File, error) {
 type Failure struct {
 	App, File string
 	Err       error
+	// Stray, unless nil, is a difference in a place that no value of an edit may reach.
+	Stray *object.Difference
 }

@@ -135,10 +135,19 @@ func (in *intent) mayDerive(app string, diff object.Difference) bool {
 // A unitError is a failed proof that another spelling of the same amount may pass.
 type unitError struct{ error }
 
+// A strayError is a failed proof that no value would pass which shows in that place.
+type strayError struct {
+	error
+	diff *object.Difference
+}
+
 // unexplained returns the error for a difference that does not follow from a right edit.
 func (in *intent) unexplained(app string, diff object.Difference) error {
 	err := fmt.Errorf("app %s also changes in %s", app, diff)
-	if in.mayDerive(app, diff) && sameExcept(quantityInText, diff) {
+	switch {
+	case !in.mayDerive(app, diff):
+		return strayError{err, &diff}
+	case sameExcept(quantityInText, diff):
 		return unitError{err}
 	}
 	return err

@@ -3,7 +3,6 @@
 package prove
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,91 +51,6 @@ type Proof struct {
 	follows   map[string][]object.Difference    // by app, what else changes because of the edit
 }
 
-// A settingGroup is the settings that stand or fall together: those of one container, and of any that share a key with it.
-type settingGroup struct{ settings []*place.Setting }
-
-func (g *settingGroup) WrittenFor() (app string, files []string) {
-	for _, s := range g.settings {
-		files = append(files, draft.Touched(s.Site)...)
-	}
-	return g.settings[0].Needs[0].App, files
-}
-
-// Likeness is the same for groups that set the same keys.
-func (g *settingGroup) Likeness() (keys string) {
-	for _, s := range g.settings {
-		keys += draft.KeyOf(s.Site) + " "
-	}
-	return keys
-}
-
-// madeFor returns the container whose change a need serves.
-func madeFor(n *place.Need) *inventory.Container { return cmp.Or(n.Raise, n).Container }
-
-func groupSettings(settings []*place.Setting) []*settingGroup {
-	var all []*settingGroup
-	owner := map[*inventory.Container]*settingGroup{}
-	for _, s := range settings {
-		g := &settingGroup{}
-		for _, n := range s.Needs {
-			if other := owner[madeFor(n)]; other != nil {
-				g.settings = append(g.settings, other.settings...)
-				other.settings = nil
-			}
-		}
-		g.settings = append(g.settings, s)
-		for _, member := range g.settings {
-			for _, n := range member.Needs {
-				owner[madeFor(n)] = g
-			}
-		}
-		all = append(all, g)
-	}
-	return slices.DeleteFunc(all, func(g *settingGroup) bool { return len(g.settings) == 0 })
-}
-
-// Settings renders with the real values, and gives up the options that do not come out as intended.
-// It returns no proof unless all do.
-func (pr *Prover) Settings(ctx context.Context, settings []*place.Setting) (*Proof, error) {
-	groups := groupSettings(settings)
-	p, bad, err := pr.isolate(ctx, groups)
-	if err != nil {
-		return nil, err
-	}
-	if len(bad) == 0 {
-		return p, nil
-	}
-	failing, err := pr.failingSettings(ctx, slices.DeleteFunc(groups, func(g *settingGroup) bool { return bad[g] == nil }))
-	if err != nil {
-		return nil, err
-	}
-	for g, why := range bad {
-		failed := failing[g]
-		if len(failed) == 0 { // They fail only together.
-			failed = g.settings
-		}
-		if _, wrongUnit := errors.AsType[unitError](why); wrongUnit && place.KeepUnits(g.settings, failed) {
-			continue
-		}
-		for _, s := range failed {
-			s.Reject(why)
-		}
-	}
-	return nil, nil
-}
-
-// isolate returns the groups that fail, and the proof of the others.
-func (pr *Prover) isolate(ctx context.Context, groups []*settingGroup) (p *Proof, bad map[*settingGroup]error, err error) {
-	bad, err = draft.Isolate(ctx, pr.scope, groups, func(groups []*settingGroup) []draft.Failure {
-		p = &Proof{}
-		for _, g := range groups {
-			p.Settings = append(p.Settings, g.settings...)
-		}
-		return pr.check(ctx, p)
-	})
-	return p, bad, err
-}
-
 // Extras adds to a proof the extras that can be proved with it, each at the first of its sites that works.
 func (pr *Prover) Extras(ctx context.Context, base *Proof, open []*place.Extra) (*Proof, error) {
 	for { // Each pass that does not return gives up a site.
@@ -169,55 +83,6 @@ func (pr *Prover) Heaps(ctx context.Context, base *Proof, pl *place.Placer) (*Pr
 		return nil, err
 	}
 	return p, nil
-}
-
-// failingSettings returns the settings of each failed group that fail without the rest of it.
-// The groups' first settings are tried together, then their second, so that many groups take no more rounds than one.
-func (pr *Prover) failingSettings(ctx context.Context, groups []*settingGroup) (map[*settingGroup][]*place.Setting, error) {
-	failing := map[*settingGroup][]*place.Setting{}
-	var rounds [][]*settingGroup
-	partOf := map[*settingGroup]*settingGroup{}
-	for _, g := range groups {
-		switch {
-		case len(g.settings) == 1:
-			failing[g] = g.settings
-		case slices.ContainsFunc(g.settings, (*place.Setting).KeepsBystanders):
-			failing[g] = pr.failingWithBystanders(ctx, g)
-		default:
-			for i := range g.settings {
-				if i == len(rounds) {
-					rounds = append(rounds, nil)
-				}
-				single := &settingGroup{g.settings[i : i+1]}
-				rounds[i], partOf[single] = append(rounds[i], single), g
-			}
-		}
-	}
-	for _, singles := range rounds {
-		_, bad, err := pr.isolate(ctx, singles)
-		if err != nil {
-			return nil, err
-		}
-		for single := range bad {
-			failing[partOf[single]] = append(failing[partOf[single]], single.settings...)
-		}
-	}
-	return failing, nil
-}
-
-// failingWithBystanders is failingSettings for a group that has overrides for bystanders.
-func (pr *Prover) failingWithBystanders(ctx context.Context, g *settingGroup) []*place.Setting {
-	// A bystander's override changes nothing by itself, and the others need it.
-	overrides := slices.DeleteFunc(slices.Clone(g.settings), func(s *place.Setting) bool { return !s.KeepsBystanders() })
-	failing := slices.DeleteFunc(slices.Clone(overrides), func(s *place.Setting) bool {
-		return len(pr.check(ctx, &Proof{Settings: []*place.Setting{s}})) == 0
-	})
-	if len(failing) > 0 {
-		return failing
-	}
-	return slices.DeleteFunc(slices.Clone(g.settings), func(s *place.Setting) bool {
-		return s.KeepsBystanders() || len(pr.check(ctx, &Proof{Settings: append(slices.Clip(overrides), s)})) == 0
-	})
 }
 
 // check renders with a proof's settings and extras, and fills in the rest of it.
@@ -275,7 +140,8 @@ func (pr *Prover) compare(ctx context.Context, p *Proof, edit *deploy.Edit) (fai
 	reached, all := pr.scope.Reached(edit.After, slices.AppendSeq(slices.Collect(maps.Keys(intent.edited)), maps.Keys(p.changing))...)
 	for _, before := range reached {
 		for _, err := range pr.checkApp(ctx, intent, before, edit) {
-			failures = append(failures, draft.Failure{App: before.Name, Err: err})
+			stray, _ := errors.AsType[strayError](err)
+			failures = append(failures, draft.Failure{App: before.Name, Err: err, Stray: stray.diff})
 		}
 	}
 	if !all {

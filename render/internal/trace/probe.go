@@ -3,6 +3,7 @@ package trace
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -96,6 +97,23 @@ func (o *Observation) View(app string) inventory.View {
 		o.viewed, o.view = app, object.Index(o.rendered.Node(app).Objects())
 	}
 	return o.view
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// SitesAt returns the IDs of the sites whose probes an app shows in the place of a difference.
+func (o *Observation) SitesAt(app string, diff object.Difference) (ids []string) {
+	probed := o.View(app)[diff.Object]
+	if probed == nil {
+		return nil
+	}
+	for _, number := range digits.FindAllString(diff.Path.Text(probed.Object), -1) {
+		n, _ := strconv.Atoi(number) // One that is too long is no probe.
+		if n -= firstProbe; n >= 0 && n < len(o.numbers.sites) && !strings.Contains(object.Text(diff.Old), number) {
+			ids = append(ids, o.numbers.sites[n].id)
+		}
+	}
+	return ids
 }
 
 type unseenApp struct {
