@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +55,6 @@ type answer struct {
 
 	answerStatus
 	isMatrix bool
-	sieve    sampleSieve
 	buffer   []series.Sample
 }
 
@@ -90,9 +88,7 @@ func (o answerStatus) allWarnings() []string {
 const TryAgain = "try again, and see the logs of the server and of any proxy"
 
 func (a *answer) read(body io.Reader) error {
-	const labelsSize = 4 << 10 // The decoder gets little else.
-	a.sieve.in = bufio.NewReaderSize(body, readBuffer)
-	in := jsoniter.Parse(jsoniter.ConfigDefault, &a.sieve, labelsSize)
+	in := jsoniter.Parse(jsoniter.ConfigDefault, body, readBuffer)
 	// An empty body has broken off.
 	if in.WhatIsNext() != jsoniter.ObjectValue && in.Error == nil {
 		return errNotPrometheus
@@ -149,9 +145,7 @@ func (a *answer) series(in *jsoniter.Iterator) bool {
 		case "metric":
 			in.ReadVal(&l)
 		case "values":
-			a.sieve.take = a.add
 			in.ReadArrayCB(a.sample)
-			a.sieve.take = nil
 		default:
 			in.Skip()
 		}
@@ -180,14 +174,10 @@ func (a *answer) sample(in *jsoniter.Iterator) bool {
 	if !hasTime || !hasValue || err != nil || in.ReadArray() {
 		in.ReportError("sample", "not a time and a value")
 	}
-	a.add(t, v)
-	return in.Error == nil
-}
-
-func (a *answer) add(t int64, v float64) {
 	if earliest, latest := a.query.bounds(); earliest <= t && t <= latest {
 		a.buffer = append(a.buffer, series.Sample{T: t, V: v})
 	}
+	return in.Error == nil
 }
 
 // parseValue is strconv.ParseFloat, with a short cut for the usual value: a decimal whose digits a float64 holds exactly.

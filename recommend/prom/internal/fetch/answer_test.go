@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -69,28 +68,4 @@ func FuzzParseValue(f *testing.F) {
 			t.Errorf("%q: got %v, %v, want %v, %v", text, got, err, want, wantErr)
 		}
 	})
-}
-
-// With a space after the colon, all samples go through the JSON decoder.
-func TestALongListReadsAsTheDecoderReadsIt(t *testing.T) {
-	times := []string{"%d", "%d.5", "%d.25", "%d.001", "%d.999"}
-	values := []string{"0", "1", "0.25", "272.7985237287431", "1e-7", "+Inf", "123456789012345678901"}
-	var usual []string
-	for n := range readBuffer / 5 {
-		usual = append(usual, fmt.Sprintf("["+times[n%len(times)]+",%q]", 1750000000+n, values[n%len(values)]))
-	}
-	read := func(start string, samples []string) []series.Sample {
-		a := &answer{query: query{Selector: Selector{To: math.MaxInt64}}, into: matrix{}}
-		text := `{"status":"success","data":{"resultType":"matrix","result":[{` + start + strings.Join(samples, ",") + `]}]}}`
-		if err := a.read(iotest.HalfReader(strings.NewReader(text))); err != nil {
-			t.Fatal(err)
-		}
-		return a.buffer
-	}
-	for _, odd := range []string{`[1,"1"]`, `[1.0006,"1"]`, `[1e3,"1"]`, ` [1,"1"]`, `[1, "1"]`, `[1,"1" ]`} {
-		samples := slices.Insert(slices.Clone(usual), len(usual)/2, odd)
-		if got := read(`"values":[`, samples); len(got) != len(samples) || !slices.Equal(got, read(`"values": [`, samples)) {
-			t.Errorf("with %s, other samples than the decoder's", odd)
-		}
-	}
 }
