@@ -11,7 +11,7 @@
 
 # Opens, updates and closes right-sizing merge requests.
 # It keeps no usage, since a merge request's pipeline can read a shared runner's disk and, if a Maintainer starts it,
-# GitLab's protected cache. On a protected runner, drop --no-cache and set SNUG_CACHE_DIR to a directory that lasts.
+# GitLab's protected cache. On a protected runner, drop --no-cache, and set SNUG_CACHE_KEY and a SNUG_USAGE_CACHE_DIR that lasts.
 snug:pr:
   extends: .snug
   rules:
