@@ -84,8 +84,7 @@ func BenchmarkVictoriaMetrics(tb *testing.B) {
 }
 
 func start(tb *testing.B, store testbed.Store, name string, fleets ...fleet) bench {
-	binary, err := testbed.Snug()
-	expect.NoError(tb, err)
+	binary := snugBinary(tb)
 	server := store.StartKept(tb, name, func() (all []testbed.Copies) {
 		for _, f := range fleets {
 			all = append(all, f.series()...)
