@@ -124,9 +124,9 @@ func (ch *change) explainMove(verb string) string {
 	fits, lacksBuffer := raised && ch.estimate <= ch.from.request, raised && ch.need > ch.from.request
 	switch along := cmp.Or(ch.alongWithOther(), ch.alongWithOwn()); {
 	case along != "" && fits && lacksBuffer:
-		return fmt.Sprintf("%s. The request only comes along with %s, from %s to %s, which restores its buffer.", use, along, from, to)
+		return fmt.Sprintf("%s. The request goes from %s to %s, which only comes along with %s and restores its buffer.", use, from, to, along)
 	case along != "":
-		return fmt.Sprintf("%s. The request only comes along with %s, from %s to %s.", use, along, from, to)
+		return fmt.Sprintf("%s. The request goes from %s to %s, which only comes along with %s.", use, from, to, along)
 	case ch.res == size.Memory && ch.killLimit > int64(ch.memory.Peak):
 		return fmt.Sprintf("%s: %s the request from %s to %s.", use, verb, from, to)
 	case fits && lacksBuffer:
@@ -279,7 +279,7 @@ func reasonf(code, format string, args ...any) Reason {
 	return Reason{code, fmt.Sprintf(format, args...)}
 }
 
-func (ch *change) format(amount int64) string { return ch.res.Format(amount) }
+func (ch *change) format(amount int64) string { return ch.res.Describe(amount) }
 
 func times(n int) string {
 	if n == 1 {

@@ -108,7 +108,7 @@ func TestOutputOfALargeRepository(t *testing.T) {
 				strings.Count(stdout, "not in the cache") > 1 || strings.Contains(stdout, "service-4") {
 				t.Errorf("%d lines:\n%s%s", n, stdout, stderr)
 			}
-			expect.Contains(t, oneLine(stdout), "only comes along with the change of memory, from 50m to 55m", "OOM-killed once",
+			expect.Contains(t, oneLine(stdout), "from 50m to 55m, which only comes along with the change of memory", "OOM-killed once",
 				"no-usage, 20 containers, such as", "partial-data, 20 containers", "Run again once Prometheus answers", "198 more containers")
 			expect.Contains(t, stderr, "129 more apps do not render for the same cause")
 		})

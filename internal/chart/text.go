@@ -97,7 +97,7 @@ func (c *Chart) textLegend(paint terminal.Painter, ceiling float64) string {
 	}
 	entries := []entry{{"", "█", "use, up to " + Amount(c.Resource, c.Top)}}
 	for _, l := range c.Levels {
-		text := l.Name + " " + c.Resource.Format(l.Amount)
+		text := l.Name + " " + c.Resource.Describe(l.Amount)
 		if float64(l.Amount) > ceiling {
 			text += " (above the chart)"
 		}
