@@ -19,7 +19,8 @@ const kedaMaxReplicas = 100
 type autoscalerRules struct {
 	spec hpa.Spec
 	err  error
-	most int // maxReplicas, even with err; 0 if it is not known
+	// least and most are the replica bounds, even with err. most is 0 if they are not known.
+	least, most int
 }
 
 func (c *Constraints) addRules(a Autoscaler, o *unstructured.Unstructured) {
@@ -27,15 +28,29 @@ func (c *Constraints) addRules(a Autoscaler, o *unstructured.Unstructured) {
 		c.rules = map[string]autoscalerRules{}
 	}
 	spec, err := hpaSpec(a, o)
-	most := maxReplicas(a, object(o.Object).child("spec"))
+	declared := object(o.Object).child("spec")
+	least, most := minReplicas(a, declared), maxReplicas(a, declared)
 	if _, twice := c.rules[a.fullName()]; twice {
 		err, most = errors.New("the repository has it twice"), 0
 	}
-	c.rules[a.fullName()] = autoscalerRules{spec, err, most}
+	c.rules[a.fullName()] = autoscalerRules{spec, err, least, most}
 }
 
 // MaxReplicas returns the most pods that one of the autoscalers may run, or 0 if that is not known.
 func (c Constraints) MaxReplicas(a Autoscaler) int { return c.rules[a.fullName()].most }
+
+// MinReplicas returns the fewest pods that one of the autoscalers runs. It is known only if [Constraints.MaxReplicas] is.
+func (c Constraints) MinReplicas(a Autoscaler) int { return c.rules[a.fullName()].least }
+
+func minReplicas(a Autoscaler, spec object) int {
+	if a.Kind == kindKEDA {
+		return spec.number("minReplicaCount")
+	}
+	if _, set := spec["minReplicas"]; !set {
+		return 1
+	}
+	return spec.number("minReplicas")
+}
 
 func maxReplicas(a Autoscaler, spec object) int {
 	if a.Kind == kindKEDA {
@@ -47,9 +62,9 @@ func maxReplicas(a Autoscaler, spec object) int {
 // hpaSpec reads an HPA, or the one that KEDA makes of a ScaledObject.
 func hpaSpec(a Autoscaler, o *unstructured.Unstructured) (hpa.Spec, error) {
 	spec, annotations := object(o.Object).child("spec"), object(o.Object).child("metadata").child("annotations")
-	least, most, metrics, behavior := spec.number("minReplicas"), maxReplicas(a, spec), spec.list("metrics"), spec.child("behavior")
+	least, most, metrics, behavior := minReplicas(a, spec), maxReplicas(a, spec), spec.list("metrics"), spec.child("behavior")
 	if a.Kind == kindKEDA {
-		least, metrics = spec.number("minReplicaCount"), spec.list("triggers")
+		metrics = spec.list("triggers")
 		behavior = spec.child("advanced").child("horizontalPodAutoscalerConfig").child("behavior")
 	}
 	others := len(metrics) > len(a.Targets) || len(spec.child("advanced").child("scalingModifiers")) > 0

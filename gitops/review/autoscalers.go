@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"github.com/snug-k8s/snug/internal/hpa"
 	"github.com/snug-k8s/snug/internal/podspec"
 	"github.com/snug-k8s/snug/internal/threshold"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -107,23 +109,37 @@ func (p *pair) findRetargets() {
 	}
 }
 
-// A maxChange is a change of one autoscaler's maxReplicas.
-type maxChange struct {
+// A boundChange is a change of one autoscaler's minReplicas or maxReplicas.
+type boundChange struct {
 	recommend.OldNew[int64]
 	kind, name string
 }
 
-// findNewMax notes a changed maxReplicas, which is reviewed with the pod's first container.
-func (p *pair) findNewMax() {
+// findNewBounds notes a changed minReplicas or maxReplicas, which is reviewed with the pod's first container.
+func (p *pair) findNewBounds() {
 	if p.old == nil || p.new == nil || len(p.new.workload.Pod.Containers) == 0 || p.new.workload.Pod.Containers[0].Name != p.new.Name {
 		return
 	}
-	now := p.new.constraints()
+	was, now := p.old.constraints(), p.new.constraints()
 	for _, a := range now.Autoscalers {
-		before, after := p.old.constraints().MaxReplicas(a), now.MaxReplicas(a)
-		if before != after && min(before, after) > 0 {
-			p.newMax = &maxChange{recommend.OldNew[int64]{Old: int64(before), New: int64(after)}, a.Kind, a.Name}
+		change := func(before, after int) *boundChange {
+			if before == after || min(was.MaxReplicas(a), now.MaxReplicas(a)) == 0 {
+				return nil
+			}
+			return &boundChange{recommend.OldNew[int64]{Old: int64(before), New: int64(after)}, a.Kind, a.Name}
 		}
+		p.newMin = cmp.Or(change(was.MinReplicas(a), now.MinReplicas(a)), p.newMin)
+		p.newMax = cmp.Or(change(was.MaxReplicas(a), now.MaxReplicas(a)), p.newMax)
+	}
+}
+
+// checkMinReplicas says what another minReplicas does to the replicas. How many a workload needs to stay available is its owner's to judge.
+func (cr *containerReview) checkMinReplicas() {
+	if m := cr.newMin; m != nil {
+		at := cr.editIn(cr.new.app, fmt.Sprintf(`"%d"`, m.New))
+		text := fmt.Sprintf("%s %s will keep at least %s, in place of %d.%s",
+			m.kind, m.name, words.Count(int(m.New), "replica"), m.Old, cr.forecast())
+		cr.findings = append(cr.findings, Finding{Code: CodeHPAReplicas, Severity: Note, Text: text, File: at.File, Line: at.Line})
 	}
 }
 
@@ -161,7 +177,7 @@ func (p *pair) movesScaling(res size.Resource) bool {
 
 // replayAutoscaler sets scaling, or says in unreplayed why it cannot.
 func (cr *containerReview) replayAutoscaler() {
-	if !cr.movesScaling(size.CPU) && !cr.movesScaling(size.Memory) && cr.newMax == nil {
+	if !cr.movesScaling(size.CPU) && !cr.movesScaling(size.Memory) && cr.newMin == nil && cr.newMax == nil {
 		return
 	}
 	if cr.usage == nil {

@@ -93,3 +93,33 @@ func TestAChangeToMaxReplicasAloneIsReviewed(t *testing.T) {
 		}
 	}
 }
+
+// Four pods use 100m each, of 200m at 50%, so only a minimum above four adds any.
+func TestAChangeToMinReplicasAloneIsReviewed(t *testing.T) {
+	const (
+		hpa  = "minReplicas: %d, maxReplicas: 10, metrics: [{resource: {name: cpu, target: {averageUtilization: 50}}}]"
+		keda = "minReplicaCount: %d, triggers: [{type: kafka}]"
+	)
+	for _, tc := range []struct {
+		kind, spec string
+		least      int
+		want       string
+		cores      float64
+	}{
+		{"HorizontalPodAutoscaler", hpa, 8, "replica-hours go from", 0.8},
+		{"HorizontalPodAutoscaler", hpa, 1, "at least 1 replica, in place of 2", 0},
+		{"ScaledObject", keda, 0, "The cost leaves that out", 0},
+	} {
+		s := newScene("200m 1Gi")
+		s.history.Pods = slices.Repeat([]uint16{4}, len(s.history.CPU))
+		with := func(least int) fs.FS {
+			s.objects = ""
+			object(tc.kind, fmt.Sprintf("scaleTargetRef: {kind: Deployment, name: api}, "+tc.spec, least))(s)
+			return s.files(t, s.base)
+		}
+		result, err := review.Run(t.Context(), review.Options{Options: s.options(), Base: with(2), Head: with(tc.least)})
+		expect.NoError(t, err)
+		expect.Contains(t, review.Markdown(result, 0), fmt.Sprintf("minReplicas 2 → %d", tc.least), "**note**", tc.want)
+		expect.Equal(t, result.Cost.Cores, tc.cores)
+	}
+}

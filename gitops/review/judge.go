@@ -44,6 +44,7 @@ func (c *comparison) judge(p *pair) Change {
 		}
 		cr.checkAutoscalers(res)
 	}
+	cr.checkMinReplicas()
 	cr.checkMaxReplicas()
 	cr.checkHeap()
 	cr.checkQoS()
@@ -116,6 +117,9 @@ func (cr *containerReview) describe() Change {
 	// The head's replicas come, and the base's go.
 	change.Cost = cr.cost(cr.new, change.Replicas).add(cr.cost(cr.old, -oldReplicas))
 	change.Retargets, change.Heap = cr.retargets, cr.movedHeap()
+	if cr.newMin != nil {
+		change.MinReplicas = &cr.newMin.OldNew
+	}
 	if cr.newMax != nil {
 		change.MaxReplicas = &cr.newMax.OldNew
 	}

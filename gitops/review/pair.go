@@ -18,8 +18,8 @@ type pair struct {
 	unjudged *Finding
 	// retargets are the changed targets that are reviewed with this container.
 	retargets []recommend.Retarget
-	// newMax is nil unless a changed maxReplicas is reviewed with this container.
-	newMax *maxChange
+	// newMin and newMax are nil unless a changed minReplicas or maxReplicas is reviewed with this container.
+	newMin, newMax *boundChange
 }
 
 func (p *pair) latest() *container { return cmp.Or(p.new, p.old) }
@@ -61,7 +61,7 @@ func changedPairs(base, head *side) []*pair {
 	}
 	for _, p := range pairs {
 		p.findRetargets()
-		p.findNewMax()
+		p.findNewBounds()
 	}
 	// New numbers of replicas alone are not reviewed. Beside a sizing change they count, or the cost would be wrong.
 	if !slices.ContainsFunc(pairs, (*pair).differs) {
@@ -86,7 +86,7 @@ func (p *pair) differs() bool {
 	if p.old == nil || p.new == nil || p.old.id != p.new.id || p.old.Resources != p.new.Resources || len(p.retargets) > 0 {
 		return true
 	}
-	return p.newMax != nil || p.movedHeap() != nil ||
+	return p.newMin != nil || p.newMax != nil || p.movedHeap() != nil ||
 		p.new.heapExceedsLimit() && !p.old.heapExceedsLimit() || p.new.heapIgnoresResize() && !p.old.heapIgnoresResize()
 }
 

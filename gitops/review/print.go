@@ -172,6 +172,9 @@ func (c Change) values() []string {
 	for _, r := range c.Retargets {
 		parts = append(parts, fmt.Sprintf("%s target %d%% → %d%%", r.Resource, r.From, r.To))
 	}
+	if m := c.MinReplicas; m != nil {
+		parts = append(parts, fmt.Sprintf("minReplicas %d → %d", m.Old, m.New))
+	}
 	if m := c.MaxReplicas; m != nil {
 		parts = append(parts, fmt.Sprintf("maxReplicas %d → %d", m.Old, m.New))
 	}

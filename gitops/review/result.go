@@ -78,7 +78,8 @@ type Change struct {
 	OldReplicas *float64 `json:"oldReplicas,omitempty"`
 	// Retargets are the autoscalers' targets that the head changes.
 	Retargets []recommend.Retarget `json:"retargets,omitempty"`
-	// MaxReplicas is an autoscaler's, if the head changes it. One change of the workload has it.
+	// MinReplicas and MaxReplicas are an autoscaler's, if the head changes them. One change of the workload has them.
+	MinReplicas *recommend.OldNew[int64] `json:"minReplicas,omitempty"`
 	MaxReplicas *recommend.OldNew[int64] `json:"maxReplicas,omitempty"`
 	// Heap is the size in bytes that a declared heap may grow to, if the head changes that.
 	Heap *recommend.OldNew[int64] `json:"heap,omitempty"`
