@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/internal/badinput"
+	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/recommend/prom"
 	"github.com/snug-k8s/snug/size"
@@ -75,9 +76,11 @@ func (s *Source) Follow(current func() *config.Config, cluster string) ClusterFu
 		mu.Lock()
 		defer mu.Unlock()
 		if s.SnapshotFile != "" {
-			// Each cycle reads the snapshot again, since something else keeps it fresh.
-			if err := s.LoadSnapshot(); err != nil {
-				return nil, err
+			// Something else keeps the snapshot fresh, so each cycle's first batch loads it again, as does a read by itself.
+			if before, _ := batch.Position(ctx); before == 0 {
+				if err := s.LoadSnapshot(); err != nil {
+					return nil, err
+				}
 			}
 			return s.Snapshot.Usage(cluster, workloads, end)
 		}

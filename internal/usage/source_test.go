@@ -1,12 +1,14 @@
 package usage
 
 import (
+	"context"
 	"net/http"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/batch"
 	"github.com/snug-k8s/snug/internal/config"
 	"github.com/snug-k8s/snug/internal/snapshot"
 	"github.com/snug-k8s/snug/internal/synth"
@@ -51,6 +53,36 @@ func TestAReloadKeepsTheUsageUnlessItChangesTheServer(t *testing.T) {
 	c.Prometheus.Matchers = map[string]string{"cluster": "us"}
 	if got, want := []float32{first, paused, moved, past(c)}, []float32{100, 100, 150, 200}; !slices.Equal(got, want) {
 		t.Errorf("the memory was %v Mi, want %v", got, want)
+	}
+}
+
+func TestASnapshotIsLoadedOnceACycle(t *testing.T) {
+	taken := time.Date(2026, 1, 15, 12, 0, 0, 0, time.UTC)
+	s := Source{SnapshotFile: filepath.Join(t.TempDir(), "usage.json.gz")}
+	follow := s.Follow(config.Default, "")
+	var versions []int
+	// read replaces the file with one that is a second newer, and notes which one answers.
+	read := func(ctx context.Context, ids []size.WorkloadID) {
+		t.Helper()
+		if err := snapshot.New(taken.Add(time.Duration(len(versions))*time.Second)).Add("", nil).Save(s.SnapshotFile); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := follow(ctx, ids, taken); err != nil {
+			t.Fatal(err)
+		}
+		versions = append(versions, s.Snapshot.At.Second())
+	}
+	ids := []size.WorkloadID{{Name: "a"}, {Name: "b"}, {Name: "c"}}
+	fillsBatch := func(id size.WorkloadID) batch.Item { return batch.Item{Workload: id, Containers: batch.Containers} }
+	for range 2 {
+		for ctx, some := range batch.Split(t.Context(), ids, fillsBatch) {
+			read(ctx, some)
+		}
+	}
+	read(t.Context(), ids[:1])
+	read(t.Context(), ids[:1])
+	if want := []int{0, 0, 0, 3, 3, 3, 6, 7}; !slices.Equal(versions, want) {
+		t.Errorf("two cycles and two single reads saw the versions %v, want %v", versions, want)
 	}
 }
 
