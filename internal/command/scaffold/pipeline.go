@@ -2,11 +2,12 @@ package scaffold
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/snug-k8s/snug/examples"
+	"github.com/snug-k8s/snug/internal/terminal"
 )
 
 const (
@@ -28,7 +30,9 @@ const (
 )
 
 var (
-	runsSnug     = regexp.MustCompile(`(?m)^[^#\n]*\bsnug +(pr|review)\b`)
+	// hasJobs goes by the names of snug's jobs, since only a shell can tell what a script runs.
+	hasJobs      = regexp.MustCompile(`(?m)^["']?snug:(pr|review)["']?:`)
+	plainStage   = regexp.MustCompile(`^[\pL\pN_ .:/-]+$`)
 	includesJobs = regexp.MustCompile(`(?m)^[^#\n]*` + regexp.QuoteMeta(includedPipeline))
 	ciVariable   = regexp.MustCompile(`\$(\w+|\{\w+\})`)
 )
@@ -47,9 +51,11 @@ type pipeline struct {
 
 // An ownPipeline has the top-level keys that bear on an included job.
 type ownPipeline struct {
-	Stages   []string
+	Stages   yaml.Node
 	Include  yaml.Node
 	Workflow struct{ Rules yaml.Node }
+
+	unread bool // so any of the keys may be there
 }
 
 // addPipeline never edits a pipeline that exists. It puts the jobs in a file for that one to include.
@@ -61,14 +67,19 @@ func (s *Scaffold) addPipeline(files fs.FS, o Options) error {
 		return ImageError{errors.New("it is not the name of an image: write it like registry.example.com/acme/snug-ci:v1")}
 	}
 	s.pipeline = &pipeline{}
-	file, stage := rootPipeline, defaultStage
+	file := rootPipeline
+	var own ownPipeline
 	if firstOf(files, rootPipeline) != "" {
 		data := s.keepPipeline(files, rootPipeline)
-		if runsSnug.Match(data) {
+		if hasJobs.Match(data) {
 			return nil
 		}
-		own := parsePipeline(data)
-		file, stage = includedPipeline, own.stage()
+		var err error
+		if own, err = parsePipeline(data); err != nil {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("cannot read %s, so check it in GitLab's pipeline editor: %s",
+				rootPipeline, terminal.Line(err.Error())))
+		}
+		file = includedPipeline
 		if !includesJobs.Match(data) {
 			s.pipeline.own = &own
 		}
@@ -82,7 +93,10 @@ func (s *Scaffold) addPipeline(files fs.FS, o Options) error {
 		return err
 	}
 	changes := []string{" Copy this to .gitlab-ci.yml, or include it there.", ""}
-	if stage != defaultStage {
+	if stage := own.stage(); stage == "" {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("cannot tell which stages %s has. If %s is not one, "+
+			"set stage in %s to one of them other than .pre and .post", rootPipeline, defaultStage, file))
+	} else if stage != defaultStage {
 		changes = append(changes, "stage: "+defaultStage, "stage: "+strconv.Quote(stage))
 	}
 	if o.Image != "" {
@@ -104,38 +118,54 @@ func (s *Scaffold) keepPipeline(files fs.FS, file string) []byte {
 	return data
 }
 
-// parsePipeline reads what it can, since GitLab judges the file. A header with inputs may come before the jobs.
-func parsePipeline(data []byte) (own ownPipeline) {
+// parsePipeline reads two documents, since a header with inputs may come before the jobs.
+func parsePipeline(data []byte) (own ownPipeline, err error) {
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	for range 2 {
-		_ = documents.Decode(&own) // a key that cannot be read stays empty
+		if err := documents.Decode(&own); err != nil && !errors.Is(err, io.EOF) {
+			return ownPipeline{unread: true}, err
+		}
 	}
-	return own
+	return own, nil
 }
 
-// stage returns one that the pipeline has. With only jobs in .pre or .post, GitLab would not run it.
+// stage returns one that the pipeline has, or "" if the file neither spells one out nor surely has GitLab's default ones.
+// It is never .pre or .post: GitLab does not run a pipeline with jobs only in those, as a merge request's may be.
 func (p ownPipeline) stage() string {
-	i := slices.IndexFunc(p.Stages, func(stage string) bool { return stage != ".pre" && stage != ".post" })
-	if i < 0 || slices.Contains(p.Stages, defaultStage) {
+	if !p.unread && p.Stages.IsZero() && p.Include.IsZero() {
 		return defaultStage
 	}
-	return p.Stages[i]
+	if p.Stages.Tag != yaml.NodeTagSeq {
+		return ""
+	}
+	var first string
+	for _, stage := range p.Stages.Content {
+		switch name := stage.Value; {
+		case stage.Tag != yaml.NodeTagString || !plainStage.MatchString(name) || name == ".pre" || name == ".post":
+		case name == defaultStage:
+			return name
+		default:
+			first = cmp.Or(first, name)
+		}
+	}
+	return first
 }
 
 // steps say how to run snug's jobs from the pipeline.
 func (p ownPipeline) steps() []string {
 	const entry = "- local: " + includedPipeline
 	include := "Add these lines to " + rootPipeline + ":\ninclude:\n  " + entry
-	if !p.Include.IsZero() {
+	if p.unread || !p.Include.IsZero() {
 		include = "In " + rootPipeline + ", add this to include, which must be a list:\n" + entry
 	}
 	steps := []string{include}
-	if !p.Workflow.Rules.IsZero() {
-		steps = append(steps, "Its workflow:rules must admit these pipelines:\n"+
+	if p.unread || !p.Workflow.Rules.IsZero() {
+		steps = append(steps, "Any workflow:rules must admit these pipelines:\n"+
 			"- if: $CI_PIPELINE_SOURCE == \"schedule\"\n- if: $CI_PIPELINE_SOURCE == \"merge_request_event\"")
 	}
 	return append(steps, "Check the rules of your own jobs. One without rules will run on snug's schedule too. "+
-		"It does not run in a merge request's pipeline, which is the one that must succeed before a merge.")
+		"It does not run in a merge request's pipeline, which is the one that must succeed before a merge. "+
+		"Remove any that runs snug already.")
 }
 
 // steps say what the pipeline needs before it can run.
