@@ -55,6 +55,7 @@ func (c *Checkout) Options() Options {
 		Checkout:     w.Root,
 		VerifyAfter:  time.Duration(w.Config.Verify.After),
 		Prices:       pricesOf(w.Config.Prices),
+		snapshot:     w.Usage.SnapshotFile,
 	}
 }
 

@@ -65,6 +65,8 @@ type Options struct {
 	// BriefHistory lets memory follow a batch of workloads, and not the fleet. Each [Container.History] then lacks
 	// its Containers. A large fleet's go to a temporary file, and [Container.ReadHistory] gives them.
 	BriefHistory bool
+
+	snapshot string // the file that Usage reads, if it is from [Checkout.Options] and reads one
 }
 
 // A Plan says what happens to each container of a repository.

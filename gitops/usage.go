@@ -34,7 +34,7 @@ func (r *repository) readUsage(ctx context.Context) error {
 	if len(read) == 0 {
 		return r.outages()
 	}
-	if err := checkAnyUsage(read, r.opts.At); err != nil {
+	if err := r.checkAnyUsage(read); err != nil {
 		return errors.Join(r.outages(), err)
 	}
 	return nil
@@ -134,7 +134,7 @@ func (c *container) holdIfUnread(entry *Container) {
 }
 
 // checkAnyUsage returns [ErrNoUsage] if no workload has usage, and one should.
-func checkAnyUsage(workloads []*workload, end time.Time) error {
+func (r *repository) checkAnyUsage(workloads []*workload) error {
 	i := slices.IndexFunc(workloads, func(w *workload) bool { return !w.unmapped() })
 	if i < 0 || slices.ContainsFunc(workloads, func(w *workload) bool { return w.usage != nil }) {
 		return nil
@@ -142,7 +142,11 @@ func checkAnyUsage(workloads []*workload, end time.Time) error {
 	example := workloads[i]
 	err := fmt.Errorf("%w (such as %s) in the %.0f days before %s: check that this Prometheus scrapes cAdvisor "+
 		"and kube-state-metrics in their cluster, and that the matchers and namespaces are right",
-		ErrNoUsage, example.owners()[0], recommend.Window.Hours()/24, end.UTC().Format(time.RFC3339))
+		ErrNoUsage, example.owners()[0], recommend.Window.Hours()/24, r.opts.At.UTC().Format(time.RFC3339))
+	if r.opts.snapshot != "" {
+		err = fmt.Errorf("%w (such as %s) in %s: take it again with snug snapshot, with the same configuration, DIR and filters as this run",
+			ErrNoUsage, example.owners()[0], r.opts.snapshot)
+	}
 	if example.ID.Namespace == "default" {
 		return fmt.Errorf("%w. %s", err, namespaceHint)
 	}
