@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/badinput"
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
@@ -34,8 +35,11 @@ func Explain(ctx context.Context, fsys fs.FS, opts Options, subject Subject) (*P
 	}
 	ids := convert.Slice(r.selected, func(w *workload) size.WorkloadID { return w.ID })
 	id, err := subject.Choose(ids)
+	if badinput.IsUnknownName(err) {
+		err = errors.Join(err, r.unrendered())
+	}
 	if err != nil {
-		return nil, errors.Join(err, r.unrendered())
+		return nil, err
 	}
 	owners := r.narrowTo(id)
 	if subject.Usage != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,7 +83,7 @@ func (o *historyOptions) run(ctx context.Context, p *process) error {
 	}
 	// A workload that snug never changed has an empty history, which is no mistake.
 	_, err = o.name.choose(h.Workloads())
-	if err != nil && !errors.As(err, new(unknownName)) {
+	if err != nil && !badinput.IsUnknownName(err) {
 		return err
 	}
 	h.Keep(o.name.matches, o.limit)

@@ -63,9 +63,6 @@ func (n workloadName) matches(id size.WorkloadID) bool {
 		(n.kind == "" || n.kind == kind || n.kind == kind+"s" || kindAliases[n.kind] == kind)
 }
 
-// An unknownName is a NAME that nothing has.
-type unknownName struct{ error }
-
 // remedy says what to do about a NAME that matches no workload.
 func (n workloadName) remedy(all []size.WorkloadID) string {
 	names := convert.Slice(all, func(id size.WorkloadID) string { return id.Name })
@@ -84,7 +81,7 @@ func (n workloadName) choose(all []size.WorkloadID) ([]size.WorkloadID, error) {
 	case n.typed == "", len(found) == 1:
 		return found, nil
 	case len(found) == 0:
-		return nil, badinput.Mark(unknownName{fmt.Errorf("found no workload %s: %s", n.typed, n.remedy(all))})
+		return nil, badinput.UnknownName(fmt.Errorf("found no workload %s: %s", n.typed, n.remedy(all)))
 	}
 	var choices strings.Builder
 	for _, id := range found[:min(len(found), mostChoices)] {

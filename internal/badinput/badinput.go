@@ -19,6 +19,14 @@ func Errorf(format string, args ...any) error { return marked{fmt.Errorf(format,
 // Is reports whether err, or an error that it wraps, is marked.
 func Is(err error) bool { return errors.As(err, new(marked)) }
 
+type unknownName struct{ error }
+
+// UnknownName marks err, which says that nothing has the name that was given.
+func UnknownName(err error) error { return marked{unknownName{err}} }
+
+// IsUnknownName reports whether err, or an error that it wraps, is from [UnknownName].
+func IsUnknownName(err error) bool { return errors.As(err, new(unknownName)) }
+
 type misconfigured struct{ error }
 
 func (e misconfigured) Unwrap() error { return e.error }
