@@ -30,7 +30,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 		rows = append(rows, terminal.Row{Cells: []string{p.app(), p.Branch, r.outcome(p), cmp.Or(detail, "-")}})
 	}
 	if len(r.PullRequests) > 0 {
-		b.WriteString(terminal.Painter(false).Table(rows))
+		b.WriteString(table(rows))
 	}
 	if links != "" {
 		b.WriteString(links + "\n")
@@ -50,6 +50,22 @@ func (r *Result) WriteTable(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// table puts each branch above its row if one does not fit its cell, since a name that is wrapped cannot be copied.
+func table(rows []terminal.Row) string {
+	const branch = 1 // the column
+	text := terminal.Painter(false).Table(rows)
+	if !slices.ContainsFunc(rows, func(row terminal.Row) bool { return !strings.Contains(text, terminal.Line(row.Cells[branch])) }) {
+		return text
+	}
+	for i, row := range rows {
+		if i > 0 && row.Cells[branch] != "" {
+			rows[i].Heading = "Branch " + row.Cells[branch]
+		}
+		rows[i].Cells = slices.Delete(row.Cells, branch, branch+1)
+	}
+	return terminal.Painter(false).Table(rows)
 }
 
 // WriteMarkdown prints the same as Markdown, for a job summary.
