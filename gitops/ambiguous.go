@@ -75,6 +75,9 @@ func (p *Plan) Settlement() string {
 func (m *clusterMapping) advice(roots []render.AppSpec) string {
 	text := "add these lines to .snug.yaml at the repository's root, " +
 		"with the labels that tell your clusters apart in Prometheus as the matchers"
+	if len(m.names) > 0 { // A directory that was found, and not listed, may be no cluster's.
+		text = "list any that runs nowhere under exclude, or " + text
+	}
 	if m.setsWait {
 		text += ". These names are guessed from directories, and ApplicationSets wait for the real ones: " +
 			"keep only the clusters that Argo CD has, and give each its labels there"

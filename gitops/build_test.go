@@ -96,6 +96,9 @@ func TestTwinsAreHeldUntilSomethingTellsThemApart(t *testing.T) {
 	if got := build(t, files, opts).Files; len(got) != 2 {
 		t.Errorf("with the suggested lines the plan edits %v", got)
 	}
+	if !strings.Contains(text, "under exclude") {
+		t.Errorf("the advice takes every directory for a cluster's: %s", text)
+	}
 	for _, opts := range []gitops.Options{{Usage: light, App: "eu"}, {Usage: light, Dir: "eu"}} {
 		plan := build(t, files, opts)
 		if a := entry(t, plan, "a"); len(plan.Files) != 1 || a.Proposed.Get(size.RequestCPU) >= 2000 {
