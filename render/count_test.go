@@ -171,3 +171,21 @@ func TestAnAppIsRenderedOnlyForItsOwnEdits(t *testing.T) {
 		t.Errorf("the same edit again takes the renders %v, want none", got)
 	}
 }
+
+func TestKeysAreSearchedForOnce(t *testing.T) {
+	repo := addFussyChart(files{}, "chart", 4, func(int) bool { return false })
+	repo["chart/values-prod.yaml"] = "region: eu\n"
+	opts, counts := countRenders()
+	opts.Apps = []render.AppSpec{{Name: "prod", Path: "chart", Values: []string{"values-prod.yaml"}}}
+	repo["chart/templates/all.yaml"] = strings.Replace(fussyChart, ".Values }}", `omit .Values "region" }}`, 1)
+	loaded := load(t, mapFS(repo), opts)
+	counts()
+	first := cutAll(t, loaded)
+	if got := counts()["prod"]; got < 3 || len(first.Files) != 1 || first.Files[0].Path != "chart/values-prod.yaml" {
+		t.Fatalf("%d renders edit %d files, want a search, a probe and a proof for the release's own", got, len(first.Files))
+	}
+	cutAll(t, loaded)
+	if got := counts(); len(got) > 0 {
+		t.Errorf("the same edit again takes the renders %v, want none", got)
+	}
+}

@@ -145,7 +145,8 @@ func (r *Repo) editBatch(ctx context.Context, wants []Want) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	placer, prover := place.New(req, s, &r.inline, r.editTemplates), prove.New(s)
+	placer, prover := place.New(req, s, &r.findings, r.editTemplates), prove.New(s)
+	defer placer.Close()
 	// This ends because an attempt that returns no proof has used up one of finitely many choices:
 	// it has held a container or one of its resources, given up or put off one of a field's options,
 	// changed a field's unit, or turned a field from shared values to overrides.

@@ -138,7 +138,7 @@ type Kind struct {
 type Repo struct {
 	inventory     *inventory.Inventory
 	bindings      trace.Bindings
-	inline        place.InlineMaps
+	findings      place.Findings
 	remotes       *remote.Fetcher
 	apps          []App
 	editTemplates bool

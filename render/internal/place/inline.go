@@ -37,9 +37,8 @@ type inlineMap struct {
 	under object.Path
 }
 
-// InlineMaps are the maps that feed only one release. They are traced when an edit first needs
-// them, and serve later edits of the same scope. The zero value is ready, and safe for concurrent use.
-type InlineMaps struct {
+// inlineMaps are the maps that feed only one release. They are traced when an edit first needs them.
+type inlineMaps struct {
 	mu        sync.Mutex
 	byRelease map[chartRef][]inlineMap
 }
@@ -50,10 +49,10 @@ func (m *inlineMap) WrittenFor() (string, []string) { return "", []string{m.file
 // map that could be values, renders the apps that declare others, and looks for
 // the markers in what they declare. It keeps the maps that reach a single release.
 func (vs *valuesSites) findInlineMaps(ctx context.Context) error {
-	vs.inline.mu.Lock()
-	defer vs.inline.mu.Unlock()
+	vs.findings.inline.mu.Lock()
+	defer vs.findings.inline.mu.Unlock()
 	s := vs.scope
-	if vs.inline.byRelease != nil {
+	if vs.findings.inline.byRelease != nil {
 		return nil
 	}
 	dependencies, candidates := vs.inlineCandidates()
@@ -84,11 +83,11 @@ func (vs *valuesSites) findInlineMaps(ctx context.Context) error {
 			})
 		}
 	}
-	vs.inline.byRelease = map[chartRef][]inlineMap{}
+	vs.findings.inline.byRelease = map[chartRef][]inlineMap{}
 	for i, m := range candidates {
 		if len(uses[i]) == 1 {
 			only := uses[i][0]
-			vs.inline.byRelease[only.release] = append(vs.inline.byRelease[only.release], inlineMap{m.file, m.path, only.under})
+			vs.findings.inline.byRelease[only.release] = append(vs.findings.inline.byRelease[only.release], inlineMap{m.file, m.path, only.under})
 		}
 	}
 	return nil
@@ -197,7 +196,7 @@ func eachMarker(app spec.App, found func(source, marker int, under object.Path))
 // inlineLayers returns the maps that feed only this release.
 func (vs *valuesSites) inlineLayers(app *tree.Node, source int) []layer {
 	var layers []layer
-	for _, m := range vs.inline.byRelease[chartRef{app.Name, source}] {
+	for _, m := range vs.findings.inline.byRelease[chartRef{app.Name, source}] {
 		sitesIn := vs.fileLayer(m.file, m.path)
 		layers = append(layers, func(key object.Path, copies []object.Entry) []draft.Site {
 			if !key.HasPrefix(m.under) {

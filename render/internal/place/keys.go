@@ -2,17 +2,13 @@ package place
 
 import (
 	"context"
-	"encoding/json"
 	"regexp"
 	"slices"
-	"strconv"
 
-	"github.com/snug-k8s/snug/render/internal/draft"
 	"github.com/snug-k8s/snug/render/internal/helm"
 	"github.com/snug-k8s/snug/render/internal/inventory"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/source"
-	"github.com/snug-k8s/snug/render/internal/spec"
 	"github.com/snug-k8s/snug/render/internal/trace"
 	"github.com/snug-k8s/snug/render/internal/tree"
 	"github.com/snug-k8s/snug/size"
@@ -40,7 +36,7 @@ func (vs *valuesSites) findKeys(ctx context.Context, app *tree.Node, needs []*Ne
 		if err != nil {
 			return nil, err
 		}
-		x := keyExperiment{scope: vs.scope, app: app, source: i, chart: chart}
+		x := keyExperiment{scope: vs.scope, findings: vs.findings, app: app, source: i, chart: chart}
 		mentioned := mentionedKeys(chart, trace.RenderedAmounts(vs.scope.Fields[app.Name]))
 		guessed := guessedKeys(chart, vs.scope.Fields[app.Name])
 		addLessShared(keys, x.run(ctx, nil, mentioned))
@@ -66,77 +62,6 @@ func addLessShared(found map[*inventory.ResourceField][]valuesKey, reached map[*
 type keyGroup struct {
 	path object.Path // of the block, or of the only key
 	keys []valuesKey
-}
-
-// A keyExperiment renders one release with probes at keys of its values.
-type keyExperiment struct {
-	scope    *inventory.Scope
-	app      *tree.Node
-	source   int
-	chart    *helm.Chart
-	accepted []*keyGroup // by the last run
-}
-
-// run tries the groups on top of those known to render, and returns the key that wins at each field.
-func (x *keyExperiment) run(ctx context.Context, known, groups []*keyGroup) map[*inventory.ResourceField]valuesKey {
-	var numbers trace.Numbers
-	var seen inventory.View
-	byID := map[string]valuesKey{}
-	try := func(groups []*keyGroup) error {
-		var layer any = map[string]any{}
-		for _, g := range slices.Concat(groups, known) {
-			for _, k := range g.keys {
-				k.group = g
-				byID[k.path.Pointer()] = k
-				layer = x.plant(layer, k.path, numbers.Literal(k.path.Pointer(), k.suffix))
-			}
-		}
-		result := x.scope.Renderer.RenderApp(ctx, x.withLayer(layer))
-		if result.Err == nil {
-			seen = object.Index(result.Objects())
-		}
-		return result.Err
-	}
-	x.accepted = draft.Bisect(ctx, groups, try, map[*keyGroup]error{})
-	reached := map[string][]*inventory.ResourceField{}
-	for _, f := range x.scope.Fields[x.app.Name] {
-		if id, _ := numbers.Read(seen, f); id != "" {
-			reached[id] = append(reached[id], f)
-		}
-	}
-	winners := map[*inventory.ResourceField]valuesKey{}
-	for id, fields := range reached {
-		k := byID[id]
-		k.source, k.chart, k.fieldCount = x.source, x.chart, len(fields)
-		for _, f := range fields {
-			winners[f] = k
-		}
-	}
-	return winners
-}
-
-// plant sets a probe in the layer. Helm replaces lists, so one on the way is copied whole.
-func (x *keyExperiment) plant(layer any, path object.Path, probe draft.Literal) any {
-	if i := path.FirstList(); i >= 0 && path[:i].Get(layer) == nil {
-		layer = path[:i].Set(layer, path[:i].Get(x.chart.Values))
-	}
-	if n, err := strconv.Atoi(probe.Text); err == nil {
-		return path.Set(layer, n)
-	}
-	return path.Set(layer, probe.Text)
-}
-
-func (x *keyExperiment) withLayer(layer any) spec.App {
-	inline, _ := json.Marshal(layer) // decoded values always encode
-	app := x.app.App
-	src := app.Sources[x.source]
-	release := *src.Helm()
-	release.Values = append(slices.Clip(release.Values), spec.Values{Inline: string(inline)})
-	// Whether the schema allows a key is learnt when it is tried in a file, for the few keys that matter.
-	release.SkipSchemaValidation = true
-	src.Options = &release
-	app.Sources = []spec.Source{src}
-	return app
 }
 
 // maxGuesses bounds the keys tried beyond those that a chart mentions. The largest public charts need under a hundred.

@@ -31,15 +31,15 @@ type Placer struct {
 	*editable
 	Manifests *manifestSites
 	Values    *valuesSites
-	numbers   trace.Numbers
+	numbers   *trace.Numbers
 }
 
 // New returns a placer that watches the apps in s. With editTemplates, it may add a key to a chart's template.
-func New(req *Request, s *inventory.Scope, inline *InlineMaps, editTemplates bool) *Placer {
+func New(req *Request, s *inventory.Scope, findings *Findings, editTemplates bool) *Placer {
 	e := &editable{scope: s, files: s.Files}
 	manifests := &manifestSites{e}
-	values := &valuesSites{editable: e, manifests: manifests, inline: inline, editTemplates: editTemplates}
-	return &Placer{Request: req, editable: e, Manifests: manifests, Values: values}
+	values := &valuesSites{editable: e, manifests: manifests, findings: findings, editTemplates: editTemplates}
+	return &Placer{Request: req, editable: e, Manifests: manifests, Values: values, numbers: findings.takeNumbers()}
 }
 
 // Place probes the first option of every need, and returns the settings if all of them work. Otherwise it gives up
@@ -61,7 +61,7 @@ func (pl *Placer) Place(ctx context.Context) (settings []*Setting, ok bool, err 
 			probes = append(probes, &trace.Probe{Site: n.options[0].Site, Suffix: n.options[0].suffix, App: n.App})
 		}
 	}
-	seen, err := trace.Observe(ctx, pl.scope, &pl.numbers, probes)
+	seen, err := trace.Observe(ctx, pl.scope, pl.numbers, probes)
 	if err != nil {
 		return nil, false, err
 	}
@@ -142,7 +142,7 @@ func (pl *Placer) keepsTheRest(n *Need, v inventory.View) bool {
 		}
 	}
 	return !slices.ContainsFunc(n.Fields, func(f *inventory.ResourceField) bool {
-		id, _ := pl.numbers.Read(v, f)
+		id, _ := pl.numbers.Read(v.Read(f), f)
 		return id == "" && v.Read(f) != f.Text
 	})
 }

@@ -24,7 +24,7 @@ func (pl *Placer) ShownIn(ctx context.Context, settings []*Setting, failures []d
 	if len(probes) == 0 {
 		return nil, nil
 	}
-	seen, err := trace.Observe(ctx, pl.scope, &pl.numbers, probes)
+	seen, err := trace.Observe(ctx, pl.scope, pl.numbers, probes)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 type valuesSites struct {
 	*editable
 	manifests     *manifestSites // for the values in the object that declares a release
-	inline        *InlineMaps
+	findings      *Findings
 	editTemplates bool
 	given         memo.Map[chartRef, map[string]any] // the values that each release gives its chart
 	containers    memo.Map[string, []containerLine]  // of each template

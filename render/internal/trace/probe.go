@@ -62,9 +62,11 @@ func (ns *Numbers) Literal(id, suffix string) draft.Literal {
 	return draft.Literal{Text: strconv.Itoa(firstProbe+n) + suffix, Bare: suffix == ""}
 }
 
-// Read returns the ID of the site whose probe the field has in this view, or "", and the unit that a template appended.
-func (ns *Numbers) Read(v inventory.View, f *inventory.ResourceField) (id, unit string) {
-	text := v.Read(f)
+// Len returns how many sites have a number.
+func (ns *Numbers) Len() int { return len(ns.sites) }
+
+// Read returns the ID of the site whose probe is in the text that a field renders with, or "", and the unit that a template appended.
+func (ns *Numbers) Read(text string, f *inventory.ResourceField) (id, unit string) {
 	rest := strings.TrimLeft(text, "0123456789")
 	n, err := strconv.Atoi(text[:len(text)-len(rest)])
 	n -= firstProbe
@@ -152,7 +154,7 @@ func Observe(ctx context.Context, s *inventory.Scope, ns *Numbers, probes []*Pro
 		}
 		v := o.View(n.Name)
 		for _, f := range s.Fields[n.Name] {
-			if id, unit := ns.Read(v, f); id != "" {
+			if id, unit := ns.Read(v.Read(f), f); id != "" {
 				o.Hits[id] = append(o.Hits[id], Hit{f, unit})
 			}
 		}

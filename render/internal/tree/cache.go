@@ -22,8 +22,8 @@ type cache struct {
 	before   map[string]*Result     // by ID, the baseline that the app had last
 }
 
-// keptTrials covers a round's probe of keys and of sites and its proofs of values, extras and heaps, which the next round repeats.
-const keptTrials = 8
+// keptTrials covers the rounds of probes and proofs that one edit takes in a chart with many options, which the next edit repeats.
+const keptTrials = 24
 
 type specHash [sha256.Size]byte
 

@@ -197,17 +197,9 @@ func (r *Renderer) keepTrial(id string, key specHash, changed changes, result *R
 // isTrial reports whether the render tries out edits, rather than reading the repository as it is.
 func (t *traversal) isTrial() bool { return len(t.req.Overlay) > 0 }
 
-// RenderApp renders a changed copy of a node's app by itself, from the repository as it is.
+// RenderApp renders a changed copy of a node's app by itself, from the repository as it is. It keeps nothing.
 func (r *Renderer) RenderApp(ctx context.Context, app spec.App) *Result {
-	key := fingerprint(app)
-	if cached := r.cache.get(app.ID, key, nil, app.Runs); cached != nil {
-		return cached
-	}
-	result := r.renderApp(ctx, r.repository, app, true)
-	if ctx.Err() == nil {
-		r.keepTrial(app.ID, key, nil, result)
-	}
-	return result
+	return r.renderApp(ctx, r.repository, app, true)
 }
 
 func (r *Renderer) renderApp(ctx context.Context, files *repofs.FS, app spec.App, trial bool) *Result {

@@ -49,6 +49,9 @@ func (r *Result) object(i int) *unstructured.Unstructured {
 
 // keepAsDeltas replaces a trial's objects with their differences from the untouched app's. One that is new is kept whole.
 func (r *Result) keepAsDeltas(untouched *Result) {
+	if slices.Equal(r.Reads, untouched.Reads) && slices.Equal(r.Listed, untouched.Listed) {
+		r.Reads, r.Listed = untouched.Reads, untouched.Listed
+	}
 	known := object.Index(untouched.objects)
 	r.deltas = make([]object.Delta, len(r.objects))
 	for i, o := range r.objects {
