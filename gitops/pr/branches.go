@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/failure"
@@ -70,7 +68,7 @@ func (b *branches) givesFiles(parent, head gitrepo.Hash, files []render.File) (b
 		if err != nil {
 			return false, err
 		}
-		if merged, clean := merge(ancestor, ours, string(f.Old)); !clean || merged != string(f.New) {
+		if merged, clean := merge(ancestor, linediff.Edits(ancestor, ours), linediff.Edits(ancestor, string(f.Old))); !clean || merged != string(f.New) {
 			return false, nil
 		}
 	}
@@ -84,18 +82,6 @@ func (b *branches) readFile(commit gitrepo.Hash, path string) (string, error) {
 	}
 	data, err := fs.ReadFile(files, path)
 	return string(data), err
-}
-
-// merge joins two sets of line edits. As in Git, edits that touch conflict.
-func merge(ancestor, ours, theirs string) (merged string, clean bool) {
-	mine, others := linediff.Edits(ancestor, ours), linediff.Edits(ancestor, theirs)
-	for _, a := range mine {
-		if slices.ContainsFunc(others, func(b udiff.Edit) bool { return a.Start <= b.End && b.Start <= a.End }) {
-			return "", false
-		}
-	}
-	merged, err := udiff.Apply(ancestor, slices.Concat(mine, others))
-	return merged, err == nil
 }
 
 // isUnmerged reports whether head is snug's commit, and the files that it edits have not changed in the base since.

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sync"
+
+	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/internal/linediff"
 	"github.com/snug-k8s/snug/render"
 )
 
@@ -14,7 +18,7 @@ import (
 type openChanges struct {
 	containers map[render.Ref]bool
 	retargeted map[workload]bool // those whose autoscaler gets another target
-	plans      []*gitops.Plan
+	branches   []*branchEdits
 }
 
 // add records a pull request that is open, or will be.
@@ -29,7 +33,7 @@ func (o *openChanges) add(entries []entry, plan *gitops.Plan) {
 		}
 	}
 	if plan != nil {
-		o.plans = append(o.plans, plan)
+		o.branches = append(o.branches, editsOf(plan))
 	}
 }
 
@@ -42,56 +46,118 @@ func (o *openChanges) has(c gitops.Container) bool {
 // conflict, into something that was not proved. A conflict does no harm: the
 // forge refuses the second merge, and the next run rebuilds that branch.
 func (o *openChanges) overlaps(ctx context.Context, whole, plan *gitops.Plan) (bool, error) {
-	for _, earlier := range o.plans {
-		merged, clean := mergeFiles(earlier.Change().Files, plan.Change().Files)
-		if !clean || len(merged) == 0 {
+	next := editsOf(plan)
+	var beside []*branchEdits
+	for _, earlier := range o.branches {
+		if merged, clean := next.mergeWith(earlier); !clean || len(merged) == 0 {
 			continue
 		}
 		// Both would give a chart the same new version, and the second would never be deployed.
-		if bumpsVersion(earlier) && bumpsVersion(plan) {
+		if bumpsVersion(earlier.plan) && bumpsVersion(plan) {
 			return true, nil
 		}
-		both := changed(earlier.Containers)
-		for _, c := range changed(plan.Containers) {
-			if slices.ContainsFunc(both, func(other gitops.Container) bool { return other.Ref() == c.Ref() }) {
-				return true, nil
-			}
-			both = append(both, c)
-		}
-		joint, err := whole.Subset(ctx, both)
-		if err != nil {
-			return false, err
-		}
-		for _, f := range merged {
-			if proved, found := findFile(joint.Change().Files, f.Path); !found || !bytes.Equal(proved.New, f.New) {
-				return true, nil
-			}
-		}
+		beside = append(beside, earlier)
 	}
-	return false, nil
+	return next.overlapsAny(ctx, whole, beside)
 }
 
 func bumpsVersion(plan *gitops.Plan) bool {
 	return slices.ContainsFunc(plan.Containers, func(c gitops.Container) bool { return hasReason(c, render.CodeVersionBump) })
 }
 
-// mergeFiles returns the files that both edit, as they are once both are merged.
-func mergeFiles(ours, theirs []render.File) (both []render.File, clean bool) {
-	for _, f := range ours {
-		other, shared := findFile(theirs, f.Path)
-		if !shared {
+// branchEdits are what one pull request does to the files.
+type branchEdits struct {
+	plan  *gitops.Plan
+	lines map[string]func() []udiff.Edit // by path; needed only for a file that another edits too
+}
+
+func editsOf(plan *gitops.Plan) *branchEdits {
+	b := &branchEdits{plan: plan, lines: map[string]func() []udiff.Edit{}}
+	for _, f := range plan.Change().Files {
+		b.lines[f.Path] = sync.OnceValue(func() []udiff.Edit { return linediff.Edits(string(f.Old), string(f.New)) })
+	}
+	return b
+}
+
+// overlapsAny proves b together with all the others, which usually passes. Only if not does it look at each half of them.
+func (b *branchEdits) overlapsAny(ctx context.Context, whole *gitops.Plan, others []*branchEdits) (bool, error) {
+	if len(others) == 0 {
+		return false, nil
+	}
+	proved, err := b.mergesAsProved(ctx, whole, others)
+	if err != nil || proved || len(others) == 1 {
+		return err == nil && !proved, err
+	}
+	if found, err := b.overlapsAny(ctx, whole, others[:len(others)/2]); found || err != nil {
+		return found, err
+	}
+	return b.overlapsAny(ctx, whole, others[len(others)/2:])
+}
+
+// mergesAsProved reports whether Git would make of b and the others what one edit for all their containers gives.
+func (b *branchEdits) mergesAsProved(ctx context.Context, whole *gitops.Plan, others []*branchEdits) (bool, error) {
+	merged, clean := b.mergeWith(others...)
+	if !clean {
+		return false, nil
+	}
+	var all []gitops.Container
+	seen := map[render.Ref]bool{}
+	for _, branch := range append(slices.Clip(others), b) {
+		for _, c := range changed(branch.plan.Containers) {
+			if seen[c.Ref()] {
+				return false, nil
+			}
+			all, seen[c.Ref()] = append(all, c), true
+		}
+	}
+	joint, err := whole.Subset(ctx, all)
+	if err != nil {
+		return false, err
+	}
+	return !slices.ContainsFunc(merged, func(f render.File) bool {
+		proved, found := findFile(joint.Change().Files, f.Path)
+		return !found || !bytes.Equal(proved.New, f.New)
+	}), nil
+}
+
+// mergeWith returns the files that b and any of the others edit, as they are once all are merged.
+func (b *branchEdits) mergeWith(others ...*branchEdits) (merged []render.File, clean bool) {
+	for _, f := range b.plan.Change().Files {
+		var edits [][]udiff.Edit
+		for _, other := range others {
+			if lines := other.lines[f.Path]; lines != nil {
+				edits = append(edits, lines())
+			}
+		}
+		if len(edits) == 0 {
 			continue
 		}
-		if !bytes.Equal(f.New, other.New) {
-			text, clean := merge(string(f.Old), string(f.New), string(other.New))
-			if !clean {
-				return nil, false
-			}
-			f.New = []byte(text)
+		text, clean := merge(string(f.Old), append(edits, b.lines[f.Path]())...)
+		if !clean {
+			return nil, false
 		}
-		both = append(both, f)
+		f.New = []byte(text)
+		merged = append(merged, f)
 	}
-	return both, true
+	return merged, true
+}
+
+// merge joins some sides' line edits. As in Git, edits that touch conflict, unless two sides are the same.
+func merge(ancestor string, sides ...[]udiff.Edit) (merged string, clean bool) {
+	var all []udiff.Edit
+	for i, side := range sides {
+		if slices.ContainsFunc(sides[:i], func(other []udiff.Edit) bool { return slices.Equal(other, side) }) {
+			continue
+		}
+		for _, a := range side {
+			if slices.ContainsFunc(all, func(b udiff.Edit) bool { return a.Start <= b.End && b.Start <= a.End }) {
+				return "", false
+			}
+		}
+		all = append(all, side...)
+	}
+	merged, err := udiff.Apply(ancestor, all)
+	return merged, err == nil
 }
 
 func findFile(files []render.File, path string) (render.File, bool) {
