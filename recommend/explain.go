@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/size"
 )
 
@@ -279,7 +280,7 @@ func reasonf(code, format string, args ...any) Reason {
 	return Reason{code, fmt.Sprintf(format, args...)}
 }
 
-func (ch *change) format(amount int64) string { return ch.res.Describe(amount) }
+func (ch *change) format(amount int64) string { return words.Amount(ch.res, amount) }
 
 func times(n int) string {
 	if n == 1 {

@@ -56,14 +56,6 @@ func (r Resources) Text(f Field) string {
 	return f.Resource().Format(r.Get(f))
 }
 
-// Describe is [Resources.Text] for a person, as in [Resource.Describe].
-func (r Resources) Describe(f Field) string {
-	if !r.Has(f) {
-		return ""
-	}
-	return f.Resource().Describe(r.Get(f))
-}
-
 // Diff returns the fields in which other differs.
 func (r Resources) Diff(other Resources) []Field {
 	var fields []Field

@@ -7,8 +7,6 @@ package size
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -83,26 +81,6 @@ func (r Resource) Quantity(amount int64) resource.Quantity {
 func (r Resource) Format(amount int64) string {
 	q := r.Quantity(amount)
 	return q.String()
-}
-
-// Describe writes an amount for a person. It is [Resource.Format], except that memory which
-// was written as a fraction stays one: "1.3Gi", and not "1395864372". It parses to the same amount.
-func (r Resource) Describe(amount int64) string {
-	text := r.Format(amount)
-	if r != Memory || amount%Mi == 0 {
-		return text
-	}
-	for _, unit := range []struct {
-		bytes int64
-		name  string
-	}{{Gi, "Gi"}, {Mi, "Mi"}} {
-		const thousandths = 1000 // nobody writes more digits
-		fraction := strconv.FormatFloat(math.Round(thousandths*float64(amount)/float64(unit.bytes))/thousandths, 'f', -1, 64) + unit.name
-		if parsed, err := r.Parse(fraction); err == nil && parsed == amount && len(fraction) < len(text) {
-			return fraction
-		}
-	}
-	return text
 }
 
 // A Field is one of the four values that size a container.

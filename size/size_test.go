@@ -21,18 +21,6 @@ func TestParseAndFormat(t *testing.T) {
 	}
 }
 
-func TestDescribeKeepsAFraction(t *testing.T) {
-	for text, want := range map[string]string{
-		"1.3Gi": "1.3Gi", "0.1Gi": "0.1Gi", "2.125Gi": "2176Mi", "102.4Mi": "0.1Gi", "700.5Mi": "700.5Mi", "1.5Gi": "1536Mi",
-		"1.3G": "1300M", "512Ki": "512Ki", "536870913": "536870913", "1": "1", "0": "0",
-	} {
-		amount, err := Memory.Parse(text)
-		if got := (Resources{}).With(LimitMemory, amount).Describe(LimitMemory); err != nil || got != want {
-			t.Errorf("%s: got %s, %v; want %s", text, got, err, want)
-		}
-	}
-}
-
 func TestResourcesRoundTrip(t *testing.T) {
 	for _, text := range []string{"", "requests.cpu=0", "requests.cpu=250m requests.memory=1Gi limits.cpu=2 limits.memory=1500M"} {
 		r, err := Parse(text)

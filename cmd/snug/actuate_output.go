@@ -9,6 +9,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/actuate"
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 )
 
@@ -54,7 +55,7 @@ func podChanges(pod actuate.Pod) string {
 	var lines []string
 	for _, c := range pod.Containers {
 		for _, f := range c.Before.Diff(c.Desired) {
-			lines = append(lines, fmt.Sprintf("%s %s %s → %s", c.Container, f, cmp.Or(c.Before.Describe(f), "none"), c.Desired.Describe(f)))
+			lines = append(lines, fmt.Sprintf("%s %s %s → %s", c.Container, f, cmp.Or(words.Value(c.Before, f), "none"), words.Value(c.Desired, f)))
 		}
 	}
 	if pod.Reason != nil {

@@ -113,7 +113,7 @@ func historyTable(h *history.History, paint terminal.Painter) string {
 		}
 		var lines []string
 		for _, f := range e.Old.Diff(e.New) {
-			lines = append(lines, fmt.Sprintf("%s %s → %s", f, cmp.Or(e.Old.Describe(f), merged.None), cmp.Or(e.New.Describe(f), merged.None)))
+			lines = append(lines, fmt.Sprintf("%s %s → %s", f, cmp.Or(words.Value(e.Old, f), merged.None), cmp.Or(words.Value(e.New, f), merged.None)))
 		}
 		// A pod's name starts with the workload's, which is in the heading.
 		where := cmp.Or(strings.TrimPrefix(e.Pod, e.Name+"-"), fmt.Sprintf("%.7s", e.Commit))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops/actuate"
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -137,7 +138,7 @@ func (g podGroup) row(c actuate.ContainerStatus) terminal.Row {
 		if !f.IsLimit() || slices.ContainsFunc(columns, func(r size.Resources) bool { return r.Has(f) }) {
 			lines[0] = append(lines[0], string(f))
 			for i, r := range columns {
-				lines[i+1] = append(lines[i+1], cmp.Or(r.Describe(f), "-"))
+				lines[i+1] = append(lines[i+1], cmp.Or(words.Value(r, f), "-"))
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/containerusage"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -70,4 +71,4 @@ func historyOf(c gitops.Container) *recommend.History {
 	return cmp.Or(containerusage.Of(c.ReadHistory(), c.Container), &recommend.History{})
 }
 
-func value(r size.Resources, f size.Field) string { return cmp.Or(r.Describe(f), "none") }
+func value(r size.Resources, f size.Field) string { return cmp.Or(words.Value(r, f), "none") }

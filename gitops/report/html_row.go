@@ -98,11 +98,11 @@ func newRow(c gitops.Container, i int, plan *gitops.Plan) row {
 }
 
 func newShift(c gitops.Container, f size.Field) shift {
-	s := shift{From: cmp.Or(c.Current.Describe(f), "unset")}
-	if c.Proposed.Describe(f) != c.Current.Describe(f) {
-		s.To = c.Proposed.Describe(f)
+	s := shift{From: cmp.Or(words.Value(c.Current, f), "unset")}
+	if words.Value(c.Proposed, f) != words.Value(c.Current, f) {
+		s.To = words.Value(c.Proposed, f)
 	} else if withheld(c, f) {
-		s.Withheld = c.Recommended.Describe(f)
+		s.Withheld = words.Value(c.Recommended, f)
 	}
 	return s
 }
@@ -134,7 +134,7 @@ func newChartData(c *chart.Chart) *chartData {
 		d.Means = pack(c.Means, c.Top)
 	}
 	for _, l := range c.Levels {
-		d.Levels = append(d.Levels, [4]string{string(l.Kind), l.Name, strconv.FormatInt(l.Amount, 10), c.Resource.Describe(l.Amount)})
+		d.Levels = append(d.Levels, [4]string{string(l.Kind), l.Name, strconv.FormatInt(l.Amount, 10), words.Amount(c.Resource, l.Amount)})
 	}
 	for _, kill := range c.Kills {
 		d.Kills = append(d.Kills, kill.Unix())

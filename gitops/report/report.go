@@ -136,7 +136,7 @@ func isScan(plan *gitops.Plan) bool {
 // sizing has a line for the request, and one for the limit, an autoscaler's target or a heap if that moves.
 func sizing(c gitops.Container, res size.Resource) []string {
 	lines := []string{movement(c, res.Request())}
-	if f := res.Limit(); c.Proposed.Describe(f) != c.Current.Describe(f) || withheld(c, f) {
+	if f := res.Limit(); words.Value(c.Proposed, f) != words.Value(c.Current, f) || withheld(c, f) {
 		lines = append(lines, "limit "+movement(c, f))
 	}
 	for _, r := range c.Retargets {
@@ -167,19 +167,19 @@ func sizing(c gitops.Container, res size.Resource) []string {
 func heapMovement(h recommend.HeapChange) string { return h.Setting + " " + h.From + " → " + h.To }
 
 func movement(c gitops.Container, f size.Field) string {
-	current := cmp.Or(c.Current.Describe(f), "unset")
+	current := cmp.Or(words.Value(c.Current, f), "unset")
 	switch {
-	case c.Proposed.Describe(f) != c.Current.Describe(f):
-		return current + " → " + c.Proposed.Describe(f)
+	case words.Value(c.Proposed, f) != words.Value(c.Current, f):
+		return current + " → " + words.Value(c.Proposed, f)
 	case withheld(c, f):
-		return current + " (" + c.Recommended.Describe(f) + ")"
+		return current + " (" + words.Value(c.Recommended, f) + ")"
 	}
 	return current
 }
 
 // withheld reports whether a held container has another number to show.
 func withheld(c gitops.Container, f size.Field) bool {
-	return c.Action == recommend.Hold && c.Recommended.Has(f) && c.Recommended.Describe(f) != c.Current.Describe(f)
+	return c.Action == recommend.Hold && c.Recommended.Has(f) && words.Value(c.Recommended, f) != words.Value(c.Current, f)
 }
 
 func used(c gitops.Container) string {
@@ -242,7 +242,7 @@ func values(c gitops.Container) [][3]string {
 		if source, ok := c.Sources[f]; ok {
 			place = source.File + ":" + strconv.Itoa(source.Line)
 		}
-		rows = append(rows, [3]string{string(f), c.Current.Describe(f), place})
+		rows = append(rows, [3]string{string(f), words.Value(c.Current, f), place})
 	}
 	return rows
 }

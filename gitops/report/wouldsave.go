@@ -26,7 +26,7 @@ func potentials(c gitops.Container, prices gitops.Prices) (sentences []string) {
 		var values []string
 		for _, res := range []size.Resource{size.CPU, size.Memory} {
 			if f := res.Request(); p.Proposed.Get(f) != c.Proposed.Get(f) {
-				values = append(values, p.Proposed.Describe(f)+" of "+map[size.Resource]string{size.CPU: "CPU", size.Memory: "memory"}[res])
+				values = append(values, words.Value(p.Proposed, f)+" of "+map[size.Resource]string{size.CPU: "CPU", size.Memory: "memory"}[res])
 			}
 		}
 		outcome := fmt.Sprintf("%s about %.2f %s more a month", savesOrCosts(p.Saving), math.Abs(p.Saving.PerMonth), prices.Currency)

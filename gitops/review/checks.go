@@ -7,6 +7,7 @@ import (
 
 	"github.com/snug-k8s/snug/internal/containerusage"
 	"github.com/snug-k8s/snug/internal/podspec"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -44,7 +45,7 @@ func (cr *containerReview) checkLimit(res size.Resource) {
 		return
 	}
 	use, seen := cr.use(res)
-	text := res.Describe(limit)
+	text := words.Amount(res, limit)
 	switch {
 	case res == size.CPU && limit < use:
 		cr.addFinding(CodeLimitBelowPeak, Risk, f, a.Limit,
@@ -81,20 +82,20 @@ func (cr *containerReview) checkRequest(res size.Resource) {
 		if lowered && use >= riskyUseRatio*request {
 			severity = Risk
 		}
-		cr.addFinding(CodeRequestTooLow, severity, f, a.Need, "%s is %s against %s, so %s.", f, res.Describe(request), seen, harm)
+		cr.addFinding(CodeRequestTooLow, severity, f, a.Need, "%s is %s against %s, so %s.", f, words.Amount(res, request), seen, harm)
 	}
 	switch {
 	case a.Idle && !lowered && cr.goesBack(res):
 		// Whoever undoes a cut may have seen harm that usage does not show, so the cut is not suggested again.
 		cr.addFinding(CodeRequestTooHigh, Note, f, 0, "%s goes back to %s, which pods had before a recent cut, against %s.",
-			f, res.Describe(request), seen)
+			f, words.Amount(res, request), seen)
 	case a.Idle:
 		severity := Warning
 		if lowered {
 			severity = Note // a step in the right direction
 		}
 		cr.addFinding(CodeRequestTooHigh, severity, f, a.Need,
-			"%s is %s against %s, so most of it is reserved and idle.", f, res.Describe(request), seen)
+			"%s is %s against %s, so most of it is reserved and idle.", f, words.Amount(res, request), seen)
 	}
 }
 
@@ -139,7 +140,7 @@ func (cr *containerReview) checkRequestAboveLimit(res size.Resource) {
 	}
 	cr.addFinding(CodeRequestAboveLimit, Risk, f, advised,
 		"The %s request of %s is above the limit of %s, so the API server will refuse it.",
-		res, r.Describe(res.Request()), r.Describe(res.Limit()))
+		res, words.Value(r, res.Request()), words.Value(r, res.Limit()))
 }
 
 // checkResourceFields reports the variables and files that get another number through a resourceFieldRef.
@@ -168,7 +169,7 @@ func (cr *containerReview) checkHeap() {
 	mistyped := slices.ContainsFunc(cr.findings, func(other Finding) bool { return other.Code == CodeUnitTypo && other.field == f })
 	if cr.new.heapExceedsLimit() && !mistyped && (cr.touches(f) || !cr.old.heapExceedsLimit()) {
 		cr.addFinding(CodeHeapAboveLimit, Risk, f, cr.assessed[size.Memory].Limit,
-			"%s lets the heap grow past the memory limit of %s, so expect OOM kills.", heap.Setting, cr.new.Resources.Describe(f))
+			"%s lets the heap grow past the memory limit of %s, so expect OOM kills.", heap.Setting, words.Value(cr.new.Resources, f))
 	}
 	if !cr.new.heapIgnoresResize() || !cr.touchesResource(size.Memory) && cr.old.heapIgnoresResize() {
 		return

@@ -200,7 +200,7 @@ func valueText(r size.Resources, f size.Field) string {
 	if amount := r.Get(f); f.Resource() == size.Memory && amount > 0 && amount < size.Ki {
 		return words.Count(int(amount), "byte")
 	}
-	return cmp.Or(r.Describe(f), "none")
+	return cmp.Or(words.Value(r, f), "none")
 }
 
 func (c Change) observed() string {

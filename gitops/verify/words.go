@@ -54,7 +54,7 @@ func (c Change) place() string { return words.AppIn(c.App, c.Cluster) }
 
 func (c Change) moves() []string {
 	return convert.Slice(c.Old.Diff(c.New), func(f size.Field) string {
-		return fmt.Sprintf("%s %s → %s", f, cmp.Or(c.Old.Describe(f), merged.None), cmp.Or(c.New.Describe(f), merged.None))
+		return fmt.Sprintf("%s %s → %s", f, cmp.Or(words.Value(c.Old, f), merged.None), cmp.Or(words.Value(c.New, f), merged.None))
 	})
 }
 

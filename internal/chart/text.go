@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/snug-k8s/snug/internal/terminal"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -97,7 +98,7 @@ func (c *Chart) textLegend(paint terminal.Painter, ceiling float64) string {
 	}
 	entries := []entry{{"", "█", "use, up to " + Amount(c.Resource, c.Top)}}
 	for _, l := range c.Levels {
-		text := l.Name + " " + c.Resource.Describe(l.Amount)
+		text := l.Name + " " + words.Amount(c.Resource, l.Amount)
 		if float64(l.Amount) > ceiling {
 			text += " (above the chart)"
 		}

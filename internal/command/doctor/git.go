@@ -7,6 +7,7 @@ import (
 
 	"github.com/snug-k8s/snug/gitops"
 	"github.com/snug-k8s/snug/internal/cause"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -73,7 +74,7 @@ func (c container) compare(usage map[size.WorkloadID]*recommend.Usage) (differen
 		switch other := slices.Max(append(inCluster, 0)); {
 		case inGit == 0, slices.Contains(inCluster, inGit):
 		case other > 0:
-			return fmt.Sprintf("%s is %s in Git and %s in the cluster", res.Request(), res.Describe(inGit), res.Describe(other)), ""
+			return fmt.Sprintf("%s is %s in Git and %s in the cluster", res.Request(), words.Amount(res, inGit), words.Amount(res, other)), ""
 		case c.Policy.ResizesLive():
 			whyUnknown = "the metrics do not show what its pods had before the actuator"
 		default:

@@ -90,7 +90,7 @@ func (b *explainer) steps(c container, res size.Resource) {
 		b.step(s.Name, value, s.Text)
 		// The decision knows nothing of files. The plan can end on another value, if a key is shared or no line can be edited.
 		if s.Name == "result" && overruled(c.Plan, s) {
-			b.step("in Git", cmp.Or(c.Plan.Proposed.Describe(res.Request()), "unset"),
+			b.step("in Git", cmp.Or(words.Value(c.Plan.Proposed, res.Request()), "unset"),
 				"What the repository allows differs: see the reasons above.")
 		}
 		if s.Name == "result" {
@@ -115,8 +115,8 @@ func (b *explainer) step(name, value, text string) {
 
 func (b *explainer) sources(c container, res size.Resource) {
 	for _, f := range []size.Field{res.Request(), res.Limit()} {
-		value := cmp.Or(c.Plan.Current.Describe(f), "unset")
-		if next := c.Plan.Proposed.Describe(f); next != c.Plan.Current.Describe(f) {
+		value := cmp.Or(words.Value(c.Plan.Current, f), "unset")
+		if next := words.Value(c.Plan.Proposed, f); next != words.Value(c.Plan.Current, f) {
 			value += " → " + next
 		}
 		line, traced := c.Lines[f]

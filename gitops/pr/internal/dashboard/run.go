@@ -15,6 +15,7 @@ import (
 	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/reason"
+	"github.com/snug-k8s/snug/internal/words"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
@@ -227,7 +228,7 @@ func requests(before, after size.Resources) string {
 
 func moves(before, after size.Resources, fields []size.Field) string {
 	return strings.Join(convert.Slice(fields, func(f size.Field) string {
-		return fmt.Sprintf("%s %s → %s", f, cmp.Or(before.Describe(f), "none"), cmp.Or(after.Describe(f), "none"))
+		return fmt.Sprintf("%s %s → %s", f, cmp.Or(words.Value(before, f), "none"), cmp.Or(words.Value(after, f), "none"))
 	}), ", ")
 }
 
