@@ -67,9 +67,10 @@ func (l *List) addPulls(pulls []pull, log gitrepo.Landings, base string) {
 		if !found && p.MergeCommit == p.Commit && p.Base == base {
 			commit, found = landed[l.rebased(p)]
 		}
-		// Where the checkout cannot show the commit, the dates must do.
-		unseen := p.commit.IsZero() || !p.MergedAt.After(log.ShallowAt)
-		if !found && unseen && p.Base == base && !p.MergedAt.After(log.HeadAt) {
+		// Where the checkout cannot show the commit, the dates must do. Git's are in whole seconds, and GitLab's are not.
+		mergedAt := p.MergedAt.Truncate(time.Second)
+		unseen := p.commit.IsZero() || !mergedAt.After(log.ShallowAt)
+		if !found && unseen && p.Base == base && !mergedAt.After(log.HeadAt) {
 			commit, found = gitrepo.Landed{Hash: p.commit, By: p.commit, At: p.MergedAt}, true
 		}
 		switch number := l.forge.Ref(p.Number); {

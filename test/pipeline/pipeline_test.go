@@ -127,7 +127,6 @@ func schedule(p *project) {
 
 	// The squash has no trailers, and is beyond the checkout's depth.
 	p.gitlab.Merge(1)
-	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) // a commit's date is in whole seconds
 	p.gitlab.Commit("main", map[string]string{"README.md": "later\n"})
 	p.dir = p.t.TempDir()
 	p.onSchedule()
