@@ -1,6 +1,8 @@
 package secret
 
 import (
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -82,7 +84,7 @@ data:
 
 // What the reader does not take for a value is never masked, so it must cover each scalar that the library finds.
 func FuzzReadLine(f *testing.F) {
-	for _, line := range []string{`a: {b: "c", 'd': [e, "${f}"]} # g`, "#", "- a: b: c", `- "a b": 'c''d'`, "{a: b c, d: e}", "a: b, c"} {
+	for _, line := range []string{`a: {b: "c", 'd': [e, "${f}"]} # g`, "#", "- a: b: c", `- "a b": 'c''d'`, "{a: b c, d: e}", "a: b, c", `"0":0`} {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
@@ -96,7 +98,11 @@ func FuzzReadLine(f *testing.F) {
 		}
 		var root yaml.Node
 		isWide := func(r rune) bool { return r < ' ' || r > '~' } // the library counts characters, and the reader bytes
-		if strings.ContainsFunc(line, isWide) || strings.Contains(line, "{{") || yaml.Unmarshal([]byte(line), &root) != nil {
+		if strings.ContainsFunc(line, isWide) || strings.Contains(line, "{{") {
+			return
+		}
+		// Unmarshal would stop after a quoted scalar, and not see that the rest of the line makes it no YAML.
+		if documents := yaml.NewDecoder(strings.NewReader(line)); documents.Decode(&root) != nil || !errors.Is(documents.Decode(new(yaml.Node)), io.EOF) {
 			return
 		}
 		for _, scalar := range scalarValues(&root) {
