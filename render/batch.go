@@ -18,7 +18,8 @@ const (
 
 // batches splits wants into parts that can be edited in turn, since the apps of one part share nothing with those of another.
 func (r *Repo) batches(ctx context.Context, wants []Want) (iter.Seq[[]Want], error) {
-	if len(wants) <= leastBatch {
+	// Finding what apps share takes a render of the unlisted ones.
+	if len(wants) <= leastBatch || !slices.ContainsFunc(wants, r.needsAPlace) {
 		return slices.Values([][]Want{wants}), nil
 	}
 	s, err := r.inventory.EditScope(ctx)
@@ -42,4 +43,10 @@ func (r *Repo) batches(ctx context.Context, wants []Want) (iter.Seq[[]Want], err
 			batch = nil
 		}
 	}, nil
+}
+
+// needsAPlace is false for a want that changes nothing, is held at once, or is a mistake.
+func (r *Repo) needsAPlace(w Want) bool {
+	req, err := r.request([]Want{w})
+	return err == nil && !req.IsEmpty()
 }

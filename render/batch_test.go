@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
@@ -68,5 +69,26 @@ func TestAppsThatShareAreEditedTogetherInALargeFleet(t *testing.T) {
 		if got := after[o.Ref]; got.Get(size.RequestCPU) != want || got != o.Resources {
 			t.Errorf("%s renders with %s and is reported with %s, want a CPU request of %dm", label(o.Ref), got, o.Resources, want)
 		}
+	}
+}
+
+func TestManyWantsThatChangeNothingRenderNothing(t *testing.T) {
+	var text string
+	for i := range 300 {
+		text += fmt.Sprintf(plainDeployment, fmt.Sprintf("service%d", i))
+	}
+	var renders atomic.Int32
+	repo := load(t, fstest.MapFS{"listed/all.yaml": {Data: []byte(text)}, "unlisted/all.yaml": {Data: []byte(text)}}, render.Options{
+		Apps:     []render.AppSpec{{Path: "listed"}},
+		Progress: func(string) func() { renders.Add(1); return func() {} },
+	})
+	var wants []render.Want
+	for ref, current := range containers(repo) {
+		wants = append(wants, render.Want{Ref: ref, Resources: current})
+	}
+	renders.Store(0)
+	change, err := repo.Edit(t.Context(), wants)
+	if err != nil || len(change.Outcomes) > 0 || renders.Load() > 0 {
+		t.Errorf("got %v, %v after %d renders, want no outcome and no render", change, err, renders.Load())
 	}
 }
