@@ -79,12 +79,12 @@ func (pr *Prover) Settings(ctx context.Context, pl *place.Placer, settings []*pl
 	if len(shown) > 0 {
 		return nil, nil
 	}
-	return pr.search(ctx, groups)
+	return pr.search(ctx, groups, failures)
 }
 
 // search is [Prover.Settings] for faults that only trials can trace.
-func (pr *Prover) search(ctx context.Context, groups []*settingGroup) (*Proof, error) {
-	p, bad, err := pr.isolate(ctx, groups)
+func (pr *Prover) search(ctx context.Context, groups []*settingGroup, failures []draft.Failure) (*Proof, error) {
+	p, bad, err := pr.isolate(ctx, groups, failures)
 	if err != nil || len(bad) == 0 {
 		return p, err
 	}
@@ -120,9 +120,12 @@ func proofOf(groups []*settingGroup) *Proof {
 	return p
 }
 
-// isolate returns the groups that fail, and the proof of the others.
-func (pr *Prover) isolate(ctx context.Context, groups []*settingGroup) (p *Proof, bad map[*settingGroup]error, err error) {
-	bad, err = draft.Isolate(ctx, pr.scope, groups, func(groups []*settingGroup) []draft.Failure {
+// isolate returns the groups that fail, and the proof of the others. known are the failures of all together, or nil.
+func (pr *Prover) isolate(ctx context.Context, all []*settingGroup, known []draft.Failure) (p *Proof, bad map[*settingGroup]error, err error) {
+	bad, err = draft.Isolate(ctx, pr.scope, all, func(groups []*settingGroup) []draft.Failure {
+		if known != nil && len(groups) == len(all) {
+			return known
+		}
 		p = proofOf(groups)
 		return pr.check(ctx, p)
 	})
@@ -152,7 +155,7 @@ func (pr *Prover) failingSettings(ctx context.Context, groups []*settingGroup) (
 		}
 	}
 	for _, singles := range rounds {
-		_, bad, err := pr.isolate(ctx, singles)
+		_, bad, err := pr.isolate(ctx, singles, nil)
 		if err != nil {
 			return nil, err
 		}
