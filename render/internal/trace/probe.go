@@ -65,19 +65,27 @@ func (ns *Numbers) Literal(id, suffix string) draft.Literal {
 // Len returns how many sites have a number.
 func (ns *Numbers) Len() int { return len(ns.sites) }
 
+// site returns the site whose probe has these digits, or nil.
+func (ns *Numbers) site(digits string) *numberedSite {
+	n, err := strconv.Atoi(digits)
+	if n -= firstProbe; err != nil || n < 0 || n >= len(ns.sites) {
+		return nil
+	}
+	return &ns.sites[n]
+}
+
 // Read returns the ID of the site whose probe is in the text that a field renders with, or "", and the unit that a template appended.
 func (ns *Numbers) Read(text string, f *inventory.ResourceField) (id, unit string) {
 	rest := strings.TrimLeft(text, "0123456789")
-	n, err := strconv.Atoi(text[:len(text)-len(rest)])
-	n -= firstProbe
-	if err != nil || n < 0 || n >= len(ns.sites) || text == f.Text {
+	site := ns.site(strings.TrimSuffix(text, rest))
+	if site == nil || text == f.Text {
 		return "", ""
 	}
-	unit, ok := strings.CutPrefix(rest, ns.sites[n].suffix)
+	unit, ok := strings.CutPrefix(rest, site.suffix)
 	if !ok {
 		return "", ""
 	}
-	return ns.sites[n].id, unit
+	return site.id, unit
 }
 
 // An Observation is the result of rendering with probes.
@@ -110,9 +118,8 @@ func (o *Observation) SitesAt(app string, diff object.Difference) (ids []string)
 		return nil
 	}
 	for _, number := range digits.FindAllString(diff.Path.Text(probed.Object), -1) {
-		n, _ := strconv.Atoi(number) // One that is too long is no probe.
-		if n -= firstProbe; n >= 0 && n < len(o.numbers.sites) && !strings.Contains(object.Text(diff.Old), number) {
-			ids = append(ids, o.numbers.sites[n].id)
+		if site := o.numbers.site(number); site != nil && !strings.Contains(object.Text(diff.Old), number) {
+			ids = append(ids, site.id)
 		}
 	}
 	return ids
