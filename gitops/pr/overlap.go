@@ -49,7 +49,7 @@ func (o *openChanges) overlaps(ctx context.Context, whole, plan *gitops.Plan) (b
 	next := editsOf(plan)
 	var beside []*branchEdits
 	for _, earlier := range o.branches {
-		if merged, clean := next.mergeWith(earlier); !clean || len(merged) == 0 {
+		if shared, clean := next.joinWith(earlier); !clean || len(shared) == 0 {
 			continue
 		}
 		// Both would give a chart the same new version, and the second would never be deployed.
@@ -96,7 +96,7 @@ func (b *branchEdits) overlapsAny(ctx context.Context, whole *gitops.Plan, other
 
 // mergesAsProved reports whether Git would make of b and the others what one edit for all their containers gives.
 func (b *branchEdits) mergesAsProved(ctx context.Context, whole *gitops.Plan, others []*branchEdits) (bool, error) {
-	merged, clean := b.mergeWith(others...)
+	shared, clean := b.joinWith(others...)
 	if !clean {
 		return false, nil
 	}
@@ -114,50 +114,56 @@ func (b *branchEdits) mergesAsProved(ctx context.Context, whole *gitops.Plan, ot
 	if err != nil {
 		return false, err
 	}
-	return !slices.ContainsFunc(merged, func(f render.File) bool {
-		proved, found := findFile(joint.Change().Files, f.Path)
-		return !found || !bytes.Equal(proved.New, f.New)
-	}), nil
+	for path, edits := range shared {
+		proved, found := findFile(joint.Change().Files, path)
+		if merged, err := udiff.ApplyBytes(proved.Old, edits); !found || err != nil || !bytes.Equal(merged, proved.New) {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
-// mergeWith returns the files that b and any of the others edit, as they are once all are merged.
-func (b *branchEdits) mergeWith(others ...*branchEdits) (merged []render.File, clean bool) {
-	for _, f := range b.plan.Change().Files {
-		var edits [][]udiff.Edit
+// joinWith returns the line edits of all, for each file that b and any of the others edit.
+func (b *branchEdits) joinWith(others ...*branchEdits) (shared map[string][]udiff.Edit, clean bool) {
+	shared = map[string][]udiff.Edit{}
+	for path, own := range b.lines {
+		var sides [][]udiff.Edit
 		for _, other := range others {
-			if lines := other.lines[f.Path]; lines != nil {
-				edits = append(edits, lines())
+			if lines := other.lines[path]; lines != nil {
+				sides = append(sides, lines())
 			}
 		}
-		if len(edits) == 0 {
+		if len(sides) == 0 {
 			continue
 		}
-		text, clean := merge(string(f.Old), append(edits, b.lines[f.Path]())...)
-		if !clean {
+		if shared[path], clean = join(append(sides, own())...); !clean {
 			return nil, false
 		}
-		f.New = []byte(text)
-		merged = append(merged, f)
 	}
-	return merged, true
+	return shared, true
 }
 
-// merge joins some sides' line edits. As in Git, edits that touch conflict, unless two sides are the same.
-func merge(ancestor string, sides ...[]udiff.Edit) (merged string, clean bool) {
-	var all []udiff.Edit
+// join puts some sides' line edits together. As in Git, edits that touch conflict, unless two sides are the same.
+func join(sides ...[]udiff.Edit) (all []udiff.Edit, clean bool) {
 	for i, side := range sides {
 		if slices.ContainsFunc(sides[:i], func(other []udiff.Edit) bool { return slices.Equal(other, side) }) {
 			continue
 		}
 		for _, a := range side {
 			if slices.ContainsFunc(all, func(b udiff.Edit) bool { return a.Start <= b.End && b.Start <= a.End }) {
-				return "", false
+				return nil, false
 			}
 		}
 		all = append(all, side...)
 	}
-	merged, err := udiff.Apply(ancestor, all)
-	return merged, err == nil
+	return all, true
+}
+
+// merge is what Git makes of two sides' texts.
+func merge(ancestor, ours, theirs string) (merged string, clean bool) {
+	edits, clean := join(linediff.Edits(ancestor, ours), linediff.Edits(ancestor, theirs))
+	merged, err := udiff.Apply(ancestor, edits)
+	return merged, clean && err == nil
 }
 
 func findFile(files []render.File, path string) (render.File, bool) {
