@@ -57,7 +57,21 @@ func TestAChangeToARequestOrATargetIsReplayed(t *testing.T) {
 	}
 }
 
-// Four pods use 100m each, of 200m at 50%.
+// reviewBound reviews a change of the one number in an autoscaler's spec. Four pods use 100m each, of 200m.
+func reviewBound(t *testing.T, kind, spec string, from, to int) *review.Result {
+	t.Helper()
+	s := newScene("200m 1Gi")
+	s.history.Pods = slices.Repeat([]uint16{4}, len(s.history.CPU))
+	with := func(bound int) fs.FS {
+		s.objects = ""
+		object(kind, fmt.Sprintf("scaleTargetRef: {kind: Deployment, name: api}, "+spec, bound))(s)
+		return s.files(t, s.base)
+	}
+	result, err := review.Run(t.Context(), review.Options{Options: s.options(), Base: with(from), Head: with(to)})
+	expect.NoError(t, err)
+	return result
+}
+
 func TestAChangeToMaxReplicasAloneIsReviewed(t *testing.T) {
 	const (
 		hpa  = "minReplicas: 2, maxReplicas: %d, metrics: [{resource: {name: cpu, target: {averageUtilization: 50}}}]"
@@ -74,15 +88,7 @@ func TestAChangeToMaxReplicasAloneIsReviewed(t *testing.T) {
 		{"HorizontalPodAutoscaler", hpa, 20, "", 0},
 		{"ScaledObject", keda, 2, "warning", 0},
 	} {
-		s := newScene("200m 1Gi")
-		s.history.Pods = slices.Repeat([]uint16{4}, len(s.history.CPU))
-		with := func(most int) fs.FS {
-			s.objects = ""
-			object(tc.kind, fmt.Sprintf("scaleTargetRef: {kind: Deployment, name: api}, "+tc.spec, most))(s)
-			return s.files(t, s.base)
-		}
-		result, err := review.Run(t.Context(), review.Options{Options: s.options(), Base: with(10), Head: with(tc.most)})
-		expect.NoError(t, err)
+		result := reviewBound(t, tc.kind, tc.spec, 10, tc.most)
 		text, got := review.Markdown(result, 0), ""
 		for _, m := range result.Remarks() {
 			got += string(m.Severity)
@@ -94,7 +100,7 @@ func TestAChangeToMaxReplicasAloneIsReviewed(t *testing.T) {
 	}
 }
 
-// Four pods use 100m each, of 200m at 50%, so only a minimum above four adds any.
+// The four pods are at their target, so only a minimum above four adds any.
 func TestAChangeToMinReplicasAloneIsReviewed(t *testing.T) {
 	const (
 		hpa  = "minReplicas: %d, maxReplicas: 10, metrics: [{resource: {name: cpu, target: {averageUtilization: 50}}}]"
@@ -110,15 +116,7 @@ func TestAChangeToMinReplicasAloneIsReviewed(t *testing.T) {
 		{"HorizontalPodAutoscaler", hpa, 1, "at least 1 replica, in place of 2", 0},
 		{"ScaledObject", keda, 0, "The cost leaves that out", 0},
 	} {
-		s := newScene("200m 1Gi")
-		s.history.Pods = slices.Repeat([]uint16{4}, len(s.history.CPU))
-		with := func(least int) fs.FS {
-			s.objects = ""
-			object(tc.kind, fmt.Sprintf("scaleTargetRef: {kind: Deployment, name: api}, "+tc.spec, least))(s)
-			return s.files(t, s.base)
-		}
-		result, err := review.Run(t.Context(), review.Options{Options: s.options(), Base: with(2), Head: with(tc.least)})
-		expect.NoError(t, err)
+		result := reviewBound(t, tc.kind, tc.spec, 2, tc.least)
 		expect.Contains(t, review.Markdown(result, 0), fmt.Sprintf("minReplicas 2 → %d", tc.least), "**note**", tc.want)
 		expect.Equal(t, result.Cost.Cores, tc.cores)
 	}
