@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
@@ -157,33 +158,51 @@ func (d *nativeDecoder) decode(buffer []int64, c nativeColumn, count int) ([]int
 		}
 		c.data = d.text
 	}
-	numbers, in := slices.Grow(buffer[:0], count)[:count], cursor{data: c.data}
+	numbers := slices.Grow(buffer[:0], count)[:count]
 	numbers[0] = c.first
-	var difference int64
+	var (
+		constant [1]int64
+		whole    bool
+	)
 	switch c.encoding {
-	case constantDifference:
-		difference = in.varint()
-		fallthrough
-	case constantValue:
+	case constantValue, constantDifference:
+		whole = c.encoding == constantValue && len(c.data) == 0 || c.encoding == constantDifference && readVarints(constant[:], c.data)
 		for i := range numbers {
-			numbers[i] = c.first + int64(i)*difference
+			numbers[i] = c.first + int64(i)*constant[0]
 		}
 	case differences, compressedDifferences:
-		for i := 1; i < count; i++ {
-			numbers[i] = numbers[i-1] + in.varint()
-		}
+		whole = readVarints(numbers[1:], c.data)
+		accumulate(numbers)
 	case secondDifferences, compressedSecondDifferences:
-		for i := 1; i < count; i++ {
-			difference += in.varint()
-			numbers[i] = numbers[i-1] + difference
-		}
-	default:
-		return nil, errBadBlock
+		whole = readVarints(numbers[1:], c.data)
+		accumulate(numbers[1:])
+		accumulate(numbers)
 	}
-	if in.failed || len(in.data) > 0 {
+	if !whole {
 		return nil, errBadBlock
 	}
 	return numbers, nil
+}
+
+// readVarints reports whether data has as many numbers as it was to fill in.
+func readVarints(numbers []int64, data []byte) bool {
+	for i := range numbers {
+		v, n := protowire.ConsumeVarint(data)
+		if n < 0 {
+			return false
+		}
+		numbers[i], data = protowire.DecodeZigZag(v), data[n:]
+	}
+	return len(data) == 0
+}
+
+// accumulate replaces each number with the sum up to it.
+func accumulate(numbers []int64) {
+	var sum int64
+	for i, n := range numbers {
+		sum += n
+		numbers[i] = sum
+	}
 }
 
 // unescape gives back the three bytes that the encoding of labels reserves.
@@ -218,10 +237,7 @@ func (c *cursor) uvarint() uint64 {
 	return v
 }
 
-func (c *cursor) varint() int64 {
-	v := c.uvarint()
-	return int64(v>>1) ^ -int64(v&1)
-}
+func (c *cursor) varint() int64 { return protowire.DecodeZigZag(c.uvarint()) }
 
 func (c *cursor) take(n uint64) []byte {
 	if n > uint64(len(c.data)) {
