@@ -8,12 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -84,22 +82,13 @@ func Run(ctx context.Context, series []Series, warmupDays int) (*Result, error) 
 	}
 	series = slices.Clone(series)
 	slices.SortStableFunc(series, func(a, b Series) int { return cmp.Compare(a.Name, b.Name) })
-	replays := make([]replay, len(series))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, s := range series {
-		group.Go(func() error {
-			if s.Step <= 0 || day%s.Step != 0 {
-				return fmt.Errorf("series %q has a step of %s: resample it to a step that divides a day", s.Name, s.Step)
-			}
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			replays[i] = s.replay(warmupDays)
-			return nil
-		})
+	for _, s := range series {
+		if s.Step <= 0 || day%s.Step != 0 {
+			return nil, fmt.Errorf("series %q has a step of %s: resample it to a step that divides a day", s.Name, s.Step)
+		}
 	}
-	if err := group.Wait(); err != nil {
+	replays, err := parallel.Map(ctx, series, func(s Series) replay { return s.replay(warmupDays) })
+	if err != nil {
 		return nil, err
 	}
 	return summarize(replays, warmupDays)

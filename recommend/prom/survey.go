@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/internal/threshold"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
@@ -69,7 +70,7 @@ func (r *Reader) absent(ctx context.Context, metrics []string, at time.Time, mat
 		mu     sync.Mutex
 		absent = slices.Clone(metrics)
 	)
-	err := fetch.InParallel(ctx, r.options.Concurrency, metrics, func(ctx context.Context, metric string) error {
+	err := parallel.Each(ctx, r.options.Concurrency, metrics, func(ctx context.Context, metric string) error {
 		if !model.LegacyValidation.IsValidMetricName(metric) {
 			return fmt.Errorf("%q is not the name of a metric", metric)
 		}

@@ -3,11 +3,9 @@ package place
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/render/internal/draft"
 	"github.com/snug-k8s/snug/render/internal/note"
 	"github.com/snug-k8s/snug/render/internal/source"
@@ -59,12 +57,9 @@ func (pl *Placer) supplyOptions(ctx context.Context) error {
 	if err := pl.Values.prepareLayers(ctx, apps); err != nil {
 		return err
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, app := range apps {
-		group.Go(func() error { return pl.addOverrides(ctx, app, lacking[app]) })
-	}
-	if err := group.Wait(); err != nil {
+	// What a search finds is kept for later edits, so the failure of another must not cancel it.
+	search := func(_ context.Context, app *tree.Node) error { return pl.addOverrides(ctx, app, lacking[app]) }
+	if err := parallel.Each(ctx, parallel.Cores(), apps, search); err != nil {
 		return err
 	}
 	for _, n := range pl.openNeeds() {

@@ -9,8 +9,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
 )
@@ -93,19 +91,4 @@ func (sc *Scope) FindRenamed(ctx context.Context, namespaces []string) (bool, er
 	})
 	sc.renamed = found
 	return len(found) > 0, err
-}
-
-// InParallel calls do for each item, at most limit at a time, and stops at the first error.
-func InParallel[T any](ctx context.Context, limit int, items []T, do func(context.Context, T) error) error {
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(limit)
-	for _, item := range items {
-		g.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, item)
-		})
-	}
-	return g.Wait()
 }

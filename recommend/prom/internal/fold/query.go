@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/snug-k8s/snug/internal/convert"
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
@@ -135,7 +136,7 @@ func (rd *Reading) readPodSeries(
 ) error {
 	var mu sync.Mutex
 	groups := shards(pods, rd.window, shardWindows)
-	return fetch.InParallel(ctx, rd.scope.Concurrency, groups, func(ctx context.Context, group []owners.Pod) error {
+	return parallel.Each(ctx, rd.scope.Concurrency, groups, func(ctx context.Context, group []owners.Pod) error {
 		var selectors []outline.Query
 		for _, m := range metrics {
 			s := rd.scope.Selector(m.name, append(podMatchers(group), m.only...)...)

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/snug-k8s/snug/internal/containerusage"
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/owners"
@@ -72,10 +73,10 @@ func Read(ctx context.Context, sc *fetch.Scope, index *owners.Index, options Opt
 		rd.Workloads[id] = &Workload{Window: sc.Window, containers: map[string]*workloadContainer{}, wholeRSS: !options.ForNow}
 	}
 	options.Progress(0, rd.shardCount)
-	if err := fetch.InParallel(ctx, sc.Concurrency, parts, rd.readShard); err != nil {
+	if err := parallel.Each(ctx, sc.Concurrency, parts, rd.readShard); err != nil {
 		return nil, err
 	}
-	if err := fetch.InParallel(ctx, max(sc.Concurrency/keptShards, 1), keptParts, rd.readShard); err != nil {
+	if err := parallel.Each(ctx, max(sc.Concurrency/keptShards, 1), keptParts, rd.readShard); err != nil {
 		return nil, err
 	}
 	rd.restoreColumns()
@@ -266,7 +267,7 @@ func (rd *Reading) readRSS(ctx context.Context) error {
 
 func (rd *Reading) addRSS(ctx context.Context, pods []owners.Pod, from int64) error {
 	parts := shards(pods, rd.window, shardWindows)
-	return fetch.InParallel(ctx, rd.scope.Concurrency, parts, func(ctx context.Context, shard []owners.Pod) error {
+	return parallel.Each(ctx, rd.scope.Concurrency, parts, func(ctx context.Context, shard []owners.Pod) error {
 		podContainers := map[podContainerKey]*podContainer{}
 		if err := rd.readContainers(ctx, podContainers, podQuery{shard, rssMetrics, from}); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/outline"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
@@ -99,7 +100,7 @@ func (ix *Index) readIntervals(ctx context.Context, sc *fetch.Scope, replays map
 		perRequest = min(len(ix.Namespaces)/sc.Concurrency+1, perRequest)
 	}
 	groups := slices.Collect(slices.Chunk(ix.Namespaces, perRequest))
-	return fetch.InParallel(ctx, sc.Concurrency, groups, func(ctx context.Context, group []string) error {
+	return parallel.Each(ctx, sc.Concurrency, groups, func(ctx context.Context, group []string) error {
 		var subjects []outline.Subject
 		for _, namespace := range group {
 			subjects = append(subjects, outline.Subject{Namespace: namespace, Replay: replays[namespace]})

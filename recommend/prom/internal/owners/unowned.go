@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fetch"
 	"github.com/snug-k8s/snug/recommend/prom/internal/series"
 	"github.com/snug-k8s/snug/recommend/prom/internal/timeline"
@@ -39,7 +40,7 @@ func (ix *Index) readUnowned(ctx context.Context, sc *fetch.Scope) error {
 			*group = append(*group, ix.unownedSelectors(sc, namespace, names)...)
 		}
 	}
-	return fetch.InParallel(ctx, sc.Concurrency, groups, func(ctx context.Context, group []fetch.Selector) error {
+	return parallel.Each(ctx, sc.Concurrency, groups, func(ctx context.Context, group []fetch.Selector) error {
 		return sc.Read(ctx, group, ix.addUnowned)
 	})
 }
