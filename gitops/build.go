@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/size"
 )
@@ -89,17 +90,16 @@ func (r *repository) decideAgain(ctx context.Context) ([]Container, error) {
 // decideAll returns the entries of the selected workloads, as they would be if every edit were possible.
 func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 	r.findWaits()
+	if err := parallel.Each(ctx, parallel.Cores(), r.selected, r.decide); err != nil {
+		return nil, err
+	}
 	count := 0
 	for _, w := range r.selected {
 		count += len(w.containers)
 	}
 	entries := make([]Container, 0, count)
 	for _, w := range r.selected {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 		w.decided = true
-		w.decisions = recommend.Decide(r.input(w))
 		for _, c := range w.containers {
 			entry := c.decidedEntry(w.decisions)
 			r.finishEntry(c, &entry)
@@ -111,12 +111,20 @@ func (r *repository) decideAll(ctx context.Context) ([]Container, error) {
 				entries = append(entries, entry)
 			}
 		}
-		for i := range w.decisions {
-			w.decisions[i].Steps = nil // An entry that shows them has them.
-		}
 	}
 	r.markFirst(entries)
 	return entries, nil
+}
+
+// decide changes only the workload, so several can run at once.
+func (r *repository) decide(_ context.Context, w *workload) error {
+	w.decisions = recommend.Decide(r.input(w))
+	for i := range w.decisions {
+		if !w.explained {
+			w.decisions[i].Steps = nil
+		}
+	}
+	return nil
 }
 
 func (r *repository) input(w *workload) recommend.Input {
@@ -157,9 +165,7 @@ func (c *container) decidedEntry(decisions []recommend.Decision) Container {
 	if d.Summary != nil {
 		entry.Replicas = math.Round(d.Summary.MeanPods*100) / 100
 	}
-	if w.explained {
-		entry.Steps = d.Steps
-	}
+	entry.Steps = d.Steps
 	i = slices.IndexFunc(entry.Reasons, func(why recommend.Reason) bool { return why.Code == recommend.CodeNoUsage })
 	if i >= 0 && w.usage == nil && w.ID.Namespace == "default" {
 		entry.Reasons[i].Text += " " + namespaceHint + "."

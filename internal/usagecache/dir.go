@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/snug-k8s/snug/internal/cachedir"
@@ -38,9 +39,10 @@ type Dir struct {
 	names  []byte
 	cipher cipher.AEAD
 	failed func(error)
+	once   sync.Once
 }
 
-// Open touches no file. failed hears of each record that cannot be written.
+// Open touches no file. failed hears of the first record that cannot be written.
 func Open(path string, o Owner, failed func(error)) (*Dir, error) {
 	server := sum(sum([]byte(o.Key), header), o.Server)
 	block, err := aes.NewCipher(sum(server, "login "+o.Login))
@@ -48,7 +50,7 @@ func Open(path string, o Owner, failed func(error)) (*Dir, error) {
 		return nil, err
 	}
 	sealer, err := cipher.NewGCMWithRandomNonce(block)
-	return &Dir{path, sum(server, "names"), sealer, failed}, err
+	return &Dir{path: path, names: sum(server, "names"), cipher: sealer, failed: failed}, err
 }
 
 func sum(key []byte, text string) []byte {
@@ -78,7 +80,7 @@ func (d *Dir) Load(name string) []byte {
 // Save replaces a record whole, or not at all.
 func (d *Dir) Save(name string, data []byte) {
 	if err := cachedir.Replace(d.file(name), d.cipher.Seal([]byte(header), nil, data, []byte(name))); err != nil {
-		d.failed(err)
+		d.once.Do(func() { d.failed(err) })
 	}
 }
 

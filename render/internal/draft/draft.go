@@ -79,13 +79,24 @@ func (f *fileEdits) patchFor(s PatchSite) *newPatch {
 func (d *Draft) Render(
 	ctx context.Context, s *inventory.Scope, only map[string]bool,
 ) (rendered *tree.Tree, overlay map[string][]byte, failures []Failure) {
-	overlay = map[string][]byte{}
-	for _, file := range slices.Sorted(maps.Keys(d.files)) {
+	type edited struct {
+		file string
+		data []byte
+		err  error
+	}
+	all, err := inventory.MapFiles(ctx, s.Files, slices.Sorted(maps.Keys(d.files)), func(file string) edited {
 		data, err := d.files[file].apply(file, s.Files)
-		if err != nil {
-			failures = append(failures, Failure{File: file, Err: fmt.Errorf("%s cannot be edited there: %w", file, err)})
+		return edited{file, data, err}
+	})
+	if err != nil {
+		return nil, nil, []Failure{{Err: err}}
+	}
+	overlay = map[string][]byte{}
+	for _, e := range all {
+		if e.err != nil {
+			failures = append(failures, Failure{File: e.file, Err: fmt.Errorf("%s cannot be edited there: %w", e.file, e.err)})
 		}
-		overlay[file] = data
+		overlay[e.file] = e.data
 	}
 	if len(failures) > 0 {
 		return nil, nil, failures

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitattributes"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/internal/secret"
 	"github.com/snug-k8s/snug/internal/terminal"
 	"github.com/snug-k8s/snug/render/internal/discover"
@@ -54,6 +56,27 @@ func (f *Files) Parse(file string) (*yamledit.File, error) {
 			return nil, 0, fmt.Errorf("%s: %w", file, err)
 		}
 		return parsed, 2*len(data) + treeWeight*manifest.CountValues(data), nil
+	})
+}
+
+const (
+	// textAtOnce bounds the files that are parsed at the same time, so that more cores do not take more memory.
+	textAtOnce = 256 << 10
+	// leastText is what a smaller file counts as, since aliases can make much of it.
+	leastText = textAtOnce / 4
+)
+
+// MapFiles returns what a function that parses makes of each file, in order. It works on small files at the same time, and on a large one alone.
+func MapFiles[T any](ctx context.Context, f *Files, files []string, parse func(file string) T) ([]T, error) {
+	room := semaphore.NewWeighted(textAtOnce)
+	return parallel.Map(ctx, files, func(file string) T {
+		weight := int64(leastText)
+		if info, err := f.Stat(file); err == nil {
+			weight = min(max(info.Size(), leastText), textAtOnce)
+		}
+		_ = room.Acquire(context.WithoutCancel(ctx), weight) // It fails only with the context.
+		defer room.Release(weight)
+		return parse(file)
 	})
 }
 

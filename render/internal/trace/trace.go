@@ -47,15 +47,18 @@ func Fields(ctx context.Context, s *inventory.Scope) (Bindings, error) {
 			wanted.keys[key] = true
 		}
 		for _, file := range slices.Concat(n.Reads, n.Via) {
-			read[file] = read[file] || n.Err == nil
+			if n.Err == nil {
+				read[file] = true
+			}
 		}
 	}
-	var all []*Binding
-	for _, file := range slices.Sorted(maps.Keys(read)) {
-		if read[file] {
-			all = append(all, candidates(s.Files, file, wanted)...)
-		}
+	byFile, err := inventory.MapFiles(ctx, s.Files, slices.Sorted(maps.Keys(read)), func(file string) []*Binding {
+		return candidates(s.Files, file, wanted)
+	})
+	if err != nil {
+		return nil, err
 	}
+	all := slices.Concat(byFile...)
 	var probes []*Probe
 	for _, b := range all {
 		probes = append(probes, &b.Probe)

@@ -6,9 +6,11 @@ package kept
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
+	"github.com/snug-k8s/snug/internal/parallel"
 	"github.com/snug-k8s/snug/internal/usagecache"
 	"github.com/snug-k8s/snug/recommend"
 	"github.com/snug-k8s/snug/recommend/prom/internal/fold"
@@ -159,19 +161,20 @@ func (p *Past) Save(ctx context.Context, folded fold.Workloads, usage map[size.W
 	// While no sample arrives at all, they may be queued on their way.
 	end := min(w.End, p.now)
 	good.To = min(end, max(newest, end-longestStall)) - timeline.Lateness
-	packer := newPacker()
-	for id, r := range records {
-		x := p.parts[id]
+	// A record that a cancelled run leaves out is read again.
+	_ = parallel.Each(ctx, parallel.Cores(), slices.Collect(maps.Keys(records)), func(ctx context.Context, id size.WorkloadID) error {
+		r, x := records[id], p.parts[id]
 		if x.later || id == (size.WorkloadID{}) && len(r.Outlines.Log) == 0 {
-			continue
+			return nil
 		}
 		r.Times = good
 		r.Times.WholeEnd, r.Times.WholeAt, r.Times.Doubted = x.was.WholeEnd, x.was.WholeAt, doubted[id]
 		if folded[id] != nil {
 			r.Columns = folded[id].Columns(ctx, id)
 		}
-		if data, err := packer.pack(r); err == nil {
+		if data, err := pack(r); err == nil {
 			p.cache.Save(p.name(id), data)
 		}
-	}
+		return nil
+	})
 }

@@ -3,11 +3,12 @@ package kept
 import (
 	"bytes"
 	"encoding/gob"
+	"sync"
 
 	"github.com/golang/snappy"
 )
 
-// A packer gives each record as a gob stream of its own, in Snappy. It has one encoder for all of
+// A packer gives each record as a gob stream of its own, in Snappy. Its encoder serves many of
 // them, since a new one would grow a new buffer, and those were most of the actuator's garbage.
 type packer struct {
 	encoder *gob.Encoder
@@ -27,7 +28,11 @@ func newPacker() *packer {
 	return p
 }
 
-func (p *packer) pack(r record) ([]byte, error) {
+var packers = sync.Pool{New: func() any { return newPacker() }}
+
+func pack(r record) ([]byte, error) {
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
 	p.stream.Truncate(p.types)
 	if err := p.encoder.Encode(r); err != nil {
 		return nil, err
