@@ -104,6 +104,9 @@ type Change struct {
 	// Unchanged names the other apps that read an edited file and were proved
 	// to render as before. [Repo.Edit] sorts them.
 	Unchanged []string
+	// Reached names the apps whose files or values the edit changes, in order. One without a container
+	// counts only if something in it changes besides the values that it passes on.
+	Reached []string
 	// Shared has every reader of each value that several apps share and that a Want asks to change, even if it stays.
 	// A value that is not in the file yet has no line.
 	Shared map[Ref]map[size.Field]Source
@@ -124,12 +127,13 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 			return nil, err
 		}
 		whole.Files, whole.Outcomes = append(whole.Files, part.Files...), append(whole.Outcomes, part.Outcomes...)
-		whole.Unchanged = append(whole.Unchanged, part.Unchanged...)
+		whole.Unchanged, whole.Reached = append(whole.Unchanged, part.Unchanged...), append(whole.Reached, part.Reached...)
 		maps.Copy(whole.Shared, part.Shared)
 	}
 	slices.SortFunc(whole.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(whole.Outcomes, func(a, b Outcome) int { return a.key().Compare(b.key()) })
 	slices.Sort(whole.Unchanged)
+	slices.Sort(whole.Reached)
 	return whole, nil
 }
 
@@ -211,7 +215,10 @@ func (r *Repo) change(req *place.Request, s *inventory.Scope, p *prove.Proof) (*
 	if err != nil {
 		return nil, err
 	}
-	return &Change{Files: files, Unchanged: p.Unchanged, Outcomes: outcomes(req, s, p), Shared: sharedValues(p.Settings)}, nil
+	return &Change{
+		Files: files, Unchanged: p.Unchanged, Reached: slices.Sorted(maps.Keys(p.Reached)),
+		Outcomes: outcomes(req, s, p), Shared: sharedValues(p.Settings),
+	}, nil
 }
 
 // files returns those that an overlay changes.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/snug-k8s/snug/internal/podspec"
@@ -60,7 +61,7 @@ func (r *Repo) Remove(ctx context.Context, removals []Removal) (change *Change, 
 		}
 	}
 	files, err := r.files(proof.Overlay)
-	return &Change{Files: files, Unchanged: proof.Unchanged}, refused, errors.Join(err, ctx.Err())
+	return &Change{Files: files, Unchanged: proof.Unchanged, Reached: slices.Sorted(maps.Keys(proof.Reached))}, refused, errors.Join(err, ctx.Err())
 }
 
 // findCuts puts limits first, since a request that comes back may be above one.

@@ -9,6 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/snug-k8s/snug/gitops"
+	"github.com/snug-k8s/snug/gitops/internal/yamldiff"
 	"github.com/snug-k8s/snug/internal/linediff"
 	"github.com/snug-k8s/snug/render"
 )
@@ -56,7 +57,9 @@ func (o *openChanges) overlaps(ctx context.Context, whole, plan *gitops.Plan) (b
 		if bumpsVersion(earlier.plan) && bumpsVersion(plan) {
 			return true, nil
 		}
-		beside = append(beside, earlier)
+		if next.meets(earlier) {
+			beside = append(beside, earlier)
+		}
 	}
 	return next.overlapsAny(ctx, whole, beside)
 }
@@ -67,16 +70,35 @@ func bumpsVersion(plan *gitops.Plan) bool {
 
 // branchEdits are what one pull request does to the files.
 type branchEdits struct {
-	plan  *gitops.Plan
-	lines map[string]func() []udiff.Edit // by path; needed only for a file that another edits too
+	plan *gitops.Plan
+	// These are by path, and needed only for a file that another edits too.
+	lines map[string]func() []udiff.Edit
+	nodes map[string]func() yamldiff.Nodes
 }
 
 func editsOf(plan *gitops.Plan) *branchEdits {
-	b := &branchEdits{plan: plan, lines: map[string]func() []udiff.Edit{}}
+	b := &branchEdits{plan: plan, lines: map[string]func() []udiff.Edit{}, nodes: map[string]func() yamldiff.Nodes{}}
 	for _, f := range plan.Change().Files {
 		b.lines[f.Path] = sync.OnceValue(func() []udiff.Edit { return linediff.Edits(string(f.Old), string(f.New)) })
+		b.nodes[f.Path] = sync.OnceValue(func() yamldiff.Nodes { return yamldiff.Changed(f.Old, f.New) })
 	}
 	return b
+}
+
+// meets reports whether both reach one app, or rewrite one part of a file. If not, the merged files give each app
+// the values that one of the two has proved, as when they size two children in their parent's file.
+func (b *branchEdits) meets(other *branchEdits) bool {
+	for _, app := range b.plan.Change().Reached {
+		if _, found := slices.BinarySearch(other.plan.Change().Reached, app); found {
+			return true
+		}
+	}
+	for path, own := range b.nodes {
+		if nodes := other.nodes[path]; nodes != nil && own().Overlap(nodes()) {
+			return true
+		}
+	}
+	return false
 }
 
 // overlapsAny proves b together with all the others, which usually passes. Only if not does it look at each half of them.

@@ -44,6 +44,7 @@ type world struct {
 	options  pr.Options
 	apps     []render.AppSpec
 	settings pr.Settings
+	progress func(task string) (done func())
 }
 
 func newWorld(t *testing.T) *world {
@@ -74,7 +75,7 @@ func (w *world) plan(ctx context.Context, files fs.FS, _ string) (*gitops.Plan, 
 	if _, err := fs.Stat(files, "shop"); err != nil {
 		return &gitops.Plan{}, nil
 	}
-	options.Render.Apps = w.apps
+	options.Render.Apps, options.Render.Progress = w.apps, w.progress
 	plan, err := gitops.Scan(ctx, files, options)
 	if err != nil {
 		return nil, err

@@ -52,16 +52,15 @@ func newIntent(s *inventory.Scope, p *Proof) *intent {
 	}
 	for _, setting := range p.Settings {
 		for _, f := range setting.Fields {
-			in.kept[f.App] = in.kept[f.App] || setting.KeepsBystanders()
+			if setting.KeepsBystanders() {
+				in.kept[f.App] = true
+			}
 			in.settings[f.App] = append(in.settings[f.App], setting)
 		}
 	}
 	apps := maps.Clone(in.kept)
 	maps.Copy(apps, in.edited)
-	for name, changes := range apps {
-		if !changes {
-			continue
-		}
+	for name := range apps {
 		app := s.Node(name)
 		for _, n := range append(app.Dependencies(), app) {
 			for _, dependency := range append([]*tree.Node{n.Parent}, n.Suppliers...) {

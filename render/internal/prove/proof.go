@@ -45,6 +45,7 @@ type Proof struct {
 	Overlay   map[string][]byte                       // the new content of each edited file
 	After     map[*inventory.Container]size.Resources // of the containers that change
 	Unchanged []string                                // the other apps that read an edited file
+	Reached   map[string]bool                         // see render.Change
 	// Obstacles are what stands between the merge and each field that changes.
 	Obstacles map[*inventory.ResourceField][]deploy.Obstacle
 	changing  map[string][]*inventory.Container // by app, those of After
@@ -137,6 +138,7 @@ func (pr *Prover) check(ctx context.Context, p *Proof) []draft.Failure {
 func (pr *Prover) compare(ctx context.Context, p *Proof, edit *deploy.Edit) (failures []draft.Failure) {
 	p.follows = map[string][]object.Difference{}
 	intent := newIntent(pr.scope, p)
+	p.Reached = maps.Clone(intent.kept)
 	reached, all := pr.scope.Reached(edit.After, slices.AppendSeq(slices.Collect(maps.Keys(intent.edited)), maps.Keys(p.changing))...)
 	for _, before := range reached {
 		for _, err := range pr.checkApp(ctx, intent, before, edit) {
@@ -179,6 +181,10 @@ func (pr *Prover) checkApp(ctx context.Context, intent *intent, before *tree.Nod
 	}
 	if now.Result != before.Result {
 		edit.Diffs[app] = object.Diff(before.Objects(), intent.Heaps.WithOldEnv(app, now.Objects()))
+		isOwn := func(diff object.Difference) bool { return !intent.passesOn(app, diff) }
+		if len(pr.scope.Fields[app]) > 0 || slices.ContainsFunc(edit.Diffs[app], isOwn) {
+			intent.Reached[app] = true
+		}
 		asked := intent.places(app)
 		for _, diff := range edit.Diffs[app] {
 			switch {
