@@ -36,6 +36,7 @@ var (
 	large = fleet{"large", 100, 4, true}
 	// single has a Deployment for each pod, which is the most to render and edit.
 	single = fleet{"single", 10, 1, false}
+	huge   = fleet{"huge", 500, 1, false}
 )
 
 func (f fleet) perTeam() int { return podsPerTeam / f.replicas }

@@ -83,6 +83,19 @@ func BenchmarkVictoriaMetrics(tb *testing.B) {
 	start(tb, testbed.VictoriaMetrics, dataName+"-victoria-metrics", small, single).compareFleets(byDefault, byQueries)
 }
 
+// BenchmarkLiveFleet is BenchmarkFleet for 10,000 containers in Kustomize apps, with their usage in Prometheus.
+func BenchmarkLiveFleet(tb *testing.B) {
+	b := start(tb, testbed.PlainPrometheus, dataName+"-huge", huge)
+	var plans costs
+	for b.Loop() {
+		_, took := b.plan(huge, byDefault)
+		plans = append(plans, took)
+	}
+	b.Log(plans.mean())
+	b.ReportMetric(plans.mean().peakMiB, "peak-MiB")
+	b.ReportMetric(0, "ns/op") // leaves it out
+}
+
 func start(tb *testing.B, store testbed.Store, name string, fleets ...fleet) bench {
 	binary := snugBinary(tb)
 	server := store.StartKept(tb, name, func() (all []testbed.Copies) {
