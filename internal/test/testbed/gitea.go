@@ -67,6 +67,11 @@ func giteaBinary() (string, error) {
 	}
 	prefix := filepath.Join(cache, "snug", "tools", strings.ReplaceAll(giteaPackage, "=", "-"))
 	path := filepath.Join(prefix, "bin", "gitea")
+	unlock, err := lockBuild(prefix)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
