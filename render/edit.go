@@ -104,8 +104,8 @@ type Change struct {
 	// Unchanged names the other apps that read an edited file and were proved
 	// to render as before. [Repo.Edit] sorts them.
 	Unchanged []string
-	// Reached names the apps whose files or values the edit changes, in order. One without a container
-	// counts only if something in it changes besides the values that it passes on.
+	// Reached names the apps whose files or values the edit changes, in order. It leaves out
+	// a parent that only passes values on: one with no container, no other change, and no template that calls fail.
 	Reached []string
 	// Shared has every reader of each value that several apps share and that a Want asks to change, even if it stays.
 	// A value that is not in the file yet has no line.

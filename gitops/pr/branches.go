@@ -13,6 +13,7 @@ import (
 	"github.com/snug-k8s/snug/internal/failure"
 	"github.com/snug-k8s/snug/internal/forgeapi"
 	"github.com/snug-k8s/snug/internal/gitrepo"
+	"github.com/snug-k8s/snug/internal/linediff"
 	"github.com/snug-k8s/snug/render"
 )
 
@@ -67,7 +68,7 @@ func (b *branches) givesFiles(parent, head gitrepo.Hash, files []render.File) (b
 		if err != nil {
 			return false, err
 		}
-		if merged, clean := merge(ancestor, ours, string(f.Old)); !clean || merged != string(f.New) {
+		if merged, clean := linediff.Merge(ancestor, ours, string(f.Old)); !clean || merged != string(f.New) {
 			return false, nil
 		}
 	}

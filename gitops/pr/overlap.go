@@ -50,16 +50,23 @@ func (o *openChanges) overlaps(ctx context.Context, whole, plan *gitops.Plan) (b
 	next := editsOf(plan)
 	var beside []*branchEdits
 	for _, earlier := range o.branches {
-		if shared, clean := next.joinWith(earlier); !clean || len(shared) == 0 {
+		sameNode, copies := next.compareNodes(earlier)
+		// Which copy of a line counts as the old one depends on the forge's diff algorithm, so even a conflict is not certain.
+		if copies {
+			return true, nil
+		}
+		// Each app then gets the values that one of the two has proved, as when they size two children in their parent's file.
+		if !sameNode && !next.sharesAnApp(earlier) {
+			continue
+		}
+		if _, clean := join(next, earlier); !clean {
 			continue
 		}
 		// Both would give a chart the same new version, and the second would never be deployed.
-		if bumpsVersion(earlier.plan) && bumpsVersion(plan) {
+		if next.sharesAFile(earlier) && bumpsVersion(earlier.plan) && bumpsVersion(plan) {
 			return true, nil
 		}
-		if next.meets(earlier) {
-			beside = append(beside, earlier)
-		}
+		beside = append(beside, earlier)
 	}
 	return next.overlapsAny(ctx, whole, beside)
 }
@@ -71,44 +78,54 @@ func bumpsVersion(plan *gitops.Plan) bool {
 // branchEdits are what one pull request does to the files.
 type branchEdits struct {
 	plan *gitops.Plan
-	// These are by path, and needed only for a file that another edits too.
+	// These are by path, and worked out when first needed.
 	lines map[string]func() []udiff.Edit
-	nodes map[string]func() yamldiff.Nodes
+	nodes map[string]func() yamldiff.Diff
 }
 
 func editsOf(plan *gitops.Plan) *branchEdits {
-	b := &branchEdits{plan: plan, lines: map[string]func() []udiff.Edit{}, nodes: map[string]func() yamldiff.Nodes{}}
+	b := &branchEdits{plan: plan, lines: map[string]func() []udiff.Edit{}, nodes: map[string]func() yamldiff.Diff{}}
 	for _, f := range plan.Change().Files {
-		b.lines[f.Path] = sync.OnceValue(func() []udiff.Edit { return linediff.Edits(string(f.Old), string(f.New)) })
-		b.nodes[f.Path] = sync.OnceValue(func() yamldiff.Nodes { return yamldiff.Changed(f.Old, f.New) })
+		b.lines[f.Path] = sync.OnceValue(func() []udiff.Edit { return linediff.MergeEdits(string(f.Old), string(f.New)) })
+		b.nodes[f.Path] = sync.OnceValue(func() yamldiff.Diff { return yamldiff.Of(f.Old, f.New) })
 	}
 	return b
 }
 
-// meets reports whether both reach one app, or rewrite one part of a file. If not, the merged files give each app
-// the values that one of the two has proved, as when they size two children in their parent's file.
-func (b *branchEdits) meets(other *branchEdits) bool {
-	for _, app := range b.plan.Change().Reached {
-		if _, found := slices.BinarySearch(other.plan.Change().Reached, app); found {
-			return true
-		}
-	}
+// compareNodes reports whether both edit one part of a file, and whether either copies lines in such a file.
+func (b *branchEdits) compareNodes(other *branchEdits) (same, copies bool) {
 	for path, own := range b.nodes {
-		if nodes := other.nodes[path]; nodes != nil && own().Overlap(nodes()) {
-			return true
+		if theirs := other.nodes[path]; theirs != nil && own().Overlaps(theirs()) {
+			same, copies = true, copies || own().Copies() || theirs().Copies()
 		}
 	}
-	return false
+	return same, copies
 }
 
-// overlapsAny proves b together with all the others, which usually passes. Only if not does it look at each half of them.
+func (b *branchEdits) sharesAnApp(other *branchEdits) bool {
+	return slices.ContainsFunc(b.plan.Change().Reached, func(app string) bool {
+		_, found := slices.BinarySearch(other.plan.Change().Reached, app)
+		return found
+	})
+}
+
+func (b *branchEdits) sharesAFile(other *branchEdits) bool {
+	return slices.ContainsFunc(b.plan.Change().Files, func(f render.File) bool { return other.lines[f.Path] != nil })
+}
+
+// mostPairs is above the default of maxOpen. Proving every pair takes a time that grows with the square.
+const mostPairs = 8
+
+// overlapsAny proves b with each of a few others. With more, it proves all together, and looks at each half only if that fails.
 func (b *branchEdits) overlapsAny(ctx context.Context, whole *gitops.Plan, others []*branchEdits) (bool, error) {
 	if len(others) == 0 {
 		return false, nil
 	}
-	proved, err := b.mergesAsProved(ctx, whole, others)
-	if err != nil || proved || len(others) == 1 {
-		return err == nil && !proved, err
+	if len(others) == 1 || len(others) > mostPairs {
+		proved, err := mergeAsProved(ctx, whole, append(slices.Clip(others), b))
+		if err != nil || proved || len(others) == 1 {
+			return err == nil && !proved, err
+		}
 	}
 	if found, err := b.overlapsAny(ctx, whole, others[:len(others)/2]); found || err != nil {
 		return found, err
@@ -116,15 +133,15 @@ func (b *branchEdits) overlapsAny(ctx context.Context, whole *gitops.Plan, other
 	return b.overlapsAny(ctx, whole, others[len(others)/2:])
 }
 
-// mergesAsProved reports whether Git would make of b and the others what one edit for all their containers gives.
-func (b *branchEdits) mergesAsProved(ctx context.Context, whole *gitops.Plan, others []*branchEdits) (bool, error) {
-	shared, clean := b.joinWith(others...)
+// mergeAsProved reports whether Git would make of some branches what one edit for all their containers gives.
+func mergeAsProved(ctx context.Context, whole *gitops.Plan, branches []*branchEdits) (bool, error) {
+	byFile, clean := join(branches...)
 	if !clean {
 		return false, nil
 	}
 	var all []gitops.Container
 	seen := map[render.Ref]bool{}
-	for _, branch := range append(slices.Clip(others), b) {
+	for _, branch := range branches {
 		for _, c := range changed(branch.plan.Containers) {
 			if seen[c.Ref()] {
 				return false, nil
@@ -136,61 +153,22 @@ func (b *branchEdits) mergesAsProved(ctx context.Context, whole *gitops.Plan, ot
 	if err != nil {
 		return false, err
 	}
-	for path, edits := range shared {
-		proved, found := findFile(joint.Change().Files, path)
-		if merged, err := udiff.ApplyBytes(proved.Old, edits); !found || err != nil || !bytes.Equal(merged, proved.New) {
-			return false, nil
-		}
-	}
-	return true, nil
+	files := joint.Change().Files
+	return len(files) == len(byFile) && !slices.ContainsFunc(files, func(proved render.File) bool {
+		merged, err := udiff.ApplyBytes(proved.Old, byFile[proved.Path])
+		return err != nil || !bytes.Equal(merged, proved.New)
+	}), nil
 }
 
-// joinWith returns the line edits of all, for each file that b and any of the others edit.
-func (b *branchEdits) joinWith(others ...*branchEdits) (shared map[string][]udiff.Edit, clean bool) {
-	shared = map[string][]udiff.Edit{}
-	for path, own := range b.lines {
-		var sides [][]udiff.Edit
-		for _, other := range others {
-			if lines := other.lines[path]; lines != nil {
-				sides = append(sides, lines())
-			}
-		}
-		if len(sides) == 0 {
-			continue
-		}
-		if shared[path], clean = join(append(sides, own())...); !clean {
-			return nil, false
-		}
-	}
-	return shared, true
-}
-
-// join puts some sides' line edits together. As in Git, edits that touch conflict, unless two sides are the same.
-func join(sides ...[]udiff.Edit) (all []udiff.Edit, clean bool) {
-	for i, side := range sides {
-		if slices.ContainsFunc(sides[:i], func(other []udiff.Edit) bool { return slices.Equal(other, side) }) {
-			continue
-		}
-		for _, a := range side {
-			if slices.ContainsFunc(all, func(b udiff.Edit) bool { return a.Start <= b.End && b.Start <= a.End }) {
+// join returns the line edits of some branches, by file.
+func join(branches ...*branchEdits) (byFile map[string][]udiff.Edit, clean bool) {
+	byFile = map[string][]udiff.Edit{}
+	for _, b := range branches {
+		for path, lines := range b.lines {
+			if byFile[path], clean = linediff.Join(byFile[path], lines()); !clean {
 				return nil, false
 			}
 		}
-		all = append(all, side...)
 	}
-	return all, true
-}
-
-// merge is what Git makes of two sides' texts.
-func merge(ancestor, ours, theirs string) (merged string, clean bool) {
-	edits, clean := join(linediff.Edits(ancestor, ours), linediff.Edits(ancestor, theirs))
-	merged, err := udiff.Apply(ancestor, edits)
-	return merged, clean && err == nil
-}
-
-func findFile(files []render.File, path string) (render.File, bool) {
-	if i := slices.IndexFunc(files, func(f render.File) bool { return f.Path == path }); i >= 0 {
-		return files[i], true
-	}
-	return render.File{}, false
+	return byFile, true
 }

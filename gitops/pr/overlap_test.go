@@ -129,6 +129,63 @@ second-values:
 	expect.Equal(t, outcomesOf(t, w), []pr.Outcome{pr.Opened, pr.Skipped})
 }
 
+// The cut comes first and makes room for both raises, but it may be merged last.
+func TestAPullRequestWaitsIfTheParentWouldRefuseItBesideAnother(t *testing.T) {
+	w := withChildren(t, []string{"a"}, []string{"c"}, []string{"d"})
+	w.Commit("main", map[string]string{"parent/templates/budget.yaml": `{{ $sum := 0 }}
+{{- range .Values }}{{ range . }}{{ $sum = add $sum (trimSuffix "m" .resources.requests.cpu) }}{{ end }}{{ end }}
+{{- if and (gt $sum 6200) (lt $sum 100000) }}{{ fail "over the budget" }}{{ end }}`})
+	w.decide = func(c *gitops.Container) { needs(map[string]int64{"a": 200, "c": 2300, "d": 2200}[c.ID().Name])(c) }
+	expect.Equal(t, outcomesOf(t, w), []pr.Outcome{pr.Opened, pr.Opened, pr.Skipped})
+}
+
+// Each edit copies the list, to keep the second child as it is. A diff shows both copies in one place, but a merge may put them apart.
+func TestAPullRequestWaitsIfOnlyItsDiffSuggestsAConflict(t *testing.T) {
+	w := withChildren(t)
+	w.Commit("main", map[string]string{
+		"parent/templates/all.yaml": strings.Replace(parentChart, "toJson $values", `dict "workers" $values | toJson`, 1),
+		"chart/templates/all.yaml": `{{- range .Values.workers }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ .name }}}
+spec:
+  template:
+    spec:
+      containers: [{name: app, resources: {{ toJson .resources }}}]
+{{- end }}
+`,
+		"parent/values-prod.yaml": `first: &workers
+  - name: a
+    resources:
+      requests:
+        cpu: 1000m
+  - name: b
+    resources:
+      requests:
+        cpu: 900m
+    image: b
+    port: 80
+second: *workers
+`,
+	})
+	w.decide = func(c *gitops.Container) {
+		if c.App == "first" {
+			needs(200)(c)
+		}
+	}
+	expect.Equal(t, outcomesOf(t, w), []pr.Outcome{pr.Opened, pr.Skipped})
+}
+
+func TestPullRequestsInTwoFilesOfOneAppAreProvedTogether(t *testing.T) {
+	w := withChildren(t)
+	w.Commit("main", map[string]string{
+		"chart/b.yaml": "b: {resources: {requests: {cpu: 1000m}}}\n", "chart/e.yaml": "e: {resources: {requests: {cpu: 900m}}}\n",
+	})
+	w.apps = []render.AppSpec{{Name: "shop", Path: "chart", Values: []string{"b.yaml", "e.yaml"}}}
+	expect.Equal(t, outcomesOf(t, w), []pr.Outcome{pr.Opened, pr.Skipped})
+}
+
 func outcomesOf(t *testing.T, w *world) []pr.Outcome {
 	t.Helper()
 	result, err := pr.Run(t.Context(), w.options)

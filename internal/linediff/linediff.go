@@ -1,4 +1,4 @@
-// Package linediff finds the lines in which two texts differ, and places them as git diff does.
+// Package linediff finds the lines in which two texts differ, and places and merges them as Git does.
 package linediff
 
 import (
@@ -22,6 +22,10 @@ type Hunk struct {
 //
 // They can differ from Git's in texts of over 32,000 lines with hundreds of edits, where Git takes a further shortcut.
 func Hunks(before, after string, timeout time.Duration) []Hunk {
+	return hunks(before, after, timeout, (*run).neatestEnd)
+}
+
+func hunks(before, after string, timeout time.Duration, choose placement) []Hunk {
 	a, b, numbers := newSide(before), newSide(after), map[string]int{}
 	allOfA, allOfB := a.numbered(numbers), b.numbered(numbers)
 	restOfA, restOfB := matchEnds(allOfA, allOfB)
@@ -31,27 +35,29 @@ func Hunks(before, after string, timeout time.Duration) []Hunk {
 		s.deadline = time.Now().Add(timeout)
 	}
 	s.match(restOfA, restOfB)
-	a.place(b)
-	b.place(a)
-	var hunks []Hunk
+	a.place(b, choose)
+	b.place(a, choose)
+	var found []Hunk
 	for i, j := 0, 0; i < len(a.lines) || j < len(b.lines); i, j = i+1, j+1 {
 		h := Hunk{Old: i, New: j}
 		i, j = a.endOfRun(i), b.endOfRun(j)
 		if h.Removed, h.Added = a.lines[h.Old:i], b.lines[h.New:j]; i > h.Old || j > h.New {
-			hunks = append(hunks, h)
+			found = append(found, h)
 		}
 	}
-	return hunks
+	return found
 }
 
 // Edits returns the hunks as replacements of bytes. udiff's own search gives up after 100 lines, and then replaces all in between.
-func Edits(before, after string) []udiff.Edit {
+func Edits(before, after string) []udiff.Edit { return asEdits(before, Hunks(before, after, 0)) }
+
+func asEdits(before string, all []Hunk) []udiff.Edit {
 	offsets := []int{0}
 	for line := range strings.Lines(before) {
 		offsets = append(offsets, offsets[len(offsets)-1]+len(line))
 	}
 	var edits []udiff.Edit
-	for _, h := range Hunks(before, after, 0) {
+	for _, h := range all {
 		edits = append(edits, udiff.Edit{Start: offsets[h.Old], End: offsets[h.Old+len(h.Removed)], New: strings.Join(h.Added, "")})
 	}
 	return edits

@@ -12,7 +12,7 @@ const (
 	farthestRise, mostBlanks                   = 100, 20
 )
 
-// neatestEnd returns where a run that is as low as it can be should end: with little indent, and at blank lines. Lower wins a tie.
+// neatestEnd is the placement that makes a run a whole block: with little indent, and at blank lines. Lower wins a tie.
 func (r *run) neatestEnd(highest int) (best int) {
 	length, bestDepth, bestCost := r.end-r.start, 0, 0
 	for end := max(highest, r.end-min(length+1, farthestRise)); end <= r.end; end++ {

@@ -9,8 +9,11 @@ type run struct {
 	start, end, after int
 }
 
-// place joins the runs that can be joined. It moves each beside a change of the other side, or else to where it is a whole block.
-func (s side) place(other side) {
+// A placement returns where a run that is as low as it can be should end, at highest or below.
+type placement func(r *run, highest int) (end int)
+
+// place joins the runs that can be joined. It moves each beside a change of the other side, or else to the chosen place.
+func (s side) place(other side, choose placement) {
 	changesAfter, unchanged := map[int]bool{}, 0
 	for _, changed := range other.changed {
 		if changed {
@@ -21,12 +24,12 @@ func (s side) place(other side) {
 	}
 	for r := (run{side: s}); r.start < len(s.lines); r.start, r.after = r.end+1, r.after+1 {
 		if r.end = s.endOfRun(r.start); r.end > r.start {
-			r.settle(changesAfter)
+			r.settle(changesAfter, choose)
 		}
 	}
 }
 
-func (r *run) settle(changesAfter map[int]bool) {
+func (r *run) settle(changesAfter map[int]bool, choose placement) {
 	highest, beside := 0, 0
 	for length := 0; length != r.end-r.start; { // again if it has joined another
 		length, beside = r.end-r.start, 0
@@ -42,7 +45,7 @@ func (r *run) settle(changesAfter map[int]bool) {
 			}
 		}
 	}
-	for end := cmp.Or(beside, r.neatestEnd(highest)); r.end > end; {
+	for end := cmp.Or(beside, choose(r, highest)); r.end > end; {
 		r.rise()
 	}
 }

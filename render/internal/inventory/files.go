@@ -32,6 +32,7 @@ type Files struct {
 	readOnly memo.Map[string, string]   // why it is, or ""
 	secrets  memo.Map[string, []string] // the secret values in it
 
+	callsFail  memo.Map[string, bool]
 	attributes memo.Map[string, []gitattributes.MatchAttribute] // by directory
 	jsonnet    discover.Jsonnet
 	configured repofs.Globs // the configuration's readOnly
@@ -146,6 +147,17 @@ func (f *Files) FirstDocument(file string) yamledit.Path {
 // IsTemplate reports whether a file is a template of a chart.
 func IsTemplate(file string, data []byte) bool {
 	return strings.Contains("/"+file, "/templates/") && bytes.Contains(data, []byte("{{"))
+}
+
+var failCall = regexp.MustCompile(`\{\{[^}]*\bfail\b`)
+
+// CallsFail reports whether a file is a template that can refuse its values.
+func (f *Files) CallsFail(file string) bool {
+	calls, _ := f.callsFail.Get(file, func() (bool, error) {
+		data, err := f.ReadFile(file)
+		return IsTemplate(file, data) && failCall.Match(data), err
+	})
+	return calls
 }
 
 var (

@@ -181,8 +181,7 @@ func (pr *Prover) checkApp(ctx context.Context, intent *intent, before *tree.Nod
 	}
 	if now.Result != before.Result {
 		edit.Diffs[app] = object.Diff(before.Objects(), intent.Heaps.WithOldEnv(app, now.Objects()))
-		isOwn := func(diff object.Difference) bool { return !intent.passesOn(app, diff) }
-		if len(pr.scope.Fields[app]) > 0 || slices.ContainsFunc(edit.Diffs[app], isOwn) {
+		if !pr.onlyPassesOn(intent, before, edit.Diffs[app]) {
 			intent.Reached[app] = true
 		}
 		asked := intent.places(app)
@@ -202,6 +201,12 @@ func (pr *Prover) checkApp(ctx context.Context, intent *intent, before *tree.Nod
 		intent.Unchanged = append(intent.Unchanged, app)
 	}
 	return faults
+}
+
+// onlyPassesOn reports whether an app does nothing with an edit but hand values to others.
+func (pr *Prover) onlyPassesOn(intent *intent, app *tree.Node, diffs []object.Difference) bool {
+	isOwn := func(diff object.Difference) bool { return !intent.passesOn(app.Name, diff) }
+	return len(pr.scope.Fields[app.Name]) == 0 && !slices.ContainsFunc(diffs, isOwn) && !slices.ContainsFunc(app.Reads, pr.scope.Files.CallsFail)
 }
 
 // isRandom reports whether two renders of the untouched files differ there too,
