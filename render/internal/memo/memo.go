@@ -74,21 +74,32 @@ type Recent[K comparable, V any] struct {
 type entry[K comparable, V any] struct {
 	key    K
 	weight int // as counted in the total
-	once   sync.Once
-	result V
-	err    error
+	outcome[V]
 }
 
 // Get returns the key's result, from compute if it is not kept. That also estimates the result's bytes, and the budget bounds their sum.
 func (r *Recent[K, V]) Get(key K, budget int, compute func() (result V, weight int, err error)) (V, error) {
 	e := r.use(key)
-	e.once.Do(func() {
-		var weight int
-		e.err = errPanicked // for those who come after a panic
-		e.result, weight, e.err = compute()
+	return e.get(func() (V, error) {
+		result, weight, err := compute()
 		r.weigh(e, entryWeight+weight, budget)
+		return result, err
 	})
-	return e.result, e.err
+}
+
+// An outcome takes less memory than [sync.OnceValues], and there are several for each file.
+type outcome[V any] struct {
+	once   sync.Once
+	result V
+	err    error
+}
+
+func (o *outcome[V]) get(compute func() (V, error)) (V, error) {
+	o.once.Do(func() {
+		o.err = errPanicked // for those who come after a panic
+		o.result, o.err = compute()
+	})
+	return o.result, o.err
 }
 
 var errPanicked = errors.New("the parser failed on this text; check it with helm or kustomize itself")
@@ -137,13 +148,24 @@ func (r *Recent[K, V]) Trim() {
 
 // A Map computes the result for each key once, and keeps it, be it a failure.
 // The zero value is ready, and safe for concurrent use. Results are shared and must not be changed.
-type Map[K comparable, V any] struct{ results sync.Map }
+type Map[K comparable, V any] struct {
+	mu      sync.Mutex
+	results map[K]*outcome[V]
+}
 
 // Get returns the key's result, from compute if it has none yet.
 func (m *Map[K, V]) Get(key K, compute func() (V, error)) (V, error) {
-	result, ok := m.results.Load(key)
-	if !ok {
-		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
+	return m.outcomeOf(key).get(compute)
+}
+
+func (m *Map[K, V]) outcomeOf(key K) *outcome[V] {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.results == nil {
+		m.results = map[K]*outcome[V]{}
 	}
-	return result.(func() (V, error))()
+	if m.results[key] == nil {
+		m.results[key] = &outcome[V]{}
+	}
+	return m.results[key]
 }

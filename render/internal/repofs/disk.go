@@ -20,7 +20,13 @@ type disk struct {
 }
 
 func (d *disk) lstat(name string) (fs.FileInfo, error) {
-	return d.infos.Get(name, func() (fs.FileInfo, error) { return fs.Lstat(d.fsys, name) })
+	return d.infos.Get(name, func() (fs.FileInfo, error) {
+		info, err := fs.Lstat(d.fsys, name)
+		if err != nil {
+			return nil, err
+		}
+		return fileInfo{name: path.Base(name), size: info.Size(), mode: info.Mode()}, nil
+	})
 }
 
 func (d *disk) readLink(name string) (string, error) {
@@ -60,16 +66,16 @@ func (d *disk) readFile(name string) ([]byte, error) {
 	})
 }
 
-// overlayInfo describes a file or directory that exists in an overlay.
-type overlayInfo struct {
+// fileInfo is all that a render may know of a file or directory. The system's own takes five times the memory.
+type fileInfo struct {
 	name string
 	size int64
 	mode fs.FileMode
 }
 
-func (i overlayInfo) Name() string       { return i.name }
-func (i overlayInfo) Size() int64        { return i.size }
-func (i overlayInfo) Mode() fs.FileMode  { return i.mode }
-func (i overlayInfo) ModTime() time.Time { return time.Time{} }
-func (i overlayInfo) IsDir() bool        { return i.mode.IsDir() }
-func (i overlayInfo) Sys() any           { return nil }
+func (i fileInfo) Name() string       { return i.name }
+func (i fileInfo) Size() int64        { return i.size }
+func (i fileInfo) Mode() fs.FileMode  { return i.mode }
+func (i fileInfo) ModTime() time.Time { return time.Time{} }
+func (i fileInfo) IsDir() bool        { return i.mode.IsDir() }
+func (i fileInfo) Sys() any           { return nil }

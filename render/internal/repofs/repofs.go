@@ -219,12 +219,12 @@ func (f *FS) lstatHidden(name string) (fs.FileInfo, error) {
 	if data, ok := f.overlay[name]; ok && data == nil {
 		return nil, fs.ErrNotExist
 	} else if ok {
-		return overlayInfo{name: path.Base(name), size: int64(len(data)), mode: 0o644}, nil
+		return fileInfo{name: path.Base(name), size: int64(len(data)), mode: 0o644}, nil
 	}
 	on, there := f.locate(name)
 	info, err := on.lstat(there)
 	if err != nil && f.overlaysDir(name) {
-		return overlayInfo{name: path.Base(name), mode: fs.ModeDir | 0o755}, nil
+		return fileInfo{name: path.Base(name), mode: fs.ModeDir | 0o755}, nil
 	}
 	return info, err
 }
