@@ -136,7 +136,7 @@ func (r *Reader) read(ctx context.Context, q request) (result, error) {
 		first := err
 		found, err = r.readFrom(ctx, r.server.WatchStores(ctx, fetch.NewQueryAPI(r.server, q.workloads), q.window), q)
 		if err != nil && errors.Is(first, fetch.ErrBrokeOff) {
-			err = fmt.Errorf("%w (%s), and queries failed too: %w", first, fetch.TryAgain, err)
+			err = fmt.Errorf("%w, and queries failed too: %w", first, err)
 		}
 	}
 	if err != nil {

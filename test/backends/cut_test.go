@@ -163,7 +163,7 @@ func TestACutStreamIsAnErrorOrAnotherRead(t *testing.T) {
 			got, err := r.read(t, rule{path: readPath, keep: c.keep, end: end, alone: true})
 			if err != nil {
 				failed++
-				expect.Contains(t, err.Error(), "remote read broke off")
+				expect.Contains(t, err.Error(), "raw samples broke off")
 			} else if !same(got, whole) {
 				t.Errorf("%s at %+v: other usage, and no error", name, c)
 			}

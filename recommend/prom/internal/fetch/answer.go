@@ -71,7 +71,7 @@ func (o answerStatus) check() error {
 	case "success":
 		return nil
 	case "error":
-		return errors.New("a query failed after its answer began: " + TryAgain)
+		return errors.New("a query failed after its answer began: " + tryAgain)
 	}
 	return errNotPrometheus
 }
@@ -84,8 +84,8 @@ func (o answerStatus) allWarnings() []string {
 	return o.Warnings
 }
 
-// TryAgain is the remedy for an answer that broke off.
-const TryAgain = "try again, and see the logs of the server and of any proxy"
+// tryAgain is the remedy for an answer that broke off.
+const tryAgain = "try again, and see the logs of the server and of any proxy"
 
 func (a *answer) read(body io.Reader) error {
 	in := jsoniter.Parse(jsoniter.ConfigDefault, body, readBuffer)
@@ -96,7 +96,7 @@ func (a *answer) read(body io.Reader) error {
 	in.ReadObjectCB(a.field)
 	if in.Error != nil {
 		// The decoder's own error quotes the body, which may echo the request.
-		return fmt.Errorf("the answer to a query for %s broke off: %s", a.query.Metric, TryAgain)
+		return fmt.Errorf("the answer to a query for %s broke off: %s", a.query.Metric, tryAgain)
 	}
 	if err := a.check(); err != nil {
 		return err

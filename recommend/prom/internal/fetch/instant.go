@@ -57,7 +57,7 @@ func (s *Server) Instant(ctx context.Context, promQL string, at time.Time) ([]se
 	err = json.NewDecoder(resp.Body).Decode(&body)
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("the answer to a query broke off: " + TryAgain)
+		return nil, errors.New("the answer to a query broke off: " + tryAgain)
 	case err != nil:
 		return nil, cmp.Or(ctx.Err(), errNotPrometheus)
 	}

@@ -22,7 +22,7 @@ const readBuffer = 64 << 10
 // The failures of a remote read, an export or a Store API that the query API may not share.
 var (
 	ErrNoRemoteRead = errors.New("no streamed remote read")
-	ErrBrokeOff     = errors.New("the answer to a remote read broke off")
+	ErrBrokeOff     = errors.New("an answer with raw samples broke off")
 )
 
 // remoteRead gets compressed chunks as the server stores them, which costs it
