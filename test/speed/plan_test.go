@@ -166,11 +166,16 @@ func (b bench) ratio(name string, of, to cost) {
 	b.ReportMetric(0, "ns/op") // leaves it out
 }
 
+// configured returns the fleet's repository, set up to read a server in some way.
+func (f fleet) configured(b *testing.B, url string, w way) string {
+	root, settings := f.repository(b), fmt.Sprintf("prometheus:\n  url: %s\n  %s\n", url, w.settings)
+	expect.NoError(b, os.WriteFile(filepath.Join(root, ".snug.yaml"), []byte(settings), 0o644))
+	return root
+}
+
 // plan starts with an empty home, and so with no cache.
 func (b bench) plan(f fleet, w way) ([]decision, cost) {
-	root, settings := f.repository(b.B), fmt.Sprintf("prometheus:\n  url: %s\n  %s\n", b.server.URL, w.settings)
-	expect.NoError(b.B, os.WriteFile(filepath.Join(root, ".snug.yaml"), []byte(settings), 0o644))
-	cmd := exec.Command(b.snug, "plan", root, "--at", end.Format(time.RFC3339), "-o", "json")
+	cmd := exec.Command(b.snug, "plan", f.configured(b.B, b.server.URL, w), "--at", end.Format(time.RFC3339), "-o", "json")
 	var out bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + b.TempDir()}, &out, os.Stderr
 	took := b.measure(func(c *cost) {

@@ -17,7 +17,7 @@ import (
 // 18 hours, and shorter before the end. A read pays for each block that it touches, which one large block would hide.
 func StartCompacted(t testing.TB, end time.Time, all []Copies) *Prometheus {
 	t.Helper()
-	p := &Prometheus{RemoteRead: true, dir: t.TempDir()}
+	p := &Prometheus{Store: PlainPrometheus, RemoteRead: true, dir: t.TempDir()}
 	t.Cleanup(p.Stop)
 	data, part := filepath.Join(p.dir, "data"), filepath.Join(p.dir, "part")
 	expect.NoError(t, os.Mkdir(data, 0o755))
