@@ -19,7 +19,7 @@ const (
 // batches splits wants into parts that can be edited in turn, since the apps of one part share nothing with those of another.
 func (r *Repo) batches(ctx context.Context, wants []Want) (iter.Seq[[]Want], error) {
 	// Finding what apps share takes a render of the unlisted ones.
-	if len(wants) <= leastBatch || !slices.ContainsFunc(wants, r.needsAPlace) {
+	if len(wants) <= leastBatch || !slices.ContainsFunc(wants, r.mayChange) {
 		return slices.Values([][]Want{wants}), nil
 	}
 	s, err := r.inventory.EditScope(ctx)
@@ -45,8 +45,7 @@ func (r *Repo) batches(ctx context.Context, wants []Want) (iter.Seq[[]Want], err
 	}, nil
 }
 
-// needsAPlace is false for a want that changes nothing, is held at once, or is a mistake.
-func (r *Repo) needsAPlace(w Want) bool {
-	req, err := r.request([]Want{w})
-	return err == nil && !req.IsEmpty()
+func (r *Repo) mayChange(w Want) bool {
+	c := r.inventory.Containers[w.key()]
+	return c != nil && !w.Pinned && (w.Resources != c.Current || len(w.ResizePolicy)+len(w.Retargets) > 0 || w.Heap != nil)
 }
