@@ -54,7 +54,8 @@ type Source struct {
 	// Snapshot is what [Source.LoadSnapshot] read.
 	Snapshot *snapshot.Snapshot
 
-	pruned bool
+	pruned      bool
+	connections connections
 }
 
 // LoadSnapshot reads SnapshotFile, if that is set.
@@ -117,7 +118,7 @@ func (s *Source) Server(ctx context.Context, c *config.Config, cluster string, a
 	if settings.URL == "" && s.NoServer != nil {
 		return prom.Options{}, badinput.Misconfigured(s.NoServer)
 	}
-	opts, err := settings.Options()
+	opts, err := s.connections.options(settings)
 	if err != nil {
 		return opts, badinput.Mark(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
@@ -21,10 +22,18 @@ import (
 
 // storeAPI gets compressed chunks from the gRPC port of a Thanos querier, as another querier would.
 // Each replica's series come by themselves, so no gap in one is papered over.
-type storeAPI struct {
-	address string
-	client  *http.Client
-}
+type storeAPI struct{ address string }
+
+// storeClient has no login, so all readers share it, and with it one connection to each querier.
+var storeClient = sync.OnceValue(func() *http.Client {
+	// As in Go's default transport.
+	const dialTimeout, idleTimeout = 30 * time.Second, 90 * time.Second
+	transport := &http.Transport{
+		Protocols: new(http.Protocols), DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, IdleConnTimeout: idleTimeout,
+	}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	return newClient(transport)
+})
 
 // NewStoreAPI checks the host and port of a querier. It sends no request.
 // Thanos has no login there, so the server's own credentials are not sent.
@@ -34,13 +43,7 @@ func NewStoreAPI(address string) (Source, error) {
 	if err != nil || u.Host != address || u.Hostname() == "" || u.Port() == "" {
 		return nil, errors.New("prometheus.store_api is not a host and a port: write it like thanos-query:10901")
 	}
-	// As in Go's default transport.
-	const dialTimeout, idleTimeout = 30 * time.Second, 90 * time.Second
-	transport := &http.Transport{
-		Protocols: new(http.Protocols), DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, IdleConnTimeout: idleTimeout,
-	}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	return storeAPI{address, newClient(transport)}, nil
+	return storeAPI{address}, nil
 }
 
 // MaxText is as for remote read, by which a sidecar asks its Prometheus.
@@ -100,7 +103,7 @@ func (a storeAPI) call(ctx context.Context, b bundle) (*http.Response, error) {
 	}
 	request.Header = http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
 	const remedy = "set prometheus.store_api to the querier's gRPC port, which must not ask for TLS, or remove it"
-	resp, err := a.client.Do(request)
+	resp, err := storeClient().Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach Thanos' Store API: %w: %s", cmp.Or(errors.Unwrap(err), err), remedy)
 	}

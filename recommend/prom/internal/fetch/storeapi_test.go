@@ -36,6 +36,30 @@ func seriesMessage(t *testing.T, in protowire.Number, times ...int64) []byte {
 	return framed(field(responseSeries, label, field(2, field(in, field(rawData, chunk.Bytes())))))
 }
 
+func startQuerier(t *testing.T, answer http.HandlerFunc) (address string) {
+	querier := httptest.NewUnstartedServer(answer)
+	querier.Config.Protocols = new(http.Protocols)
+	querier.Config.Protocols.SetUnencryptedHTTP2(true)
+	querier.Start()
+	t.Cleanup(querier.Close)
+	return querier.Listener.Addr().String()
+}
+
+func TestReadersOfAStoreAPIShareAConnection(t *testing.T) {
+	clients := make(chan string, 2)
+	address := startQuerier(t, func(w http.ResponseWriter, r *http.Request) {
+		clients <- r.RemoteAddr
+		w.Header().Set("Grpc-Status", "0")
+	})
+	for range cap(clients) {
+		source, err := NewStoreAPI(address)
+		expect.NoError(t, err)
+		expect.NoError(t, source.read(t.Context(), []Selector{{To: 100}}, nil))
+	}
+	first, second := <-clients, <-clients
+	expect.Equal(t, second, first)
+}
+
 func TestAnAnswerOfTheStoreAPIIsWholeOrAnError(t *testing.T) {
 	const chunkCount = 4 // of a downsampled chunk
 	// A bucket has a sample that the sidecar lacks.
@@ -51,15 +75,10 @@ func TestAnAnswerOfTheStoreAPIIsWholeOrAnError(t *testing.T) {
 		"warning":     {slices.Concat(whole, framed(field(responseWarning, []byte("down")))), "0"},
 		"downsampled": {seriesMessage(t, chunkCount, 10), "0"},
 	} {
-		querier := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		source, err := NewStoreAPI(startQuerier(t, func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = w.Write(c.body) // the client may be gone
 			w.Header().Set(http.TrailerPrefix+"Grpc-Status", c.status)
 		}))
-		querier.Config.Protocols = new(http.Protocols)
-		querier.Config.Protocols.SetUnencryptedHTTP2(true)
-		querier.Start()
-		t.Cleanup(querier.Close)
-		source, err := NewStoreAPI(querier.Listener.Addr().String())
 		expect.NoError(t, err)
 		var got string
 		err = source.read(t.Context(), []Selector{{To: 100}}, func(l series.Labels, s []series.Sample) { got += fmt.Sprint(l, s) })
