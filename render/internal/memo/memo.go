@@ -68,7 +68,7 @@ type Recent[K comparable, V any] struct {
 	entries map[K]*list.Element
 	order   list.List // of entries, the one used last first
 	weight  int
-	full    bool // it has dropped an entry
+	full    bool // it has been over its budget
 }
 
 type entry[K comparable, V any] struct {
@@ -128,10 +128,11 @@ func (r *Recent[K, V]) weigh(e *entry[K, V], weight, budget int) {
 	}
 	e.weight = weight
 	r.weight += weight
+	r.full = r.full || r.weight > budget
 	for r.weight > budget && r.order.Len() > alwaysKept {
 		idle := r.order.Remove(r.order.Back()).(*entry[K, V])
 		delete(r.entries, idle.key)
-		r.weight, r.full = r.weight-idle.weight, true
+		r.weight -= idle.weight
 	}
 }
 

@@ -25,11 +25,12 @@ func TestKeepsWhatIsUsedAndDropsTheRest(t *testing.T) {
 }
 
 func TestTrimKeepsAllThatFitAndElseNothing(t *testing.T) {
-	for _, c := range []struct{ keys, wantComputed int }{{alwaysKept, alwaysKept}, {alwaysKept + 1, alwaysKept + 2}} {
+	const budget = 10 * (entryWeight + 1)
+	for _, c := range []struct{ keys, weight, wantComputed int }{{10, 1, 10}, {11, 1, 12}, {1, budget, 2}} {
 		var recent Recent[int, int]
 		computed := 0
 		get := func(key int) {
-			_, _ = recent.Get(key, 0, func() (int, int, error) { computed++; return key, 1, nil })
+			_, _ = recent.Get(key, budget, func() (int, int, error) { computed++; return key, c.weight, nil })
 		}
 		for key := range c.keys {
 			get(key)
