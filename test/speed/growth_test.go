@@ -21,6 +21,7 @@ func BenchmarkGrowth(b *testing.B) {
 		run  func(job) cost
 	}{
 		{"snapshot", 1000, job.planFromSnapshot},
+		{"app-of-apps", 1000, job.planAppOfApps},
 		{"review", 50, job.reviewOneFile},
 		{"unproved", 20, job.planUnproved},
 		{"pr", 100, job.proposeOneFile},
@@ -49,6 +50,33 @@ type planned struct {
 
 func (j job) planFromSnapshot() cost {
 	j.writeApps(podsPerTeam)
+	return j.planAll()
+}
+
+const application = `apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: app%d, namespace: argocd}
+spec:
+  destination: {name: in-cluster, namespace: shop}
+  source:
+    repoURL: https://git.example.com/acme/deploy.git
+    path: chart
+    helm:
+      valuesObject:
+        services:
+%s`
+
+// planAppOfApps has one parent and one chart for all apps, with their values in the Applications, so no edit can be proved apart.
+func (j job) planAppOfApps() cost {
+	j.writeChart("{}", strings.Replace(unprovable, priority, "", 1))
+	for app := range j.n / podsPerTeam {
+		values := serviceValues(app*podsPerTeam, (app+1)*podsPerTeam, "          ")
+		j.write(fmt.Sprintf("apps/app%d.yaml", app), fmt.Sprintf(application, app, values))
+	}
+	return j.planAll()
+}
+
+func (j job) planAll() cost {
 	var plan planned
 	took := j.run(&plan, "plan", "--usage", j.usage())
 	j.count("changes", plan.count("change", ""), j.n)
@@ -77,6 +105,8 @@ func (j job) reviewOneFile() cost {
 	return took
 }
 
+const priority = "      priorityClassName: cpu-{{ $service.resources.requests.cpu }}\n"
+
 // unprovable gives each pod a priority that follows from its CPU request, so that no edit of that passes the proof.
 const unprovable = `{{- range $name, $service := .Values.services }}
 ---
@@ -90,22 +120,30 @@ spec:
     metadata:
       labels: {app: {{ $name }}}
     spec:
-      priorityClassName: cpu-{{ $service.resources.requests.cpu }}
-      containers:
+` + priority + `      containers:
         - name: app
           image: example.com/app
           resources: {{- toYaml $service.resources | nindent 12 }}
 {{- end }}
 `
 
-func (j job) planUnproved() cost {
+func serviceValues(from, to int, indent string) string {
+	const entry = "%[1]s%[2]s:\n%[1]s  resources:\n%[1]s    requests: {cpu: 1000m, memory: 1Gi}\n%[1]s    limits: {memory: 2Gi}\n"
 	var values strings.Builder
-	for i := range j.n {
-		fmt.Fprintf(&values, "  %s:\n    resources:\n      requests: {cpu: 1000m, memory: 1Gi}\n      limits: {memory: 2Gi}\n", service(i))
+	for i := from; i < to; i++ {
+		fmt.Fprintf(&values, entry, indent, service(i))
 	}
+	return values.String()
+}
+
+func (j job) writeChart(services, template string) {
 	j.write("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n")
-	j.write("chart/values.yaml", "services:\n"+values.String())
-	j.write("chart/templates/services.yaml", unprovable)
+	j.write("chart/values.yaml", "services: "+services)
+	j.write("chart/templates/services.yaml", template)
+}
+
+func (j job) planUnproved() cost {
+	j.writeChart("\n"+serviceValues(0, j.n, "  "), unprovable)
 	var plan planned
 	took := j.run(&plan, "plan", "--usage", j.usage())
 	j.count("holds", plan.count("hold", "unproved"), j.n)
@@ -146,16 +184,21 @@ func (p planned) count(action, code string) (n int) {
 // BenchmarkFleet reports the peak memory of a plan that changes every container.
 func BenchmarkFleet(b *testing.B) {
 	binary := snugBinary(b)
-	for _, containers := range []int{10_000, 50_000} {
-		b.Run(fmt.Sprint(containers), func(b *testing.B) {
-			var took costs
-			for b.Loop() {
-				took = append(took, job{b, binary, b.TempDir(), containers}.planFromSnapshot())
-			}
-			b.ReportMetric(took.mean().peakMiB, "peak-MiB")
-			b.ReportMetric(took.mean().client.Seconds(), "cpu-s")
-			b.ReportMetric(took.mean().wall.Seconds(), "wall-s")
-			b.ReportMetric(0, "ns/op") // leaves it out
-		})
+	for _, layout := range []struct {
+		name string
+		run  func(job) cost
+	}{{"manifests", job.planFromSnapshot}, {"app-of-apps", job.planAppOfApps}} {
+		for _, containers := range []int{10_000, 50_000} {
+			b.Run(fmt.Sprint(layout.name, "/", containers), func(b *testing.B) {
+				var took costs
+				for b.Loop() {
+					took = append(took, layout.run(job{b, binary, b.TempDir(), containers}))
+				}
+				b.ReportMetric(took.mean().peakMiB, "peak-MiB")
+				b.ReportMetric(took.mean().client.Seconds(), "cpu-s")
+				b.ReportMetric(took.mean().wall.Seconds(), "wall-s")
+				b.ReportMetric(0, "ns/op") // leaves it out
+			})
+		}
 	}
 }

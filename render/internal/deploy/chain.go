@@ -1,12 +1,12 @@
 package deploy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/snug-k8s/snug/render/internal/memo"
 	"github.com/snug-k8s/snug/render/internal/note"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/tree"
@@ -15,12 +15,14 @@ import (
 // An Edit is one commit, with what it changes in each app.
 type Edit struct {
 	Policies *Policies
-	Files    []string
+	Overlay  map[string][]byte // the edited files
 	After    *tree.Tree
 	Diffs    map[string][]object.Difference // by app
 
-	updated map[*tree.Node]map[object.Key]*unstructured.Unstructured
-	synced  map[*tree.Node]bool
+	updated    map[*tree.Node]map[object.Key]*unstructured.Unstructured
+	synced     map[*tree.Node]bool
+	routes     memo.Map[*tree.Node, *route]
+	diffPlaces memo.Map[string, map[object.Key][]int] // by app and object, in Diffs
 }
 
 // A Value is a text that an edit writes to a file, on its way to one field of an app.
@@ -64,29 +66,26 @@ func (e *Edit) reaches(n *tree.Node, v Value, seen map[*tree.Node]bool) (found [
 		return nil
 	}
 	seen[n] = true
-	direct := n.Read(v.File)
+	direct, r := n.Read(v.File), e.routeTo(n)
 	if direct && n.Hold.Code == note.PinnedRevision {
 		found = obstacle(Blocks, "the value comes through app %s, and %s", n.Name, n.Hold.Text)
 	}
-	if direct && !e.redeclares(n) {
+	if direct && !r.redeclares(n) {
 		for _, p := range e.Policies.of(n) {
-			found = append(found, p.fetches(slices.DeleteFunc(slices.Clone(e.Files), func(file string) bool { return !n.Read(file) }))...)
+			found = append(found, p.fetches(r.files)...)
 		}
 	}
 	if n.Parent == nil {
 		return found
 	}
-	for _, diff := range v.among(e.generatedDiffs(n), direct) {
+	for _, diff := range v.among(r.generated, direct) {
 		found = append(found, e.Policies.regenerates(n, diff.Path)...)
 	}
 	for _, from := range append([]*tree.Node{n.Parent}, n.Suppliers...) {
 		if !from.DependsOn(v.File) {
 			continue
 		}
-		isUnused := func(diff object.Difference) bool {
-			return diff.Object != n.Declared && !slices.Contains(n.Inputs, diff.Object)
-		}
-		diffs := v.among(slices.DeleteFunc(slices.Clone(e.Diffs[from.Name]), isUnused), direct)
+		diffs := v.among(r.inputs[from], direct)
 		if len(diffs) == 0 {
 			continue
 		}
@@ -107,30 +106,14 @@ func (e *Edit) reaches(n *tree.Node, v Value, seen map[*tree.Node]bool) (found [
 
 // among returns the differences that carry the value. Unless the app reads the file itself, those that carry none of the edit's
 // values count too, since the value may depend on them, as it does on the hash in a generated name.
-func (v Value) among(diffs []object.Difference, direct bool) []object.Difference {
-	return slices.DeleteFunc(diffs, func(diff object.Difference) bool {
-		text := fmt.Sprint(diff.New)
-		shows := func(value string) bool { return strings.Contains(text, value) }
-		return !shows(v.Text) && (direct || slices.ContainsFunc(v.Others, shows))
-	})
-}
-
-// generatedDiffs returns how the object changes that a controller makes from an app's declaration.
-func (e *Edit) generatedDiffs(n *tree.Node) []object.Difference {
-	now := e.After.Node(n.Name)
-	if n.Generated == nil || now == nil || now.Generated == nil {
-		return nil
+func (v Value) among(all []carrier, direct bool) (found []carrier) {
+	for _, c := range all {
+		shows := func(value string) bool { return strings.Contains(c.text, value) }
+		if shows(v.Text) || !direct && !slices.ContainsFunc(v.Others, shows) {
+			found = append(found, c)
+		}
 	}
-	return object.Diff([]*unstructured.Unstructured{n.Generated}, []*unstructured.Unstructured{now.Generated})
-}
-
-// redeclares reports whether the edit changes an Application itself, which makes Argo CD render it again.
-func (e *Edit) redeclares(n *tree.Node) bool {
-	if n.Generated != nil {
-		return len(e.generatedDiffs(n)) > 0
-	}
-	return n.Declared.Group == argoGroup &&
-		slices.ContainsFunc(e.Diffs[n.Parent.Name], func(diff object.Difference) bool { return diff.Object == n.Declared })
+	return found
 }
 
 // applies returns what stands in the way of a change to one value of an app's object.

@@ -22,13 +22,13 @@ type intent struct {
 	// settings are, by app, those that set any of its fields.
 	settings map[string][]*place.Setting
 	// inputs are, by app, the objects that an edited app is made from.
-	inputs map[string][]object.Key
+	inputs map[string]map[object.Key]bool
 }
 
 func newIntent(s *inventory.Scope, p *Proof) *intent {
 	in := &intent{
 		Proof: p, fields: map[string][]*inventory.ResourceField{}, extras: map[string][]*place.Extra{},
-		edited: map[string]bool{}, kept: map[string]bool{}, inputs: map[string][]object.Key{},
+		edited: map[string]bool{}, kept: map[string]bool{}, inputs: map[string]map[object.Key]bool{},
 		settings: map[string][]*place.Setting{},
 	}
 	p.changing = map[string][]*inventory.Container{}
@@ -65,7 +65,7 @@ func newIntent(s *inventory.Scope, p *Proof) *intent {
 		for _, n := range append(app.Dependencies(), app) {
 			for _, dependency := range append([]*tree.Node{n.Parent}, n.Suppliers...) {
 				if dependency != nil {
-					in.inputs[dependency.Name] = append(append(in.inputs[dependency.Name], n.Declared), n.Inputs...)
+					in.addInputs(dependency.Name, n)
 				}
 			}
 		}
@@ -73,10 +73,19 @@ func newIntent(s *inventory.Scope, p *Proof) *intent {
 	return in
 }
 
+func (in *intent) addInputs(from string, n *tree.Node) {
+	if in.inputs[from] == nil {
+		in.inputs[from] = map[object.Key]bool{}
+	}
+	for _, key := range append([]object.Key{n.Declared}, n.Inputs...) {
+		in.inputs[from][key] = true
+	}
+}
+
 // passesOn reports whether the difference is in an object that an edited app is
 // made from. What it does is checked in the apps that the object declares or feeds.
 func (in *intent) passesOn(app string, diff object.Difference) bool {
-	return len(diff.Path) > 0 && slices.Contains(in.inputs[app], diff.Object)
+	return len(diff.Path) > 0 && in.inputs[app][diff.Object]
 }
 
 // checkValues checks that each field of the app shows its new amount.

@@ -124,9 +124,7 @@ func (pr *Prover) check(ctx context.Context, p *Proof) []draft.Failure {
 	}
 	p.Overlay, p.rendered = overlay, rendered
 	p.After = place.Results(p.Settings)
-	edit := &deploy.Edit{
-		Policies: pr.scope.Policies, Files: slices.Sorted(maps.Keys(overlay)), After: rendered, Diffs: map[string][]object.Difference{},
-	}
+	edit := &deploy.Edit{Policies: pr.scope.Policies, Overlay: overlay, After: rendered, Diffs: map[string][]object.Difference{}}
 	if failures := pr.compare(ctx, p, edit); len(failures) > 0 {
 		return failures
 	}

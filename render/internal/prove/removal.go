@@ -2,8 +2,6 @@ package prove
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/snug-k8s/snug/render/internal/deploy"
 	"github.com/snug-k8s/snug/render/internal/draft"
@@ -34,9 +32,7 @@ func (pr *Prover) Removal(
 	}
 	rendered, failures := draft.RenderOverlay(ctx, pr.scope, overlay, nil)
 	p := &Proof{Bumps: bumps, Overlay: overlay, After: after}
-	edit := &deploy.Edit{
-		Policies: pr.scope.Policies, Files: slices.Sorted(maps.Keys(overlay)), After: rendered, Diffs: map[string][]object.Difference{},
-	}
+	edit := &deploy.Edit{Policies: pr.scope.Policies, Overlay: overlay, After: rendered, Diffs: map[string][]object.Difference{}}
 	if len(failures) == 0 {
 		failures = pr.compare(ctx, p, edit)
 	}
