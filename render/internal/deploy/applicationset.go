@@ -32,7 +32,7 @@ type setSpec struct {
 // rollingSync reports whether an app's set turns automated sync off to start each sync itself, and whether it ever comes to this app.
 func rollingSync(n *tree.Node) (rolling, reached bool) {
 	var set setSpec
-	if n.Generated == nil || decodeSpec(n.Declaration, &set) != nil || set.Strategy.Type != "RollingSync" {
+	if n.Generated == nil || decodeSpec(n.Declaration(), &set) != nil || set.Strategy.Type != "RollingSync" {
 		return false, false
 	}
 	steps := set.Strategy.RollingSync.Steps
@@ -48,7 +48,7 @@ func rollingSync(n *tree.Node) (rolling, reached bool) {
 // regenerates returns what keeps an ApplicationSet from changing one value of the Application that it made for an app.
 func (ps *Policies) regenerates(n *tree.Node, at object.Path) []Obstacle {
 	var set setSpec
-	if err := decodeSpec(n.Declaration, &set); err != nil {
+	if err := decodeSpec(n.Declaration(), &set); err != nil {
 		return obstacle(Blocks, "the API server would refuse the sync settings of %s (%v): correct them", n.Declared, err)
 	}
 	if policy, setting := ps.updatePolicy(n, set); policy == "create-only" || policy == "create-delete" {

@@ -72,7 +72,7 @@ type application struct {
 }
 
 func newApplication(ps *Policies, n *tree.Node) *application {
-	o := cmp.Or(n.Generated, n.Declaration)
+	o := cmp.Or(n.Generated, n.Declaration())
 	a := &application{policies: ps, app: n, name: "Application " + n.Short, annotations: object.Metadata(o, "annotations")}
 	a.invalid = decodeSpec(o, &a.applicationSpec)
 	for _, settings := range ps.findInArgoCD(n, object.Key{Kind: "ConfigMap", Name: argoSettings}) {

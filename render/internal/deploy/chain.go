@@ -159,11 +159,9 @@ func (e *Edit) object(n *tree.Node, key object.Key) *unstructured.Unstructured {
 	}
 	if now := e.After.Node(n.Name); e.updated[n] == nil && now != nil {
 		e.updated[n] = map[object.Key]*unstructured.Unstructured{}
-		after := object.Index(now.Objects())
-		for key, o := range object.Index(n.Objects()) {
-			if after[key] != nil {
-				e.updated[n][key] = o
-			}
+		before := object.Index(n.Objects())
+		for _, key := range now.Keys() {
+			e.updated[n][key] = before[key]
 		}
 	}
 	return e.updated[n][key]

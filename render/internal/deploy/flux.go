@@ -61,8 +61,8 @@ type flux struct {
 
 func newFlux(ps *Policies, n *tree.Node) *flux {
 	f := &flux{policies: ps, app: n}
-	if n.Declaration != nil {
-		f.invalid = decodeSpec(n.Declaration, &f.fluxSpec)
+	if n.Parent != nil {
+		f.invalid = decodeSpec(n.Declaration(), &f.fluxSpec)
 	}
 	return f
 }

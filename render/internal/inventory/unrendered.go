@@ -127,11 +127,11 @@ func (r *possibleReads) addIncluded(files *repofs.FS, name string) {
 
 // declaredPaths returns the paths that a declaration names, if it could not be translated.
 func declaredPaths(n *tree.Node) []string {
-	if n.Problem == nil || n.Declaration == nil {
+	if n.Problem == nil || n.Parent == nil {
 		return nil
 	}
 	var paths []string
-	object.Walk(nil, n.Declaration.Object["spec"], func(at object.Path, value any) bool {
+	object.Walk(nil, n.Declaration().Object["spec"], func(at object.Path, value any) bool {
 		text, place := object.Text(value), "."+at.String()
 		switch {
 		case text == "":

@@ -9,42 +9,64 @@ import (
 )
 
 // A Delta turns one object into another, exactly. A render with an edit is kept as the few values in which it differs.
-type Delta []Entry
+type Delta []change
+
+// A change is a new value. Its path is the first steps of the change before it, and then the rest.
+// Whole paths would take four times the memory where they lead through a name, as in an Application's values.
+type change struct {
+	sharedSteps int
+	rest        Path
+	value       any
+}
 
 // NewDelta returns what [Delta.Apply] needs to make after of before.
 func NewDelta(before, after *unstructured.Unstructured) Delta {
-	return appendDelta(nil, make(Path, 0, usualDepth), before.Object, after.Object)
+	var b deltaBuilder
+	b.compare(make(Path, 0, usualDepth), before.Object, after.Object)
+	return b.delta
 }
 
 // usualDepth is that of a CronJob's CPU request, and then some.
 const usualDepth = 16
 
-// appendDelta uses the spare capacity of path.
-func appendDelta(d Delta, path Path, before, after any) Delta {
+type deltaBuilder struct {
+	delta Delta
+	last  Path // of the last change
+}
+
+func (b *deltaBuilder) add(path Path, value any) {
+	shared := 0
+	for shared < min(len(path), len(b.last)) && path[shared] == b.last[shared] {
+		shared++
+	}
+	b.delta, b.last = append(b.delta, change{shared, path[shared:].Shared(), value}), append(b.last[:0], path...)
+}
+
+// compare uses the spare capacity of path.
+func (b *deltaBuilder) compare(path Path, before, after any) {
 	switch now := after.(type) {
 	case map[string]any:
 		if old, ok := before.(map[string]any); ok && now != nil && old != nil && hasKeysOf(now, old) {
 			for key, value := range now {
 				if was, ok := old[key]; ok {
-					d = appendDelta(d, append(path, Step{Key: key}), was, value)
+					b.compare(append(path, Step{Key: key}), was, value)
 				} else {
-					d = append(d, Entry{append(path, Step{Key: key}).Shared(), value})
+					b.add(append(path, Step{Key: key}), value)
 				}
 			}
-			return d
+			return
 		}
 	case []any:
 		if old, ok := before.([]any); ok && len(old) == len(now) && len(now) > 0 {
 			for i := range now {
-				d = appendDelta(d, append(path, Step{InList: true, Index: i}), old[i], now[i])
+				b.compare(append(path, Step{InList: true, Index: i}), old[i], now[i])
 			}
-			return d
+			return
 		}
 	}
-	if Equal(before, after) {
-		return d
+	if !Equal(before, after) {
+		b.add(path, after)
 	}
-	return append(d, Entry{path.Shared(), after})
 }
 
 func hasKeysOf(m, other map[string]any) bool {
@@ -65,18 +87,18 @@ func (d Delta) Apply(before *unstructured.Unstructured) *unstructured.Unstructur
 	return &unstructured.Unstructured{Object: content}
 }
 
-// applyDelta copies each map and list on the way once. The entries share their first steps, up to depth,
+// applyDelta copies each map and list on the way once. The changes share their first steps, up to depth,
 // and those that share the next stand together.
 func applyDelta(value any, d Delta, depth int) any {
-	if len(d[0].Path) == depth {
-		return d[0].Value
+	if d[0].sharedSteps+len(d[0].rest) == depth {
+		return d[0].value
 	}
 	m, _ := value.(map[string]any)
 	list, isList := value.([]any)
 	m, list = maps.Clone(m), slices.Clone(list)
 	for len(d) > 0 {
-		step, n := d[0].Path[depth], 1
-		for n < len(d) && d[n].Path[depth] == step {
+		step, n := d[0].rest[depth-d[0].sharedSteps], 1
+		for n < len(d) && d[n].sharedSteps > depth {
 			n++
 		}
 		if isList {

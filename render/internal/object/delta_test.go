@@ -15,6 +15,7 @@ func TestADeltaGivesBackExactlyTheOtherObject(t *testing.T) {
 		`{}`, `{"a": null}`, `{"a": {}}`, `{"a": []}`, `{"a": 1}`, `{"a": 1.5}`, `{"a": "1"}`, `{"b": 1}`, `{"a": 1, "b": null}`,
 		`{"a": [1, 2]}`, `{"a": [2, 1]}`, `{"a": [1]}`, `{"a": [null]}`, `{"a": {"": 1}}`,
 		`{"a": [{"x": 1, "y": {"z": 1}}, {"x": 2}], "b": {"c": 1}}`, `{"a": [{"x": 3, "y": {"z": 2, "w": 1}}, {"y": 2}], "b": {"c": 2}}`,
+		`{"a": [{"x": 4, "y": {"z": 3, "w": 2}}, {"x": 1, "y": {"z": 1}}], "b": {"c": 2, "d": {"x": 1}}}`,
 	}
 	parse := func(text string) *unstructured.Unstructured {
 		o := &unstructured.Unstructured{}

@@ -211,12 +211,12 @@ func (vs *valuesSites) inlineLayers(app *tree.Node, source int) []layer {
 // declarationLayers returns the values that the object which declares the release could be given, if it can.
 func (vs *valuesSites) declarationLayers(app *tree.Node, source int) []layer {
 	at := app.Sources[source].ValuesAt
-	if at == nil || app.Declaration == nil {
+	if at == nil || app.Parent == nil {
 		return nil
 	}
 	inValues := func(p object.Path) object.Path { return slices.Concat(at, p) }
 	return []layer{func(key object.Path, copies []object.Entry) []draft.Site {
-		return vs.manifests.objectSites(app.Parent, app.Declaration, inValues(key), moveCopies(copies, inValues))
+		return vs.manifests.objectSites(app.Parent, app.Declaration(), inValues(key), moveCopies(copies, inValues))
 	}}
 }
 

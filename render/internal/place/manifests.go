@@ -174,7 +174,7 @@ func (ms *manifestSites) patchLists(app *tree.Node, docs []inventory.Document) [
 	for _, doc := range docs {
 		add(path.Dir(doc.File), false) // a kustomization below a generated one
 	}
-	declaration := app.Declaration
+	declaration := app.Declaration()
 	for _, src := range app.Sources {
 		if src.PatchesAt == nil || declaration == nil {
 			continue

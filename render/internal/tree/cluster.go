@@ -29,8 +29,8 @@ func (t *traversal) viewOf(n *Node) cluster.View {
 func (n *Node) holdInDoubt() {
 	n.doubt = n.DoubtAbout("")
 	for _, from := range append([]*Node{n.Parent}, n.Suppliers...) {
-		isInput := func(o *unstructured.Unstructured) bool { return slices.Contains(n.Inputs, object.KeyOf(o)) }
-		if n.doubt.Code == "" && from != nil && from.doubt.Code != "" && (from == n.Parent || slices.ContainsFunc(from.Objects(), isInput)) {
+		isInput := func(key object.Key) bool { return slices.Contains(n.Inputs, key) }
+		if n.doubt.Code == "" && from != nil && from.doubt.Code != "" && (from == n.Parent || slices.ContainsFunc(from.Keys(), isInput)) {
 			n.doubt = from.doubt
 		}
 	}

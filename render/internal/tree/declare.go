@@ -135,7 +135,7 @@ func (t *traversal) child(d *declaration, app spec.App) *Node {
 	case len(t.ids) > maxApps:
 		return nil
 	}
-	n := &Node{App: app, Parent: d.parent, Declaration: d.object(), Short: app.Name}
+	n := &Node{App: app, Parent: d.parent, Short: app.Name, declaredAt: d.index}
 	id := d.parent.ID + "/" + app.Name
 	if t.ids[id] {
 		id = d.parent.ID + "/" + app.Declared.Namespace + "/" + app.Name

@@ -53,7 +53,7 @@ func (t *traversal) mayPointHere(n *Node) bool {
 // textsIn returns the values of a key, at any depth of the spec that declares an app.
 func textsIn(n *Node, key string) []string {
 	var texts []string
-	object.Walk(nil, n.Declaration.Object["spec"], func(at object.Path, value any) bool {
+	object.Walk(nil, n.Declaration().Object["spec"], func(at object.Path, value any) bool {
 		if len(at) > 0 && at[len(at)-1].Key == key {
 			texts = append(texts, object.Text(value))
 		}

@@ -118,8 +118,8 @@ func (t *traversal) renderAll(ctx context.Context, generation []*Node) {
 			n.holdInDoubt()
 			t.tree.Nodes = append(t.tree.Nodes, n)
 			t.tree.byName[n.Name] = n
-			for i, o := range n.Objects() {
-				d, key := &declaration{parent: n, index: i}, object.KeyOf(o)
+			for i, key := range n.Keys() {
+				d := &declaration{parent: n, index: i}
 				t.objects[key] = append(t.objects[key], d)
 				if n.Entry == (object.Key{}) || n.Entry == key {
 					t.waiting = append(t.waiting, d)

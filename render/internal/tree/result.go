@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/snug-k8s/snug/internal/convert"
 	"github.com/snug-k8s/snug/render/internal/cluster"
 	"github.com/snug-k8s/snug/render/internal/object"
 	"github.com/snug-k8s/snug/render/internal/spec"
@@ -39,6 +40,9 @@ func (r *Result) Objects() []*unstructured.Unstructured {
 	}
 	return objects
 }
+
+// Keys returns those of the objects, in order, without putting them together.
+func (r *Result) Keys() []object.Key { return convert.Slice(r.objects, object.KeyOf) } // a delta changes no key
 
 func (r *Result) object(i int) *unstructured.Unstructured {
 	if r.deltas == nil {

@@ -80,10 +80,5 @@ func (t *Tree) Revised() (names []string, known bool) {
 
 // takesFrom reports whether a translator has looked up any of the app's objects.
 func (b basis) takesFrom(n *Node) bool {
-	for _, o := range n.objects { // a delta changes no key
-		if b.objects[object.KeyOf(o)] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.Keys(), func(key object.Key) bool { return b.objects[key] })
 }

@@ -42,8 +42,6 @@ type Node struct {
 	*Result
 	Short  string // the name that its declaration gives it
 	Parent *Node  // the app that declares it; nil for a root
-	// Declaration is the object of Parent that declares it.
-	Declaration *unstructured.Unstructured
 	// Suppliers are the apps that render its Inputs.
 	Suppliers []*Node
 	// Via are the files that were read to translate its declaration, such as those of a Git generator.
@@ -51,7 +49,16 @@ type Node struct {
 	// Excluded is true if it runs nowhere, and so was not rendered.
 	Excluded bool
 
-	doubt note.Note // its own, or that of an app that it is made from
+	doubt      note.Note // its own, or that of an app that it is made from
+	declaredAt int       // among Parent's objects
+}
+
+// Declaration returns the object of Parent that declares the app, or nil for a root. In a trial, each call puts it together anew.
+func (n *Node) Declaration() *unstructured.Unstructured {
+	if n.Parent == nil {
+		return nil
+	}
+	return n.Parent.object(n.declaredAt)
 }
 
 // Root returns the app's first ancestor, or the app itself.
