@@ -109,7 +109,7 @@ func removable(s *inventory.Scope, f *inventory.ResourceField, b *trace.Binding,
 		return site, fmt.Errorf("%s %s", file, why)
 	case other != "":
 		return site, fmt.Errorf("app %s may read %s too, and does not render", other, file)
-	case removal.Was.Has(f.Field) && !place.WasInserted(file, parsed.Get(site.Root), removal.Before):
+	case removal.Was.Has(f.Field) && !place.WasInserted(file, parsed.Get(site.InFile()), removal.Before):
 		return site, errors.New("it was there before")
 	}
 	return site, nil
@@ -130,7 +130,7 @@ func proveCuts(ctx context.Context, s *inventory.Scope, prover *prove.Prover, cu
 				resources = container.Current
 			}
 			after[container] = podspec.Overlay(resources.Without(removal.Field), removal.Was)
-			insertions[c.site.Name] = append(insertions[c.site.Name], place.Insertion{Path: c.site.Root, Before: removal.Before})
+			insertions[c.site.Name] = append(insertions[c.site.Name], place.Insertion{Path: c.site.InFile(), Before: removal.Before})
 		}
 	}
 	for container, resources := range after {

@@ -34,8 +34,21 @@ type YAMLSite struct {
 	AtAnchor bool           // edit the anchor that the scalar is an alias of
 }
 
+// SiteOf returns the site of a scalar that is in a file. The values of one container share the memory of its Root.
+func SiteOf(file string, n *yamledit.Node) YAMLSite {
+	const ownKeys = 2 // as in requests.cpu
+	var own object.Path
+	for ; len(own) < ownKeys && n.Parent != nil && n.Parent.Kind == yamledit.MapKind; n = n.Parent {
+		own = slices.Insert(own, 0, object.Step{Key: n.Key})
+	}
+	return YAMLSite{Name: file, Root: n.Path(), Path: own.Shared()}
+}
+
+// InFile returns the whole path of the scalar.
+func (s YAMLSite) InFile() yamledit.Path { return YAMLPath(s.Root, s.Path) }
+
 // ID implements [Site].
-func (s YAMLSite) ID() string { return s.Name + "\x00" + YAMLPath(s.Root, s.Path).String() }
+func (s YAMLSite) ID() string { return s.Name + "\x00" + s.InFile().String() }
 
 // File implements [Site].
 func (s YAMLSite) File() string { return s.Name }
@@ -49,7 +62,7 @@ func (s YAMLSite) put(f *fileEdits, value Literal) {
 	for _, entry := range s.Copies {
 		f.add(yamledit.Edit{Path: YAMLPath(s.Root, entry.Path), Value: yamlValue(entry.Value)}, false)
 	}
-	edit := yamledit.Edit{Path: YAMLPath(s.Root, s.Path), Value: yamledit.String(value.Text), AtAnchor: s.AtAnchor}
+	edit := yamledit.Edit{Path: s.InFile(), Value: yamledit.String(value.Text), AtAnchor: s.AtAnchor}
 	if value.Tree != nil {
 		edit.Value = yamlValue(value.Tree)
 	} else if value.Bare {

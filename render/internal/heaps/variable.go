@@ -34,7 +34,7 @@ func (v newVariable) Put(d *draft.Draft, value draft.Literal) {
 	}
 	item := yamledit.Map(
 		yamledit.Pair{Key: "name", Value: yamledit.String(v.name)}, yamledit.Pair{Key: "value", Value: yamledit.String(value.Text)})
-	d.Edit(list.Name, yamledit.Edit{Path: draft.YAMLPath(list.Root, list.Path), Value: item, Append: true}, true)
+	d.Edit(list.Name, yamledit.Edit{Path: list.InFile(), Value: item, Append: true}, true)
 }
 
 // fromEnvFrom returns the texts of the variables that hold a size and that an item of env could replace with no other effect.

@@ -105,7 +105,7 @@ func (e *editable) scalarsWithTarget(app *tree.Node, text string) []draft.Site {
 		}
 		parsed.Walk(func(n *yamledit.Node) bool {
 			if n.Value == text && targetKey.MatchString(n.Key) && len(sites) < maxEqualScalars {
-				sites = append(sites, draft.YAMLSite{Name: file, Root: n.Path()})
+				sites = append(sites, draft.SiteOf(file, n))
 			}
 			return true
 		})

@@ -180,7 +180,7 @@ func scalarCandidates(file string, parsed *yamledit.File, wanted Amounts) []*Bin
 		if suffix == "" && !namesASize(n) && !wanted.isEntry(n) {
 			return true
 		}
-		b := &Binding{Probe: Probe{Site: draft.YAMLSite{Name: file, Root: n.Path()}, Suffix: suffix}, Source: Source{file, n.Line}}
+		b := &Binding{Probe: Probe{Site: draft.SiteOf(file, n), Suffix: suffix}, Source: Source{file, n.Line}}
 		if n.Aliased {
 			uses[n.Offset] = append(uses[n.Offset], b)
 		} else {
