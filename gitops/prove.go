@@ -39,9 +39,11 @@ func (p *Plan) Subset(ctx context.Context, entries []Container) (*Plan, error) {
 	if err := subset.prove(ctx, nil); err != nil {
 		return nil, err
 	}
-	subset.Apps = slices.DeleteFunc(slices.Clone(subset.Apps), func(app App) bool {
+	isIdle := func(app App) bool {
 		return !slices.ContainsFunc(subset.Containers, func(entry Container) bool { return entry.App == app.Name })
-	})
+	}
+	// The second copy lets go of the room for all apps, which each pull request would keep.
+	subset.Apps = slices.Clone(slices.DeleteFunc(slices.Clone(subset.Apps), isIdle))
 	return subset, nil
 }
 
