@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -14,23 +15,73 @@ import (
 const (
 	leastBatch  = 250 // containers
 	mostBatches = 32
+	// leastSplit is how many changes under one parent are worth a try at editing them in turn, which may be in vain.
+	leastSplit = 2000
 )
 
-// batches splits wants into parts that can be edited in turn, since the apps of one part share nothing with those of another.
-func (r *Repo) batches(ctx context.Context, wants []Want) (iter.Seq[[]Want], error) {
+// editInBatches edits some apps at a time. Those of one batch share nothing with those of another.
+func (r *Repo) editInBatches(ctx context.Context, wants []Want) (parts []*Change, err error) {
 	// Finding what apps share takes a render of the unlisted ones.
 	if len(wants) <= leastBatch || !slices.ContainsFunc(wants, r.mayChange) {
-		return slices.Values([][]Want{wants}), nil
+		part, err := r.editBatch(ctx, wants, nil)
+		return []*Change{part}, err
 	}
 	s, err := r.inventory.EditScope(ctx)
 	if err != nil {
 		return nil, err
 	}
+	for batch := range batches(wants, s.Group) {
+		some, err := r.editSiblings(ctx, batch, s.FileGroup)
+		if errors.Is(err, errTogether) {
+			some = make([]*Change, 1)
+			some[0], err = r.editBatch(ctx, batch, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, some...)
+	}
+	return parts, nil
+}
+
+var errTogether = errors.New("the apps must be edited together")
+
+// editSiblings edits apps in turn that share only a parent. It gives up, with errTogether, as soon as any trial reaches
+// a declaration or another batch: only then could one batch need the wants of another, or undo its proof.
+func (r *Repo) editSiblings(ctx context.Context, wants []Want, groupOf func(app string) string) (parts []*Change, err error) {
+	changes := 0
+	for _, w := range wants {
+		if r.mayChange(w) {
+			changes++
+		}
+	}
+	if changes <= leastSplit {
+		return nil, errTogether
+	}
+	for batch := range batches(wants, groupOf) {
+		if len(batch) == len(wants) {
+			return nil, errTogether
+		}
+		part, err := r.editBatch(ctx, batch, convert.Slice(batch, func(w Want) string { return w.App }))
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// batches keeps the wants of each group together.
+func batches(wants []Want, groupOf func(app string) string) iter.Seq[[]Want] {
 	groups := map[string][]int{}
 	for i, w := range wants {
-		groups[s.Group(w.App)] = append(groups[s.Group(w.App)], i)
+		groups[groupOf(w.App)] = append(groups[groupOf(w.App)], i)
 	}
 	return func(yield func([]Want) bool) {
+		if len(groups) == 1 {
+			yield(wants)
+			return
+		}
 		var batch []Want
 		for i, group := range slices.Sorted(maps.Keys(groups)) {
 			batch = append(batch, convert.Slice(groups[group], func(i int) Want { return wants[i] })...)
@@ -42,7 +93,7 @@ func (r *Repo) batches(ctx context.Context, wants []Want) (iter.Seq[[]Want], err
 			}
 			batch = nil
 		}
-	}, nil
+	}
 }
 
 func (r *Repo) mayChange(w Want) bool {

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
+	"github.com/snug-k8s/snug/internal/test/expect"
 	"github.com/snug-k8s/snug/render"
 	"github.com/snug-k8s/snug/size"
 )
@@ -90,5 +92,76 @@ func TestManyWantsThatChangeNothingRenderNothing(t *testing.T) {
 	change, err := repo.Edit(t.Context(), wants)
 	if err != nil || len(change.Outcomes) > 0 || renders.Load() > 0 {
 		t.Errorf("got %v, %v after %d renders, want no outcome and no render", change, err, renders.Load())
+	}
+}
+
+// children returns an app of apps with enough containers to be edited in turn, and at each end of the alphabet a child with the files.
+func children(source string, files map[string]string) fstest.MapFS {
+	repo := fstest.MapFS{}
+	var declarations string
+	for app := range 41 {
+		var text string
+		for i := range 50 {
+			text += fmt.Sprintf(plainDeployment, fmt.Sprintf("service%d", i))
+		}
+		name := fmt.Sprint("middle", app)
+		repo[name+"/all.yaml"] = &fstest.MapFile{Data: []byte(text)}
+		declarations += fmt.Sprintf(fleetApplication, name, "path: "+name)
+	}
+	for _, end := range []string{"a", "z"} {
+		declarations += fmt.Sprintf(fleetApplication, end, "path: "+end+source)
+		for name, text := range files {
+			repo[end+"/"+name] = &fstest.MapFile{Data: []byte(text)}
+		}
+	}
+	repo["argocd/apps.yaml"] = &fstest.MapFile{Data: []byte(declarations)}
+	return repo
+}
+
+func TestChildrenAreEditedInTurnUnlessAnEditReachesTheirParent(t *testing.T) {
+	plain := map[string]string{"web.yaml": fmt.Sprintf(fleetDeployment, "web", "{requests: {cpu: 500m}}")}
+	chart := map[string]string{
+		"Chart.yaml":         "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+		"templates/web.yaml": fmt.Sprintf(fleetDeployment, "web", "{{ toJson .Values.resources }}"),
+	}
+	for name, c := range map[string]struct {
+		repo   fstest.MapFS
+		inTurn bool
+	}{
+		"in their own files":     {children("", plain), true},
+		"in their parent's file": {children(", helm: {valuesObject: {resources: {requests: {cpu: 500m}}}}", chart), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var (
+				mu       sync.Mutex
+				rendered []string
+			)
+			before := load(t, c.repo, render.Options{Progress: func(task string) func() {
+				mu.Lock()
+				defer mu.Unlock()
+				rendered = append(rendered, strings.TrimPrefix(task, "Rendering "))
+				return func() {}
+			}})
+			var wants []render.Want
+			for ref, current := range containers(before) {
+				wants = append(wants, render.Want{Ref: ref, Resources: current.With(size.RequestCPU, 300).With(size.RequestMemory, 1<<29)})
+			}
+			rendered = nil
+			change, err := before.Edit(t.Context(), wants)
+			expect.NoError(t, err)
+			// Only a and z need a search, which comes before any proof in its batch.
+			expect.Equal(t, slices.Index(rendered, "middle20") < slices.Index(rendered, "z"), c.inTurn)
+			for _, f := range change.Files {
+				c.repo[f.Path].Data = f.New
+			}
+			after := containers(load(t, c.repo, render.Options{}))
+			expect.Equal(t, len(change.Outcomes), len(wants))
+			for _, w := range wants {
+				if after[w.Ref] != w.Resources {
+					t.Errorf("%s renders with %s, want %s", label(w.Ref), after[w.Ref], w.Resources)
+				}
+			}
+		})
 	}
 }

@@ -116,16 +116,12 @@ type Change struct {
 // writes nothing. A container that cannot be edited is held, with the reason in
 // its outcome, and the others go on.
 func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
-	batches, err := r.batches(ctx, wants)
+	parts, err := r.editInBatches(ctx, wants)
 	if err != nil {
 		return nil, err
 	}
 	whole := &Change{Outcomes: []Outcome{}, Shared: map[Ref]map[size.Field]Source{}}
-	for batch := range batches {
-		part, err := r.editBatch(ctx, batch)
-		if err != nil {
-			return nil, err
-		}
+	for _, part := range parts {
 		whole.Files, whole.Outcomes = append(whole.Files, part.Files...), append(whole.Outcomes, part.Outcomes...)
 		whole.Unchanged, whole.Reached = append(whole.Unchanged, part.Unchanged...), append(whole.Reached, part.Reached...)
 		maps.Copy(whole.Shared, part.Shared)
@@ -137,7 +133,8 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 	return whole, nil
 }
 
-func (r *Repo) editBatch(ctx context.Context, wants []Want) (*Change, error) {
+// editBatch fails with errTogether if within names apps, and a trial goes beyond their files.
+func (r *Repo) editBatch(ctx context.Context, wants []Want, within []string) (*Change, error) {
 	req, err := r.request(wants)
 	if err != nil {
 		return nil, err
@@ -149,6 +146,9 @@ func (r *Repo) editBatch(ctx context.Context, wants []Want) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	if within != nil {
+		s = s.Fenced(within)
+	}
 	placer, prover := place.New(req, s, &r.findings, r.editTemplates), prove.New(s)
 	defer placer.Close()
 	// This ends because an attempt that returns no proof has used up one of finitely many choices:
@@ -158,6 +158,9 @@ func (r *Repo) editBatch(ctx context.Context, wants []Want) (*Change, error) {
 		proof, err := attempt(ctx, placer, prover)
 		if err != nil {
 			return nil, err
+		}
+		if s.Crossed() {
+			return nil, errTogether
 		}
 		if proof != nil {
 			return r.change(req, s, proof)

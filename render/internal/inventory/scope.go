@@ -37,10 +37,12 @@ type Scope struct {
 	// Only an edit's scope has the rest.
 	Unrendered []possibleReads // of each app that does not render
 	// Untraced are the files that an unlisted app, or one that does not render, is made from. Loading did not see what they set there.
-	Untraced  map[string]bool
-	readers   map[string][]*tree.Node // the apps that read each file
-	groups    map[string]string       // see [Scope.Group]
-	untouched *tree.Tree              // with the unlisted apps
+	Untraced   map[string]bool
+	readers    map[string][]*tree.Node // the apps that read each file
+	groups     map[string]string       // see [Scope.Group]
+	fileGroups map[string]string       // see [Scope.FileGroup]
+	fence      *fence                  // nil unless it is from [Scope.Fenced]
+	untouched  *tree.Tree              // with the unlisted apps
 	// places has each app's in Nodes. It is nil unless untouched has just the renders of Nodes, and no app that they lack.
 	places map[string]int
 }
@@ -49,7 +51,11 @@ type Scope struct {
 func (s *Scope) Render(ctx context.Context, req tree.Request) (*tree.Tree, error) {
 	req.Roots, req.Names, req.Survey = slices.Concat(s.outerRoots, s.Roots), s.names, s.survey
 	req.Untouched = s.untouched
-	return s.Renderer.Render(ctx, req)
+	rendered, err := s.Renderer.Render(ctx, req)
+	if len(req.Overlay) > 0 {
+		s.noteTrial(rendered)
+	}
+	return rendered, err
 }
 
 // Node returns the app of that name, or nil.
@@ -155,7 +161,7 @@ func (inv *Inventory) EditScope(ctx context.Context) (*Scope, error) {
 	s.Unrendered = possibleReadsOf(inv.Files.FS, s.Nodes)
 	s.indexFiles()
 	s.indexPlaces()
-	s.groups = groupApps(inv.Files, s.untouched.Nodes)
+	s.groups, s.fileGroups = groupApps(inv.Files, s.untouched.Nodes, true), groupApps(inv.Files, s.untouched.Nodes, false)
 	inv.editScope = s
 	return s, nil
 }
