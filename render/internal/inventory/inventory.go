@@ -99,6 +99,7 @@ func Load(ctx context.Context, files *repofs.FS, opts Options) (*Inventory, erro
 			return nil, err
 		}
 	}
+	inv.trimRenders()
 	inv.Policies = inv.policiesOf(inv.Baseline)
 	inv.Nodes = slices.DeleteFunc(slices.Clone(inv.Baseline.Nodes), func(n *tree.Node) bool { return bootstraps(n) || inv.isTwin(n) })
 	inv.Nodes = slices.DeleteFunc(inv.Nodes, func(n *tree.Node) bool { return n.Elsewhere || n.Excluded })
@@ -117,9 +118,21 @@ func Load(ctx context.Context, files *repofs.FS, opts Options) (*Inventory, erro
 
 // Trim lets go of what only loading needed. A run goes on to read usage, which takes memory of its own.
 func (inv *Inventory) Trim() {
-	inv.Renderer.Trim()
+	inv.trimRenders()
 	inv.Files.Cache().Trim()
 	inv.Files.parsed.Trim()
+}
+
+// trimRenders keeps one render of each app. Most directories were first rendered as roots, and then as the apps that declare them.
+func (inv *Inventory) trimRenders() {
+	needed := map[string]bool{}
+	for _, n := range inv.Baseline.Nodes {
+		needed[n.ID] = true
+	}
+	for _, root := range inv.undeclared {
+		needed[root.Name] = true
+	}
+	inv.Renderer.Trim(needed)
 }
 
 // renderBaseline decides which roots count, and renders the repository as it is.

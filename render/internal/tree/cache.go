@@ -13,7 +13,7 @@ import (
 	"github.com/snug-k8s/snug/render/internal/spec"
 )
 
-// A cache remembers every render of the untouched repository, and each app's
+// A cache remembers the renders of the untouched repository, and each app's
 // latest trials. Each round of trials changes a few apps, and the others render as before.
 type cache struct {
 	mu       sync.Mutex
@@ -133,4 +133,18 @@ func (c *cache) lastUntouched(id string) *Result {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.before[id]
+}
+
+func (c *cache) trim(ids map[string]bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.trials)
+	maps.DeleteFunc(c.before, func(id string, _ *Result) bool { return !ids[id] })
+	used := map[*Result]bool{}
+	for _, result := range c.before {
+		used[result] = true
+	}
+	for key, results := range c.baseline {
+		c.baseline[key] = slices.DeleteFunc(results, func(result *Result) bool { return !used[result] })
+	}
 }

@@ -47,12 +47,10 @@ func New(files *repofs.FS, config Config) *Renderer {
 	}
 }
 
-// Trim lets go of what served only the renders so far: their trials, and the table of the objects' parts.
-func (r *Renderer) Trim() {
+// Trim lets go of the table of the objects' parts, and of all renders but the last untouched one of the apps with these IDs.
+func (r *Renderer) Trim(ids map[string]bool) {
 	r.parts.Forget()
-	r.cache.mu.Lock()
-	defer r.cache.mu.Unlock()
-	clear(r.cache.trials)
+	r.cache.trim(ids)
 }
 
 // A Request says what to render.
