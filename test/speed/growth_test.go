@@ -21,7 +21,7 @@ func BenchmarkGrowth(b *testing.B) {
 		run  func(job) cost
 	}{
 		{"snapshot", 1000, job.planFromSnapshot},
-		{"app-of-apps", 1000, job.planAppOfApps},
+		{"inline", 1000, job.planInlineValues},
 		{"review", 50, job.reviewOneFile},
 		{"unproved", 20, job.planUnproved},
 		{"pr", 100, job.proposeOneFile},
@@ -60,18 +60,27 @@ spec:
   destination: {name: in-cluster, namespace: shop}
   source:
     repoURL: https://git.example.com/acme/deploy.git
-    path: chart
-    helm:
-      valuesObject:
-        services:
-%s`
+    path: %s
+`
 
-// planAppOfApps has one parent and one chart for all apps, with their values in the Applications, so no edit can be proved apart.
-func (j job) planAppOfApps() cost {
+func (j job) declare(app int, source string) {
+	j.write(fmt.Sprintf("apps/app%d.yaml", app), fmt.Sprintf(application, app, source))
+}
+
+// planChildren is planFromSnapshot under an app of apps.
+func (j job) planChildren() cost {
+	for app := range j.n / podsPerTeam {
+		j.declare(app, fmt.Sprint("app", app))
+	}
+	return j.planFromSnapshot()
+}
+
+// planInlineValues has one parent and one chart for all apps, with their values in the Applications, so no edit can be proved apart.
+func (j job) planInlineValues() cost {
 	j.writeChart("{}", strings.Replace(unprovable, priority, "", 1))
 	for app := range j.n / podsPerTeam {
 		values := serviceValues(app*podsPerTeam, (app+1)*podsPerTeam, "          ")
-		j.write(fmt.Sprintf("apps/app%d.yaml", app), fmt.Sprintf(application, app, values))
+		j.declare(app, "chart\n    helm:\n      valuesObject:\n        services:\n"+values)
 	}
 	return j.planAll()
 }
@@ -184,21 +193,29 @@ func (p planned) count(action, code string) (n int) {
 // BenchmarkFleet reports the peak memory of a plan that changes every container.
 func BenchmarkFleet(b *testing.B) {
 	binary := snugBinary(b)
-	for _, layout := range []struct {
-		name string
-		run  func(job) cost
-	}{{"manifests", job.planFromSnapshot}, {"app-of-apps", job.planAppOfApps}} {
-		for _, containers := range []int{10_000, 50_000} {
-			b.Run(fmt.Sprint(layout.name, "/", containers), func(b *testing.B) {
-				var took costs
-				for b.Loop() {
-					took = append(took, layout.run(job{b, binary, b.TempDir(), containers}))
-				}
-				b.ReportMetric(took.mean().peakMiB, "peak-MiB")
-				b.ReportMetric(took.mean().client.Seconds(), "cpu-s")
-				b.ReportMetric(took.mean().wall.Seconds(), "wall-s")
-				b.ReportMetric(0, "ns/op") // leaves it out
-			})
-		}
+	for _, row := range []struct {
+		name       string
+		containers int
+		run        func(job) cost
+		// limit is the remedy that snug names when it refuses the repository as too large.
+		limit string
+	}{
+		{"manifests", 10_000, job.planFromSnapshot, ""},
+		{"children", 10_000, job.planChildren, ""},
+		{"children", 50_000, job.planChildren, ""},
+		{"inline", 10_000, job.planInlineValues, ""},
+		{"inline", 50_000, job.planInlineValues, "2048MiB"},
+	} {
+		b.Run(fmt.Sprint(row.name, "/", row.containers), func(b *testing.B) {
+			b.Setenv("GOMEMLIMIT", row.limit)
+			var took costs
+			for b.Loop() {
+				took = append(took, row.run(job{b, binary, b.TempDir(), row.containers}))
+			}
+			b.ReportMetric(took.mean().peakMiB, "peak-MiB")
+			b.ReportMetric(took.mean().client.Seconds(), "cpu-s")
+			b.ReportMetric(took.mean().wall.Seconds(), "wall-s")
+			b.ReportMetric(0, "ns/op") // leaves it out
+		})
 	}
 }

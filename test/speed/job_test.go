@@ -72,7 +72,7 @@ func (j job) run(result any, args ...string) cost {
 	cmd.Env = []string{"HOME=" + j.TempDir(), "GOMEMLIMIT=" + os.Getenv("GOMEMLIMIT")}
 	forgetPeak()
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); err != nil || strings.Contains(errs.String(), "does not render") {
 		j.Fatalf("%v: %v\n%s", args, err, &errs)
 	}
 	took := costOf(cmd.ProcessState)
