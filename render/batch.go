@@ -23,8 +23,7 @@ const (
 func (r *Repo) editInBatches(ctx context.Context, wants []Want) (parts []*Change, err error) {
 	// Finding what apps share takes a render of the unlisted ones.
 	if len(wants) <= leastBatch || !slices.ContainsFunc(wants, r.mayChange) {
-		part, err := r.editBatch(ctx, wants, nil)
-		return []*Change{part}, err
+		return r.editTogether(ctx, wants)
 	}
 	s, err := r.inventory.EditScope(ctx)
 	if err != nil {
@@ -32,10 +31,6 @@ func (r *Repo) editInBatches(ctx context.Context, wants []Want) (parts []*Change
 	}
 	for batch := range batches(wants, s.Group) {
 		some, err := r.editSiblings(ctx, batch, s.FileGroup)
-		if errors.Is(err, errTogether) {
-			some = make([]*Change, 1)
-			some[0], err = r.editBatch(ctx, batch, nil)
-		}
 		if err != nil {
 			return nil, err
 		}
@@ -44,9 +39,14 @@ func (r *Repo) editInBatches(ctx context.Context, wants []Want) (parts []*Change
 	return parts, nil
 }
 
-var errTogether = errors.New("the apps must be edited together")
+func (r *Repo) editTogether(ctx context.Context, wants []Want) ([]*Change, error) {
+	change, err := r.editBatch(ctx, wants, nil)
+	return []*Change{change}, err
+}
 
-// editSiblings edits apps in turn that share only a parent. It gives up, with errTogether, as soon as any trial reaches
+var errCrossed = errors.New("a trial went beyond its batch")
+
+// editSiblings edits apps in turn that share only a parent. It starts again with all together as soon as any trial reaches
 // a declaration or another batch: only then could one batch need the wants of another, or undo its proof.
 func (r *Repo) editSiblings(ctx context.Context, wants []Want, groupOf func(app string) string) (parts []*Change, err error) {
 	changes := 0
@@ -56,13 +56,16 @@ func (r *Repo) editSiblings(ctx context.Context, wants []Want, groupOf func(app 
 		}
 	}
 	if changes <= leastSplit {
-		return nil, errTogether
+		return r.editTogether(ctx, wants)
 	}
 	for batch := range batches(wants, groupOf) {
 		if len(batch) == len(wants) {
-			return nil, errTogether
+			return r.editTogether(ctx, wants)
 		}
 		part, err := r.editBatch(ctx, batch, convert.Slice(batch, func(w Want) string { return w.App }))
+		if errors.Is(err, errCrossed) {
+			return r.editTogether(ctx, wants)
+		}
 		if err != nil {
 			return nil, err
 		}

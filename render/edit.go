@@ -133,7 +133,7 @@ func (r *Repo) Edit(ctx context.Context, wants []Want) (*Change, error) {
 	return whole, nil
 }
 
-// editBatch fails with errTogether if within names apps, and a trial goes beyond their files.
+// editBatch fails with errCrossed if within names apps, and a trial goes beyond their files.
 func (r *Repo) editBatch(ctx context.Context, wants []Want, within []string) (*Change, error) {
 	req, err := r.request(wants)
 	if err != nil {
@@ -160,7 +160,7 @@ func (r *Repo) editBatch(ctx context.Context, wants []Want, within []string) (*C
 			return nil, err
 		}
 		if s.Crossed() {
-			return nil, errTogether
+			return nil, errCrossed
 		}
 		if proof != nil {
 			return r.change(req, s, proof)
