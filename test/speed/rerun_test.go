@@ -4,12 +4,9 @@ package speed
 
 import (
 	"bytes"
-	"io"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,10 +26,10 @@ func BenchmarkRerun(tb *testing.B) {
 			} else {
 				b.server = store.StartKept(tb, dataName+"-rerun-"+string(store), series)
 			}
-			var sent atomic.Int64
-			url, raw := "http://"+relay(tb, strings.TrimPrefix(b.server.URL, "http://"), &sent), way{name: "raw"}
+			var sent testbed.Meter
+			url, raw := "http://"+sent.Before(tb, strings.TrimPrefix(b.server.URL, "http://")), way{name: "raw"}
 			if store == testbed.Thanos {
-				raw.settings = "store_api: " + relay(tb, b.server.StoreAPI, &sent)
+				raw.settings = "store_api: " + sent.Before(tb, b.server.StoreAPI)
 			}
 			for _, w := range []way{raw, byQueries} {
 				tb.Run(w.name, func(tb *testing.B) { bench{tb, b.snug, b.server}.rerun(small.configured(tb, url, w), &sent) })
@@ -44,7 +41,7 @@ func BenchmarkRerun(tb *testing.B) {
 // A load is what a server has done. The CPU time is by its own count, in hundredths of a second, so one round tells little.
 type load struct{ cpu, bytes, requests float64 }
 
-func (b bench) rerun(root string, sent *atomic.Int64) {
+func (b bench) rerun(root string, sent *testbed.Meter) {
 	plan := func(home string, at time.Time, total *load, flags ...string) []byte {
 		cmd := exec.Command(b.snug, append([]string{"plan", root, "--at", at.Format(time.RFC3339), "-o", "json"}, flags...)...)
 		cmd.Env, cmd.Stderr = []string{"HOME=" + home}, os.Stderr
@@ -72,30 +69,4 @@ func (b bench) rerun(root string, sent *atomic.Int64) {
 	b.ReportMetric(second.cpu/first.cpu, "second/first-cpu")
 	b.ReportMetric(second.bytes/first.bytes, "second/first-bytes")
 	b.ReportMetric(0, "ns/op") // leaves it out
-}
-
-// relay returns an address that leads to a server's, and counts the bytes that the server sends.
-func relay(b *testing.B, server string, sent *atomic.Int64) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(b, err)
-	b.Cleanup(func() { _ = listener.Close() })
-	forward := func(client net.Conn) {
-		defer func() { _ = client.Close() }()
-		upstream, err := net.Dial("tcp", server)
-		if err != nil {
-			return // The plan then fails.
-		}
-		go func() {
-			_, _ = io.Copy(upstream, client)
-			_ = upstream.Close()
-		}()
-		n, _ := io.Copy(client, upstream)
-		sent.Add(n)
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go forward(client)
-		}
-	}()
-	return listener.Addr().String()
 }

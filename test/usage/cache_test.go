@@ -2,14 +2,11 @@ package usage
 
 import (
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,42 +14,6 @@ import (
 	"github.com/snug-k8s/snug/internal/test/expect"
 	"github.com/snug-k8s/snug/internal/test/testbed"
 )
-
-// A meter counts the bytes that servers send, in any protocol.
-type meter struct{ atomic.Int64 }
-
-func (m *meter) Write(data []byte) (int, error) {
-	m.Add(int64(len(data)))
-	return len(data), nil
-}
-
-// before returns a host and port that lead to a server's, or "" for none.
-func (m *meter) before(t *testing.T, address string) string {
-	if address == "" {
-		return ""
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	relay := func(client net.Conn) {
-		defer func() { _ = client.Close() }()
-		server, err := net.Dial("tcp", address)
-		if err != nil {
-			return // The client reports it.
-		}
-		go func() {
-			_, _ = io.Copy(server, client)
-			_ = server.Close()
-		}()
-		_, _ = io.Copy(io.MultiWriter(m, client), server)
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client)
-		}
-	}()
-	return listener.Addr().String()
-}
 
 func TestAPlanFromKeptUsageEqualsOneFromAWholeRead(t *testing.T) {
 	t.Parallel()
@@ -80,8 +41,8 @@ func TestAPlanFromKeptUsageEqualsOneFromAWholeRead(t *testing.T) {
 	onTime := func(at time.Time) bool { return at.Before(first.Add(-20 * time.Minute)) }
 	store := testbed.StartPrometheus(t, thinning(isLate, onTime)(s.series)...)
 
-	var sent meter
-	url, storeAPI := "http://"+sent.before(t, strings.TrimPrefix(store.URL, "http://")), sent.before(t, store.StoreAPI)
+	var sent testbed.Meter
+	url, storeAPI := "http://"+sent.Before(t, strings.TrimPrefix(store.URL, "http://")), sent.Before(t, store.StoreAPI)
 	ways := []string{fmt.Sprintf("{url: %q, store_api: %q}", url, storeAPI), fmt.Sprintf("{url: %q, remote_read: false}", url)}
 	root, home := t.TempDir(), t.TempDir()
 	for name, text := range s.files() {
