@@ -39,11 +39,13 @@ func (p *Plan) Subset(ctx context.Context, entries []Container) (*Plan, error) {
 	if err := subset.prove(ctx, nil); err != nil {
 		return nil, err
 	}
-	isIdle := func(app App) bool {
-		return !slices.ContainsFunc(subset.Containers, func(entry Container) bool { return entry.App == app.Name })
+	own := []App{} // A filtered copy would keep room for all apps, in each pull request.
+	for _, app := range subset.Apps {
+		if slices.ContainsFunc(subset.Containers, func(entry Container) bool { return entry.App == app.Name }) {
+			own = append(own, app)
+		}
 	}
-	// The second copy lets go of the room for all apps, which each pull request would keep.
-	subset.Apps = slices.Clone(slices.DeleteFunc(slices.Clone(subset.Apps), isIdle))
+	subset.Apps = own
 	return subset, nil
 }
 
